@@ -1,0 +1,1 @@
+"""Simulate, attack and authenticate copy detection patterns."""

@@ -1,0 +1,1 @@
+"""Ways to score a probe against its template, one module per method."""

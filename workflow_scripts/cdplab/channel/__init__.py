@@ -1,0 +1,1 @@
+"""Templates, and what printing and scanning do to them."""

@@ -1,0 +1,73 @@
+"""Printing: from dots to the reflectance of the paper."""
+
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from cdplab.channel.filters import blur, blur_and_sample, smooth_noise
+from cdplab.channel.noise import Noise
+from cdplab.config.devices import PrinterSpec
+
+SAMPLES_PER_DOT = 8
+GRAINS_PER_DOT = 4
+MARGIN_DOTS = 4
+
+
+@dataclass(frozen=True)
+class Paper:
+    """Physical prints, which any scanner can scan any number of times."""
+
+    reflectance: Tensor
+    """(codes, rows, columns) at `SAMPLES_PER_DOT`, with `MARGIN_DOTS` of bare paper all round."""
+    dot_pitch_um: float
+
+
+def print_dots(dots: Tensor, printer: PrinterSpec, prints: Noise, runs: Noise) -> Paper:
+    """Prints `dots`: (codes, rows, columns), 1 for ink and 0 for none, or anything between.
+
+    `prints` has a seed for each print, and `runs` the seed of the print run that it belongs to.
+    """
+    dots = F.pad(dots, (MARGIN_DOTS,) * 4)
+    rows, columns = dots.shape[1:]
+    pitch_um = printer.dot_pitch_um
+
+    ink = dots * prints.factor("dot amount", printer.dot_amount_sd, dots, rows, columns)
+    ink = ink * prints.factor("print amount", printer.print_amount_sd, dots, 1, 1)
+    ink = ink * runs.factor("run amount", printer.run_amount_sd, dots, 1, 1)
+
+    spread = printer.dot_spread_um / pitch_um
+    field = blur_and_sample(ink, (spread, spread), 1, SAMPLES_PER_DOT)
+    field = _misplace(field, printer, prints)
+
+    grains = prints.normal("grain", dots, rows * GRAINS_PER_DOT, columns * GRAINS_PER_DOT)
+    grain_size = printer.grain_size_um / pitch_um * GRAINS_PER_DOT
+    grain = smooth_noise(grains, grain_size, SAMPLES_PER_DOT // GRAINS_PER_DOT)
+    field = field * (printer.grain_sd * grain).exp_()
+
+    coverage = (field - printer.threshold).div_(printer.softness).sigmoid_()
+    # Light crosses the ink, scatters in the paper, and crosses it again (Yule-Nielsen).
+    transmittance = (coverage * -printer.ink_absorption).add_(1)
+    scattered = blur(transmittance, printer.light_scatter_um / pitch_um * SAMPLES_PER_DOT)
+    return Paper((transmittance * scattered).mul_(printer.paper_white), pitch_um)
+
+
+def _misplace(field: Tensor, printer: PrinterSpec, prints: Noise) -> Tensor:
+    """Warps the ink by a smooth random displacement."""
+    rows, columns = (n // SAMPLES_PER_DOT for n in field.shape[1:])
+    size_dots = printer.jitter_size_um / printer.dot_pitch_um
+    jitter_dots = printer.jitter_um / printer.dot_pitch_um
+    amount = jitter_dots * prints.factor("print jitter", printer.print_jitter_sd, field, 1, 1)
+
+    def positions(purpose: str, dots: int) -> tuple[Tensor, Tensor]:
+        """Displacements and sample centres, on grid_sample's scale of -1 to 1."""
+        white = prints.normal(purpose, field, rows, columns) * (amount * 2 / dots)
+        samples = dots * SAMPLES_PER_DOT
+        centres = (torch.arange(samples).to(field) + 0.5) * (2 / samples) - 1
+        return smooth_noise(white, size_dots, SAMPLES_PER_DOT), centres
+
+    across, x = positions("jitter across", columns)
+    down, y = positions("jitter down", rows)
+    grid = torch.stack([across + x, down + y[:, None]], dim=1).permute(0, 2, 3, 1)
+    return F.grid_sample(field[:, None], grid, align_corners=False)[:, 0]

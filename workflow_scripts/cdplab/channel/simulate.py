@@ -1,0 +1,81 @@
+"""Printing and scanning whole sets of codes, reproducibly."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeVar
+
+import numpy as np
+import torch
+
+from cdplab.channel.noise import Noise
+from cdplab.channel.printer import print_dots
+from cdplab.channel.scanner import quantise, scan_paper
+from cdplab.config.devices import PrinterSpec, ScannerSpec
+from cdplab.images import Patterns, Scans, enlarge
+from cdplab.runtime import progress
+from cdplab.seeds import Seed
+
+CUDA_BATCH_DOTS = 2**19
+
+Device = TypeVar("Device", PrinterSpec, ScannerSpec)
+
+
+def print_and_scan(
+    patterns: Patterns,
+    printer: PrinterSpec,
+    scanner: ScannerSpec,
+    prints: Sequence[Seed],
+    runs: Sequence[Seed] | None = None,
+    *,
+    scan: str = "",
+    dots_per_symbol: int = 1,
+    symbols_per_side: int | None = None,
+    device: torch.device | str = "cpu",
+) -> Scans:
+    """One scan of one print of each pattern (codes, rows, columns).
+
+    A print is its pattern, its printer and its seeds in `prints` and `runs`; without `runs`, each
+    is a run of its own. Another `scan` name scans the same prints afresh. A pattern has one cell
+    per symbol, or one per dot if `symbols_per_side` says that it spans fewer symbols than cells.
+    """
+    runs = runs or prints
+    px_per_symbol = scanner.px_per_symbol(printer.dot_pitch_um, dots_per_symbol)
+    cells_per_symbol = patterns.shape[-1] // (symbols_per_side or patterns.shape[-1])
+    rows, columns = (n // cells_per_symbol for n in patterns.shape[1:])
+    pixels = np.empty(
+        (len(patterns), rows * px_per_symbol, columns * px_per_symbol), f"uint{scanner.bit_depth}"
+    )
+    # On the CPU, one code at a time stays in cache and rounds the same way in any set.
+    on_cpu = torch.device(device).type == "cpu"
+    batch = 1 if on_cpu else max(1, CUDA_BATCH_DOTS // (rows * columns * dots_per_symbol**2))
+    starts = range(0, len(patterns), batch)
+    with torch.inference_mode(), _one_thread():
+        for start in progress(starts, len(starts), "prints" if on_cpu else "batches of prints"):
+            part = slice(start, start + batch)
+            dots = enlarge(patterns[part], dots_per_symbol // cells_per_symbol)
+            ink = torch.from_numpy(dots).to(device, torch.float32)
+            paper = print_dots(ink, printer, Noise(prints[part]), Noise(runs[part]))
+            scans = Noise([seed.child("scan", scan) for seed in prints[part]])
+            grey = scan_paper(paper, scanner, scans, dots_per_symbol)
+            pixels[part] = quantise(grey, scanner.bit_depth)
+    return Scans(pixels, px_per_symbol, dots_per_symbol)
+
+
+def with_gradients(device: Device, *settings: str) -> tuple[Device, dict[str, torch.Tensor]]:
+    """A copy of a printer or scanner whose named settings are tensors that collect gradients."""
+    tensors = {
+        name: torch.tensor(float(getattr(device, name)), dtype=torch.float64, requires_grad=True)
+        for name in settings
+    }
+    return device.model_copy(update=tensors), tensors
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """How work is split among threads changes rounding, and so now and then a pixel."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)

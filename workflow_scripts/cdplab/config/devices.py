@@ -1,0 +1,88 @@
+"""Printers and scanners. Lengths are in micrometres, so any printer pairs with any scanner.
+
+Every `_sd` is the standard deviation of the logarithm of a factor, and every blur or spread
+length is the standard deviation of a Gaussian.
+"""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from cdplab.config.spec import Spec
+
+UM_PER_INCH = 25_400
+
+Length = Annotated[float, Field(gt=0, le=500)]
+Offset = Annotated[float, Field(ge=0, le=500)]
+LogSd = Annotated[float, Field(ge=0, le=2)]
+
+
+class PrinterSpec(Spec):
+    """A printer and its paper."""
+
+    kind: Literal["printer"] = "printer"
+    resolution_dpi: float = Field(ge=72, le=4800)
+    """Printer dots per inch."""
+    dot_amount_sd: LogSd
+    """Variation of the amount of ink from dot to dot."""
+    print_amount_sd: LogSd
+    """Variation of the amount of ink from print to print within a run."""
+    run_amount_sd: LogSd
+    """Variation of the amount of ink from one print run to the next."""
+    dot_spread_um: Length
+    """How far ink spreads."""
+    jitter_um: Offset
+    """How far ink lands off target, along each axis."""
+    jitter_size_um: Length
+    """Distance over which that displacement is alike."""
+    print_jitter_sd: LogSd
+    """Variation of `jitter_um` from print to print."""
+    grain_sd: LogSd
+    """Strength of paper and toner grain."""
+    grain_size_um: Length
+    """Size of that grain."""
+    threshold: float = Field(gt=0, lt=1)
+    """Ink level that half covers the paper. Under 0.5, dots grow: mechanical dot gain."""
+    softness: float = Field(ge=0.005, le=1)
+    """Width of the transition from bare to covered."""
+    ink_absorption: float = Field(gt=0, le=1)
+    """Share of light that solid ink absorbs on one pass."""
+    light_scatter_um: Length
+    """How far light travels inside the paper: optical dot gain."""
+    paper_white: float = Field(gt=0, le=1)
+    """Reflectance of paper with no ink."""
+
+    @property
+    def dot_pitch_um(self) -> float:
+        return UM_PER_INCH / self.resolution_dpi
+
+
+class ScannerSpec(Spec):
+    """A scanner or camera, with the registration that follows it."""
+
+    kind: Literal["scanner"] = "scanner"
+    resolution_ppi: float = Field(ge=72, le=25_600)
+    """Pixels per inch. Registered scans have the nearest whole number of pixels per symbol."""
+    shift_um: Offset
+    """Misregistration left after alignment, along each axis."""
+    blur_um: Length
+    """Blur of the optics."""
+    scan_blur_sd: LogSd
+    """Variation of `blur_um` from scan to scan."""
+    noise_sd: LogSd
+    """Lognormal noise of each pixel."""
+    gamma: float = Field(ge=0.1, le=5)
+    """Exponent of the tone curve."""
+    sharpen: float = Field(ge=0, le=20)
+    """Strength of the unsharp mask."""
+    sharpen_radius_um: Length
+    """Radius of the unsharp mask."""
+    gain: float = Field(gt=0, le=20)
+    """Contrast of the levels adjustment."""
+    mid: float = Field(ge=0, le=1)
+    """Level that the adjustment maps to mid grey."""
+    bit_depth: Literal[8, 16] = 8
+    """Bits per pixel."""
+
+    def px_per_symbol(self, dot_pitch_um: float, dots_per_symbol: int) -> int:
+        return max(1, round(self.resolution_ppi * dot_pitch_um * dots_per_symbol / UM_PER_INCH))

@@ -1,0 +1,17 @@
+format_version: 1
+kind: printer
+resolution_dpi: 812.8
+dot_amount_sd: 0.06
+print_amount_sd: 0.052
+run_amount_sd: 0.03
+dot_spread_um: 15.9
+jitter_um: 7.8
+jitter_size_um: 25
+print_jitter_sd: 0.2
+grain_sd: 0.22
+grain_size_um: 7.8
+threshold: 0.37
+softness: 0.19
+ink_absorption: 0.75
+light_scatter_um: 15.6
+paper_white: 1

@@ -1,0 +1,17 @@
+format_version: 1
+kind: printer
+resolution_dpi: 600
+dot_amount_sd: 0.36
+print_amount_sd: 0.016
+run_amount_sd: 0.012
+dot_spread_um: 24.1
+jitter_um: 0
+jitter_size_um: 33.9
+print_jitter_sd: 0
+grain_sd: 0.34
+grain_size_um: 6.35
+threshold: 0.28
+softness: 0.13
+ink_absorption: 0.75
+light_scatter_um: 21.2
+paper_white: 0.93

@@ -1,0 +1,12 @@
+format_version: 1
+kind: scanner
+resolution_ppi: 812.8
+shift_um: 6
+blur_um: 22
+scan_blur_sd: 0.12
+noise_sd: 0.04
+gamma: 0.6
+sharpen: 0
+sharpen_radius_um: 18.1
+gain: 1.45
+mid: 0.56

@@ -1,0 +1,12 @@
+format_version: 1
+kind: scanner
+resolution_ppi: 6400
+shift_um: 4.7
+blur_um: 6.25
+scan_blur_sd: 0.12
+noise_sd: 0.015
+gamma: 0.6
+sharpen: 1
+sharpen_radius_um: 18.1
+gain: 1.45
+mid: 0.56

@@ -1,0 +1,12 @@
+format_version: 1
+kind: scanner
+resolution_ppi: 9600
+shift_um: 0
+blur_um: 6.35
+scan_blur_sd: 0
+noise_sd: 0.05
+gamma: 0.61
+sharpen: 0
+sharpen_radius_um: 18.1
+gain: 1
+mid: 0.5

@@ -1,0 +1,92 @@
+"""Validating settings, with one short message for what is wrong."""
+
+import difflib
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from cdplab.errors import CdplabError
+
+Model = TypeVar("Model", bound=BaseModel)
+
+_BOUND_WORDS = {"gt": "above", "ge": "at least", "lt": "below", "le": "at most"}
+
+
+def validate(model: type[Model], settings: Any, within: str = "") -> Model:
+    """`settings` as a `model`. `within` names their place, for the message."""
+    try:
+        return model.model_validate(settings)
+    except ValidationError as failure:
+        # A misspelt key also causes a "missing" error, and is the more useful of the two.
+        error = min(failure.errors(), key=lambda each: each["type"] != "extra_forbidden")
+        owner, keys = _locate(model, error["loc"])
+        place = ".".join(filter(None, [within, *keys]))
+        raise CdplabError(": ".join(filter(None, [place, _explain(error, owner)]))) from None
+
+
+def unknown(what: str, name: object, allowed: Iterable[str]) -> str:
+    """Says that `name` is not among `allowed`, and guesses what was meant."""
+    choices = list(allowed)
+    guess = "".join(
+        f" Did you mean '{close}'?" for close in difflib.get_close_matches(str(name), choices, 1)
+    )
+    return f"unknown {what} '{name}'.{guess} Allowed: {', '.join(choices)}."
+
+
+def _explain(error: ErrorDetails, owner: type[BaseModel]) -> str:
+    context, key = error.get("ctx", {}), str(error["loc"][-1]) if error["loc"] else ""
+    match error["type"]:
+        case "extra_forbidden":
+            return unknown("setting", key, owner.model_fields)
+        case "union_tag_invalid":
+            methods = context["expected_tags"].replace("'", "").split(", ")
+            return unknown("method", context["tag"], methods)
+        case "value_error":
+            return str(context["error"])
+        case "missing":
+            return "this setting is required."
+        case "string_pattern_mismatch":
+            return "a name has up to 40 letters, digits, '_' and '-', and starts with neither sign."
+        case "model_type" | "model_attributes_type" | "dict_type":
+            return f"expected 'key: value' settings, not {error['input']!r}."
+        case "greater_than" | "greater_than_equal" | "less_than" | "less_than_equal":
+            bounds = _bounds(owner.model_fields.get(key)) | context
+            allowed = [f"{word} {bounds[b]:g}" for b, word in _BOUND_WORDS.items() if b in bounds]
+            return f"{error['input']} is out of range. Allowed: {' and '.join(allowed)}."
+    return f"{error['msg']}, not {error['input']!r}."
+
+
+def _bounds(field: Any) -> dict[str, Any]:
+    limits = field.metadata if field else []
+    return {b: getattr(limit, b) for limit in limits for b in _BOUND_WORDS if hasattr(limit, b)}
+
+
+def _locate(model: type[BaseModel], location: tuple[int | str, ...]) -> tuple[Any, list[str]]:
+    """The spec that owns the last key of an error's location, and the keys as the user wrote."""
+    owner, candidates, keys = model, [model], []
+    for step in map(str, location):
+        tagged = [spec for spec in candidates if _method_of(spec) == step]
+        # Below a table of methods come the user's name and then pydantic's tag, which may be equal.
+        if tagged and len(candidates) > 1 and keys[-1] not in owner.model_fields:
+            candidates = tagged
+            continue
+        if step != "[key]":
+            keys.append(step)
+        if len(candidates) == 1:
+            owner = candidates[0]
+            field = owner.model_fields.get(step)
+            candidates = list(_specs_in(field.annotation)) if field else candidates
+    return owner, keys
+
+
+def _method_of(spec: type[BaseModel]) -> str | None:
+    return spec.model_fields["method"].default if "method" in spec.model_fields else None
+
+
+def _specs_in(annotation: Any) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from _specs_in(argument)

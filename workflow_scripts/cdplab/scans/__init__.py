@@ -1,0 +1,1 @@
+"""Image files, and reading symbols off a scan."""

@@ -1,0 +1,43 @@
+"""The header that says what a file is, and what made it."""
+
+import json
+import sys
+from collections.abc import Mapping
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from cdplab.errors import CdplabError
+
+FORMAT_VERSIONS = {"image set": 1, "scores": 1, "model": 1, "results": 1}
+
+_LIBRARIES = {
+    "torch": "torch",
+    "numpy": "numpy",
+    "scipy": "scipy",
+    "sklearn": "scikit-learn",
+    "pandas": "pandas",
+    "matplotlib": "matplotlib",
+    "h5py": "h5py",
+}
+
+
+def write_header(kind: str, provenance: Mapping[str, Any], **details: Any) -> str:
+    """JSON with the format, the job that made the file, and the libraries that it used."""
+    libraries = {
+        name: version(name) for module, name in _LIBRARIES.items() if module in sys.modules
+    }
+    header = {"format": kind, "format_version": FORMAT_VERSIONS[kind], **details}
+    return json.dumps(header | {"provenance": {**provenance, "libraries": libraries}})
+
+
+def read_header(text: str | None, kind: str, path: Path) -> dict[str, Any]:
+    header = json.loads(text or "{}")
+    if header.get("format") != kind:
+        raise CdplabError(f"{path} is not in cdplab's {kind} format.")
+    if header["format_version"] > FORMAT_VERSIONS[kind]:
+        raise CdplabError(
+            f"{path} has format version {header['format_version']}, and this cdplab reads up to "
+            f"{FORMAT_VERSIONS[kind]}. Upgrade cdplab."
+        )
+    return header

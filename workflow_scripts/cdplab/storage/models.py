@@ -1,0 +1,41 @@
+"""What a method has learnt, stored as safetensors so that nothing is ever unpickled."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from cdplab.errors import CdplabError
+from cdplab.storage.atomic import atomic_path
+from cdplab.storage.formats import read_header, write_header
+
+
+@dataclass(frozen=True)
+class Model:
+    """Named arrays and, for a network, a record of each epoch. Empty if nothing is learnt."""
+
+    arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
+    history: list[dict[str, float]] = field(default_factory=list)
+
+
+def write_model(path: Path, model: Model, provenance: Mapping[str, Any]) -> None:
+    # safetensors writes an array's memory as it lies, whatever its strides.
+    arrays = {name: np.array(values, order="C") for name, values in model.arrays.items()}
+    header = write_header("model", provenance, history=model.history)
+    with atomic_path(path) as partial:
+        partial.write_bytes(save(arrays, {"cdplab": header}))
+
+
+def read_model(path: Path | str) -> Model:
+    try:
+        with safe_open(path, "numpy") as file:
+            header = read_header((file.metadata() or {}).get("cdplab"), "model", Path(path))
+            names = file.keys()
+            return Model({name: file.get_tensor(name) for name in names}, header["history"])
+    except (OSError, SafetensorError) as error:
+        raise CdplabError(f"{path} can't be read: {error}") from None
