@@ -67,6 +67,13 @@ class InverseSpec(LearningAttack):
     training_codes: Count | None = 5
 
 
+class MaximumLikelihoodSpec(LearningAttack):
+    """Reads each symbol as the colour under which its mean grey is the more likely."""
+
+    module = "cdplab.attacks.maximum_likelihood"
+    method: Literal["maximum_likelihood"] = "maximum_likelihood"
+
+
 class LdaSpec(LearningAttack):
     """A classical classifier on features of each symbol (Diong et al. 2012)."""
 
@@ -115,6 +122,13 @@ class CompactSpec(NeuralAttack):
 
 
 AttackSpec = Annotated[
-    ThresholdSpec | OtsuSpec | CopierSpec | InverseSpec | LdaSpec | SaeSpec | CompactSpec,
+    ThresholdSpec
+    | OtsuSpec
+    | CopierSpec
+    | InverseSpec
+    | MaximumLikelihoodSpec
+    | LdaSpec
+    | SaeSpec
+    | CompactSpec,
     Field(discriminator="method"),
 ]

@@ -55,6 +55,15 @@ class BrightnessSpec(Authenticator):
     method: Literal["brightness"] = "brightness"
 
 
+class NeymanPearsonSpec(SupervisedAuthenticator):
+    """The log-likelihood ratio of original to fake, taking symbols as independent."""
+
+    module = "cdplab.authenticators.neyman_pearson"
+    method: Literal["neyman_pearson"] = "neyman_pearson"
+    levels: Literal["grey", "binary"] = "grey"
+    """Tests each symbol's mean grey, or only the colour that it is read as."""
+
+
 class ResNet18Spec(SupervisedAuthenticator, TrainingSpec):
     """ResNet18 on the template and the probe as two channels (Pulfer et al. 2022)."""
 
@@ -74,6 +83,6 @@ class ResNet18Spec(SupervisedAuthenticator, TrainingSpec):
 
 
 AuthenticatorSpec = Annotated[
-    BerSpec | CorrelationSpec | BrightnessSpec | ResNet18Spec,
+    BerSpec | CorrelationSpec | BrightnessSpec | NeymanPearsonSpec | ResNet18Spec,
     Field(discriminator="method"),
 ]
