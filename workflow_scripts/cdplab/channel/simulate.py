@@ -8,9 +8,9 @@ import numpy as np
 import torch
 
 from cdplab.channel.noise import Noise
-from cdplab.channel.printer import print_dots
+from cdplab.channel.other_resolution import print_at_size
 from cdplab.channel.scanner import quantise, scan_paper
-from cdplab.config.devices import PrinterSpec, ScannerSpec
+from cdplab.config.devices import UM_PER_INCH, PrinterSpec, ScannerSpec
 from cdplab.images import Patterns, Scans, enlarge
 from cdplab.runtime import progress
 from cdplab.seeds import Seed
@@ -30,6 +30,7 @@ def print_and_scan(
     scan: str = "",
     dots_per_symbol: int = 1,
     symbols_per_side: int | None = None,
+    code_dpi: float | None = None,
     device: torch.device | str = "cpu",
 ) -> Scans:
     """One scan of one print of each pattern (codes, rows, columns).
@@ -37,9 +38,10 @@ def print_and_scan(
     A print is its pattern, its printer and its seeds in `prints` and `runs`; without `runs`, each
     is a run of its own. Another `scan` name scans the same prints afresh. A pattern has one cell
     per symbol, or one per dot if `symbols_per_side` says that it spans fewer symbols than cells.
+    `code_dpi` is the resolution that the code was designed for, if not this printer's.
     """
-    runs = runs or prints
-    px_per_symbol = scanner.px_per_symbol(printer.dot_pitch_um, dots_per_symbol)
+    runs, code_dpi = runs or prints, code_dpi or printer.resolution_dpi
+    px_per_symbol = scanner.px_per_symbol(UM_PER_INCH / code_dpi, dots_per_symbol)
     cells_per_symbol = patterns.shape[-1] // (symbols_per_side or patterns.shape[-1])
     rows, columns = (n // cells_per_symbol for n in patterns.shape[1:])
     pixels = np.empty(
@@ -54,7 +56,7 @@ def print_and_scan(
             part = slice(start, start + batch)
             dots = enlarge(patterns[part], dots_per_symbol // cells_per_symbol)
             ink = torch.from_numpy(dots).to(device, torch.float32)
-            paper = print_dots(ink, printer, Noise(prints[part]), Noise(runs[part]))
+            paper = print_at_size(ink, code_dpi, printer, Noise(prints[part]), Noise(runs[part]))
             scans = Noise([seed.child("scan", scan) for seed in prints[part]])
             grey = scan_paper(paper, scanner, scans, dots_per_symbol)
             pixels[part] = quantise(grey, scanner.bit_depth)
