@@ -1,0 +1,1 @@
+"""What the best possible test achieves on a memoryless channel."""
