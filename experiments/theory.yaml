@@ -1,4 +1,21 @@
 # What the best possible test achieves on memoryless channels: see docs/theory.md.
+description: >-
+  Exact error rates and the minimax game on memoryless channels, with one small case also played
+  through the pipeline.
+
+# The pipeline's part: codes so small that errors can be counted.
+templates: {symbols: 10, density_tolerance: 0}
+splits: {attacker: 2000, train: 4000, validation: 4000, test: 10000}
+codes_per_run: 1 # a memoryless channel has no print runs
+miss_rate: 0.01
+printers: [memoryless-gaussian]
+attacks:
+  maximum_likelihood:
+authenticators:
+  neyman_pearson:
+  neyman_pearson_binary: {method: neyman_pearson, levels: binary}
+  correlation:
+
 theory:
   symbols: 2000 # in a whole code
   ink_share: 0.5
@@ -28,6 +45,10 @@ theory:
     gaussian-small:
       defender: {family: generalised_gaussian, shape: 2, sigma: 42}
       symbols: 200
+      miss_rate: 0.01
+    gaussian-pipeline: # the case above
+      defender: {family: generalised_gaussian, shape: 2, sigma: 42}
+      symbols: 100
       miss_rate: 0.01
     lognormal-small:
       defender: {family: lognormal, sigma: 42}

@@ -1,35 +1,41 @@
 """Loading printers and scanners from built-in presets or the user's own files."""
 
-from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from cdplab.config.devices import PrinterSpec, ScannerSpec
-from cdplab.config.validation import unknown, validate
+from cdplab.config.memoryless import MemorylessSpec
+from cdplab.config.validation import Model, unknown, validate
 from cdplab.config.yaml_files import read_settings
 from cdplab.errors import CdplabError
 
 PRESET_FOLDER = Path(__file__).parent / "presets"
 PRESET_FORMAT_VERSION = 1
 
-Device = TypeVar("Device", PrinterSpec, ScannerSpec)
+Printer = PrinterSpec | MemorylessSpec
 
 
-def load_printer(preset: str | Path, **changes: Any) -> PrinterSpec:
-    """A printer by preset name or YAML path, with any settings changed."""
-    return load_device(PrinterSpec, str(preset), changes)
+def load_printer(preset: str | Path, /, **changes: Any) -> Any:
+    """A printer, physical or memoryless, by preset name or YAML path.
+
+    Keywords replace its settings, and `scale` maps settings to factors.
+    """
+    settings = _find("printer", str(preset))
+    spec: type[Printer] = MemorylessSpec if "family" in settings else PrinterSpec
+    return _changed(spec, settings, changes, str(preset))
 
 
-def load_scanner(preset: str | Path, **changes: Any) -> ScannerSpec:
-    """A scanner by preset name or YAML path, with any settings changed."""
-    return load_device(ScannerSpec, str(preset), changes)
+def load_scanner(preset: str | Path, /, **changes: Any) -> ScannerSpec:
+    """A scanner by preset name or YAML path, changed like a printer."""
+    return _changed(ScannerSpec, _find("scanner", str(preset)), changes, str(preset))
 
 
-def load_device(
-    spec: type[Device], preset: str, changes: Mapping[str, Any], within: str = ""
-) -> Device:
-    """A preset with `changes` applied. A `scale` among them maps settings to factors."""
-    kind = spec.model_fields["kind"].default
+def is_preset_path(preset: str) -> bool:
+    return preset.lower().endswith((".yaml", ".yml"))
+
+
+def _find(kind: str, preset: str) -> dict[str, Any]:
     if is_preset_path(preset):
         settings = _read_preset(Path(preset))
     elif preset in (built_in := _built_in(kind)):
@@ -38,20 +44,23 @@ def load_device(
         raise CdplabError(f"{unknown(kind, preset, built_in)} A .yaml file works too.")
     if settings.get("kind", kind) != kind:
         raise CdplabError(f"{preset} describes a {settings['kind']}, but a {kind} is needed.")
-    # The file is checked alone first, so that its own faults are blamed on it.
-    settings = validate(spec, settings, preset).model_dump() | dict(changes)
-    for key, factor in settings.pop("scale", {}).items():
-        if not isinstance(settings.get(key), float):
-            numeric = (name for name, value in settings.items() if isinstance(value, float))
-            raise CdplabError(f"{within or preset}.scale: {unknown('setting', key, numeric)}")
+    return settings
+
+
+def _changed(
+    spec: type[Model], settings: dict[str, Any], changes: dict[str, Any], preset: str
+) -> Model:
+    factors = changes.pop("scale", {})
+    settings = validate(spec, settings | changes, preset).model_dump()
+    numeric = [key for key, value in settings.items() if isinstance(value, float)]
+    for key, factor in factors.items():
+        if key not in numeric:
+            raise CdplabError(f"{preset}: scale: {unknown('setting', key, numeric)}")
         settings[key] *= factor
-    return validate(spec, settings, within or preset)
+    return validate(spec, settings, preset)
 
 
-def is_preset_path(preset: str) -> bool:
-    return preset.lower().endswith((".yaml", ".yml"))
-
-
+@cache
 def _built_in(kind: str) -> dict[str, dict[str, Any]]:
     presets = {path.stem: _read_preset(path) for path in sorted(PRESET_FOLDER.glob("*.yaml"))}
     return {name: settings for name, settings in presets.items() if settings["kind"] == kind}

@@ -7,6 +7,7 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from cdplab.config.spec import NAME_PATTERN, NAME_RULE
 from cdplab.errors import CdplabError
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -22,8 +23,8 @@ def validate(model: type[Model], settings: Any, within: str = "") -> Model:
         # A misspelt key also causes a "missing" error, and is the more useful of the two.
         error = min(failure.errors(), key=lambda each: each["type"] != "extra_forbidden")
         owner, keys = _locate(model, error["loc"])
-        place = ".".join(filter(None, [within, *keys]))
-        raise CdplabError(": ".join(filter(None, [place, _explain(error, owner)]))) from None
+        parts = [within, ".".join(keys), _explain(error, owner)]
+        raise CdplabError(": ".join(filter(None, parts))) from None
 
 
 def unknown(what: str, name: object, allowed: Iterable[str]) -> str:
@@ -47,8 +48,12 @@ def _explain(error: ErrorDetails, owner: type[BaseModel]) -> str:
             return str(context["error"])
         case "missing":
             return "this setting is required."
+        case "string_pattern_mismatch" if context["pattern"] == NAME_PATTERN:
+            return NAME_RULE
         case "string_pattern_mismatch":
-            return "a name has up to 40 letters, digits, '_' and '-', and starts with neither sign."
+            return f"'{error['input']}' is not allowed. It must match {context['pattern']}."
+        case "too_short":
+            return "at least one entry is needed."
         case "model_type" | "model_attributes_type" | "dict_type":
             return f"expected 'key: value' settings, not {error['input']!r}."
         case "greater_than" | "greater_than_equal" | "less_than" | "less_than_equal":
@@ -65,7 +70,8 @@ def _bounds(field: Any) -> dict[str, Any]:
 
 def _locate(model: type[BaseModel], location: tuple[int | str, ...]) -> tuple[Any, list[str]]:
     """The spec that owns the last key of an error's location, and the keys as the user wrote."""
-    owner, candidates, keys = model, [model], []
+    owner, candidates = model, [model]
+    keys: list[str] = []
     for step in map(str, location):
         tagged = [spec for spec in candidates if _method_of(spec) == step]
         # Below a table of methods come the user's name and then pydantic's tag, which may be equal.

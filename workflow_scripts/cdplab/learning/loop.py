@@ -60,7 +60,7 @@ def train(network: nn.Module, task: Task[Batch], spec: TrainingSpec, seed: Seed)
         with precision:
             loss = task.loss(next(batches))
         optimiser.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         optimiser.step()
         losses.append(loss.detach())
         if step % steps_per_epoch:

@@ -3,10 +3,13 @@
 import math
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import matplotlib
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
@@ -15,7 +18,7 @@ DASHES = ["-", "--", "-.", ":"]
 
 matplotlib.rcParams.update(
     {
-        "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
+        "axes.prop_cycle": cycler(color=COLOURS),
         "axes.spines.right": False,
         "axes.spines.top": False,
         "axes.titlesize": 10,
@@ -49,3 +52,30 @@ def panels(
     rows = math.ceil(count / columns)
     figure = Figure((size_inches[0] * columns, size_inches[1] * rows), layout="constrained")
     return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
+
+
+def line_styles(lines: pd.DataFrame) -> dict[str, dict[str, Any]]:
+    """Styles for rows of (label, family): a colour for each family, a dash for each member."""
+    label, family = lines.columns
+    styles = {}
+    for number, (_, members) in enumerate(lines.drop_duplicates().groupby(family, sort=False)):
+        # Past the palette's end, colours repeat with the next dashes.
+        lap, colour = divmod(number, len(COLOURS))
+        for member, name in enumerate(members[label], lap * len(members)):
+            dashes = DASHES[member % len(DASHES)]
+            styles[name] = {"color": COLOURS[colour], "linestyle": dashes, "label": name}
+    return styles
+
+
+def shared_legend(figure: Figure) -> None:
+    """One legend under all panels, with room added for it."""
+    entries = {
+        label: handle
+        for panel in figure.axes
+        for handle, label in zip(*panel.get_legend_handles_labels(), strict=True)
+    }
+    width, height = figure.get_size_inches()
+    entry_inches = 0.6 + 0.075 * max(map(len, entries))
+    columns = max(1, min(len(entries), int(width / entry_inches)))
+    figure.set_size_inches(width, height + 0.22 * math.ceil(len(entries) / columns))
+    figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns)

@@ -17,6 +17,8 @@ NAME_COLUMNS = (
     "attacker_scanner",
     "table",
     "row",
+    "channel",
+    "game",
 )
 
 
@@ -31,5 +33,4 @@ def read_table(path: Path) -> pd.DataFrame:
         dtype=dict.fromkeys(NAME_COLUMNS, str),
         keep_default_na=False,
         na_values=[""],
-        float_precision="round_trip",
     )

@@ -1,0 +1,38 @@
+# `make run` and `make test` need only Python 3.11 or later.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+
+.PHONY: run smoke test lint format docs
+
+run: $(INSTALLED)
+	$(BIN)/snakemake $(ARGS)
+
+smoke: $(INSTALLED)
+	$(BIN)/snakemake --configfile experiments/smoke.yaml $(ARGS)
+
+test: $(INSTALLED)
+	$(BIN)/pytest $(ARGS)
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/snakemake --lint
+	$(BIN)/snakefmt --check Snakefile rules
+
+format: $(INSTALLED)
+	$(BIN)/ruff check --fix .
+	$(BIN)/ruff format .
+	$(BIN)/snakefmt Snakefile rules
+
+docs: $(INSTALLED)
+	$(BIN)/python docs/write_settings.py
+
+# The conda environment's pins are the tested versions, so .venv takes the same.
+$(INSTALLED): pyproject.toml envs/cdplab.yaml
+	$(PYTHON) -m venv .venv
+	sed -n 's/^ *- \(.*==.*\)/\1/p' envs/cdplab.yaml > .venv/pins.txt
+	$(BIN)/python -m pip install --requirement .venv/pins.txt --editable '.[dev]'
+	touch $@

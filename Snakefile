@@ -1,0 +1,32 @@
+# cdplab: templates, prints, attacks, fakes, authenticators, and a report on them all.
+
+from snakemake.utils import min_version
+
+min_version("9.27")
+
+
+include: "rules/plan.smk"
+include: "rules/execution.smk"
+include: "rules/templates.smk"
+include: "rules/prints.smk"
+include: "rules/estimates.smk"
+include: "rules/fakes.smk"
+include: "rules/authenticators.smk"
+include: "rules/scores.smk"
+include: "rules/figures.smk"
+
+
+onstart:
+    start_run(PLAN)
+
+
+onsuccess:
+    announce_report()
+
+
+rule all:
+    default_target: True
+    input:
+        outputs_of(*OUTPUTS),
+    message:
+        "All done"

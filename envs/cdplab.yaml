@@ -1,0 +1,20 @@
+# What jobs run in under --use-conda. `make` installs the same versions into .venv.
+channels:
+  - conda-forge
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - h5py==3.16.0
+      - jinja2==3.1.6
+      - matplotlib==3.11.2
+      - numpy==2.4.6
+      - opencv-python-headless==5.1.0.95
+      - pandas==3.1.2
+      - pillow==13.0.0
+      - pydantic==2.14.4
+      - pyyaml==6.0.5
+      - safetensors==0.8.0
+      - scikit-learn==1.9.1
+      - scipy==1.17.1
+      - torch==2.13.0

@@ -1,0 +1,21 @@
+rule fakes:
+    """Estimates, reprinted and scanned."""
+    input:
+        outputs_of(*STAGES["fakes"]),
+
+
+rule print_fakes:
+    input:
+        inputs_of("print_fakes"),
+    output:
+        output_of("print_fakes"),
+    log:
+        log_file("print_fakes"),
+    conda:
+        ENVIRONMENT
+    params:
+        job=job_file("print_fakes"),
+    message:
+        "Printing and scanning fakes: {wildcards.stem}"
+    shell:
+        "run_job {params.job:q} {log:q}"

@@ -1,0 +1,40 @@
+rule figures:
+    """The figures, and report.html."""
+    input:
+        outputs_of(*STAGES["figures"]),
+
+
+rule draw_figures:
+    input:
+        sole_inputs("draw_figures"),
+    output:
+        figures=report(directory(result("figures")), patterns=["{name}.png"], category="Figures"),
+        record=result(OUTPUTS["draw_figures"].format(sole_stem("draw_figures"))),
+    log:
+        log_file("draw_figures", sole_stem("draw_figures")),
+    conda:
+        ENVIRONMENT
+    params:
+        job=job_file("draw_figures", sole_stem("draw_figures")),
+    message:
+        "Drawing the figures"
+    shell:
+        "run_job {params.job:q} {log:q}"
+
+
+rule write_report:
+    input:
+        sole_inputs("write_report"),
+    output:
+        page=report(result("report.html"), category="Summary"),
+        record=result(OUTPUTS["write_report"].format(sole_stem("write_report"))),
+    log:
+        log_file("write_report", sole_stem("write_report")),
+    conda:
+        ENVIRONMENT
+    params:
+        job=job_file("write_report", sole_stem("write_report")),
+    message:
+        "Writing the report"
+    shell:
+        "run_job {params.job:q} {log:q}"

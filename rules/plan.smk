@@ -1,0 +1,63 @@
+# Loads the experiment's plan of jobs, and gives the rules their view of it.
+
+import sys
+from pathlib import Path
+
+# In a checkout, the package needs no installing.
+if (SOURCE_ROOT := Path(workflow.basedir, "workflow_scripts")).is_dir():
+    sys.path.insert(0, str(SOURCE_ROOT))
+
+from cdplab.config.job_files import JOB_FILE, LOG_FILE, start_run
+from cdplab.config.jobs import OUTPUTS, PUBLISHED, STAGES
+from cdplab.config.plan import load_plan
+from cdplab.errors import CdplabError
+
+# The `configfile:` directive isn't used, since it would mix config.yaml into other experiments.
+try:
+    PLAN = load_plan(workflow.config_settings.configfiles, workflow.config_settings.config)
+except CdplabError as error:
+    sys.exit(f"cdplab: {error}")
+
+JOBS = {(job.rule, job.stem): job for job in PLAN.jobs}
+
+
+def result(path):
+    return f"{PLAN.folder.as_posix()}/{path}"
+
+
+def output_of(rule):
+    return result(OUTPUTS[rule].format("{stem}"))
+
+
+def outputs_of(*rules):
+    return [result(job.output) for job in PLAN.of(*rules)]
+
+
+def inputs_of(rule):
+    return lambda wildcards: [result(job.output) for job in JOBS[rule, wildcards.stem].inputs]
+
+
+def job_file(rule, stem="{stem}"):
+    return result(JOB_FILE.format(rule=rule, stem=stem))
+
+
+def log_file(rule, stem="{stem}"):
+    return result(LOG_FILE.format(rule=rule, stem=stem))
+
+
+def sole_stem(rule):
+    """For a rule that has one job, or none."""
+    return next((job.stem for job in PLAN.of(rule)), "unplanned")
+
+
+def sole_inputs(rule):
+    return [result(source.output) for job in PLAN.of(rule) for source in job.inputs]
+
+
+def reported_tables(names):
+    return [report(result(name), category="Tables") for name in names]
+
+
+def announce_report():
+    if Path(report_page := result("report.html")).exists():
+        logger.info(f"The report is {report_page}")

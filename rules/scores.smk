@@ -1,0 +1,60 @@
+TABLES = [name for name in PUBLISHED["write_tables"] if PLAN.spec.paper or name != "published.csv"]
+
+
+rule scores:
+    """A score for every probe, and the tables made from them."""
+    input:
+        outputs_of(*STAGES["scores"]),
+
+
+rule score_probes:
+    input:
+        inputs_of("score_probes"),
+    output:
+        output_of("score_probes"),
+    log:
+        log_file("score_probes"),
+    conda:
+        ENVIRONMENT
+    params:
+        job=job_file("score_probes"),
+    message:
+        "Scoring: {wildcards.stem}"
+    shell:
+        "run_job {params.job:q} {log:q}"
+
+
+rule write_tables:
+    input:
+        sole_inputs("write_tables"),
+    output:
+        tables=reported_tables(TABLES),
+        record=result(OUTPUTS["write_tables"].format(sole_stem("write_tables"))),
+    log:
+        log_file("write_tables", sole_stem("write_tables")),
+    conda:
+        ENVIRONMENT
+    params:
+        job=job_file("write_tables", sole_stem("write_tables")),
+    message:
+        "Writing the tables"
+    shell:
+        "run_job {params.job:q} {log:q}"
+
+
+rule work_out_theory:
+    input:
+        sole_inputs("work_out_theory"),
+    output:
+        tables=reported_tables(PUBLISHED["work_out_theory"]),
+        record=result(OUTPUTS["work_out_theory"].format(sole_stem("work_out_theory"))),
+    log:
+        log_file("work_out_theory", sole_stem("work_out_theory")),
+    conda:
+        ENVIRONMENT
+    params:
+        job=job_file("work_out_theory", sole_stem("work_out_theory")),
+    message:
+        "Working out the theory"
+    shell:
+        "run_job {params.job:q} {log:q}"

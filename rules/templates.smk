@@ -1,0 +1,21 @@
+rule templates:
+    """Random codes, in disjoint splits."""
+    input:
+        outputs_of(*STAGES["templates"]),
+
+
+rule draw_templates:
+    input:
+        inputs_of("draw_templates"),
+    output:
+        output_of("draw_templates"),
+    log:
+        log_file("draw_templates"),
+    conda:
+        ENVIRONMENT
+    params:
+        job=job_file("draw_templates"),
+    message:
+        "Drawing templates: {wildcards.stem}"
+    shell:
+        "run_job {params.job:q} {log:q}"

@@ -1,0 +1,105 @@
+"""A faulty config gets one short message that names the fault and what is allowed."""
+
+from pathlib import Path
+
+import pytest
+
+from cdplab.config.plan import load_plan
+from cdplab.errors import CdplabError
+from support import ROOT
+
+FAULTS = [
+    ("sead: 1", ["'sead'", "Did you mean 'seed'", "replicates"]),
+    ("templates: {symbol: 64}", ["templates.symbol", "'symbols'", "ink_density"]),
+    ("templates: {ink_density: 1.5}", ["templates.ink_density", "1.5", "above 0 and below 1"]),
+    ("templates: {ink_density: '0,5'}", ["templates.ink_density", "'0,5'", "number"]),
+    ("templates: {ink_density: .nan}", ["templates.ink_density", "finite"]),
+    ("templates: {symbols: 100000}", ["templates.symbols", "at most 1024"]),
+    ("templates: {symbols: 1000, dots_per_symbol: 2}", ["dots_per_symbol", "1024"]),
+    ("templates: 64", ["templates", "key: value"]),
+    ("replicates: yes", ["replicates", "number"]),
+    ("printers: [indigo550]", ["printers", "'indigo550'", "indigo5500", "phaser6500"]),
+    ("printers: [phone]", ["printer 'phone'"]),
+    ("printers: []", ["printers", "at least one"]),
+    ("printers: [indigo5500, indigo5500]", ["printers", "twice"]),
+    ("printers: [absent.yaml]", ["absent.yaml", "No such file"]),
+    ("printers: [indigo5500, memoryless-gaussian]", ["can't be mixed"]),
+    ("scanners: [v850]", ["scanners", "'v850'", "v850-2400"]),
+    ("devices: {indigo5500: {jiter_um: 3}}", ["devices.indigo5500", "'jitter_um'"]),
+    ("devices: {indigo5500: {threshold: 2}}", ["devices.indigo5500", "threshold", "below 1"]),
+    ("devices: {indigo5500: {scale: {jiter_um: 2}}}", ["scale", "'jitter_um'"]),
+    ("devices: {indigo550: {jitter_um: 3}}", ["nothing uses", "'indigo5500'"]),
+    ("attacks: {sea: }", ["attacks.sea", "method 'sea'", "sae", "otsu"]),
+    ("attacks: {sae: {widht: 8}}", ["attacks.sae.widht", "'width'", "epochs"]),
+    ("attacks: {mine: {method: sae, epochs: 0}}", ["attacks.mine.epochs", "at least 1"]),
+    ("attacks: {lda: {features: f6}}", ["attacks.lda.features", "'f5'", "'f6'"]),
+    ("attacks: {lda: {training_codes: 61}}", ["attacks.lda", "61", "splits.attacker is 60"]),
+    ("attacks: {sae: {initial_weights: absent}}", ["attacks.sae", "absent"]),
+    ("attacks: {../up: {method: otsu}}", ["../up", "letters, digits"]),
+    ("attacks: {original: {method: otsu}}", ["attacks.original", "Choose another"]),
+    ("authenticators: {resnet18: {attacks: [sae]}}", ["resnet18.attacks", "'sae'", "lda_f3"]),
+    ("authenticators: {resnet18: {setup: 2}}", ["resnet18.setup", "all_printers"]),
+    ("areas: [128]", ["areas", "64 symbols"]),
+    ("splits: {validation: 10}", ["splits.validation", "at least 19"]),
+    ("codes_per_run: 200", ["codes_per_run", "one print run"]),
+    ("device: gpu", ["device", "'gpu'", "cuda"]),
+    ("sweep: {templates.symbol: [16]}", ["sweep", "templates.symbol", "'symbols'"]),
+    ("sweep: {template.symbols: [16]}", ["sweep", "'templates'"]),
+    ("sweep: {attacks.sae.width: [16]}", ["sweep", "attack 'sae'", "otsu"]),
+    ("sweep: {seed: 3}", ["sweep.seed", "list"]),
+    ("sweep: {seed: [3, 3]}", ["sweep", "twice"]),
+    ("sweep: {seed: &n [1,2,3,4,5,6,7,8,9], codes_per_run: *n, splits.train: *n}", ["729", "500"]),
+    ("{splits: {test: 1000000}, codes_per_shard: 1}", ["20,000 jobs", "codes_per_shard"]),
+    ("seed: 1\nseed: 2", ["line 2", "'seed' is set twice"]),
+    ("templates:\n\tsymbols: 8", ["line 2", "\\t"]),
+    ("- seed", ["key: value"]),
+]
+
+
+@pytest.fixture
+def load(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def load(text, encoding="utf-8", **overrides):
+        Path("mine.yaml").write_bytes(text.encode(encoding))
+        return load_plan([Path("mine.yaml")], overrides)
+
+    return load
+
+
+@pytest.mark.parametrize(("text", "expected"), FAULTS)
+def test_fault_is_named(load, text, expected):
+    with pytest.raises(CdplabError) as failure:
+        load(text)
+    message = str(failure.value)
+    assert message.startswith("mine.yaml")
+    assert "\n" not in message
+    assert len(message) < 450
+    assert [part for part in expected if part not in message] == []
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_as_windows_saves_it_gives_the_same_plan(load, encoding):
+    clean = load("miss_rate: 0.05\nsplits: {test: 30}\nprinters: [indigo7600]\n")
+    typed = "# Größe\r\nmiss_rate: 5e-2\r\nsplits: {test: '30'}\r\nprinters: indigo7600\r\n"
+    assert [job.stem for job in load(typed, encoding).jobs] == [job.stem for job in clean.jobs]
+
+
+def test_overrides_arrive_as_text_and_merge_into_the_file(load):
+    spec = load("splits: {train: 7}", splits={"test": "30"}, controls="false").spec
+    assert (spec.splits.train, spec.splits.test, spec.controls) == (7, 30, False)
+
+
+def test_an_experiment_takes_nothing_from_config_yaml(load):
+    Path("config.yaml").write_text("seed: 5")
+    assert (load_plan().name, load_plan().spec.seed) == ("default", 5)
+    assert (load("").name, load("").spec.seed) == ("mine", 0)
+
+
+@pytest.mark.parametrize(
+    "path", [ROOT / "config.yaml", *ROOT.glob("experiments/*.yaml")], ids=lambda path: path.stem
+)
+def test_shipped_experiments_have_a_plan(path):
+    plan = load_plan([path])
+    assert len({job.output for job in plan.jobs}) == len(plan.jobs)
+    assert plan.spec.description

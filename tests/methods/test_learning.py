@@ -1,0 +1,168 @@
+"""The networks, their batches, and the training loop."""
+
+import math
+
+import numpy as np
+import pytest
+import torch
+
+from cdplab.attacks import sae
+from cdplab.authenticators import resnet18
+from cdplab.config.attacks import SaeSpec
+from cdplab.config.authenticators import ResNet18Spec
+from cdplab.config.training import TrainingSpec
+from cdplab.errors import CdplabError
+from cdplab.images import Pairs, Scans, Tuples, enlarge
+from cdplab.learning import tiling
+from cdplab.learning.devices import choose_device
+from cdplab.learning.loop import Task, train
+from cdplab.learning.patches import Patches, grid_places
+from cdplab.learning.resnet import ResNet18
+from cdplab.learning.sae import SelectionalAutoEncoder
+from cdplab.learning.symbol_net import SymbolNet
+from cdplab.learning.tuple_batches import TupleBatches
+from cdplab.learning.weights import build
+from cdplab.runtime import Runtime
+from cdplab.seeds import Seed
+from cdplab.storage.models import write_model
+from support import printed_pairs
+
+CPU, RUNTIME = torch.device("cpu"), Runtime(Seed(1), "cpu")
+
+
+def parameters(network):
+    return sum(parameter.numel() for parameter in network.parameters())
+
+
+def perfect_pairs(count, symbols, px_per_symbol, ink=0, paper=255):
+    templates = np.random.default_rng(0).random((count, symbols, symbols)) < 0.5
+    pixels = np.where(enlarge(templates, px_per_symbol), np.uint8(ink), np.uint8(paper))
+    return Pairs(templates, Scans(pixels, px_per_symbol))
+
+
+def test_networks_have_their_published_sizes():
+    assert round(parameters(SelectionalAutoEncoder()), -3) == 927_000
+    # The standard ResNet18 has 11,176,512 weights before its head, on three channels.
+    assert parameters(ResNet18().backbone) == 11_176_512 - 64 * 7 * 7
+    assert parameters(ResNet18().head) == 513 * 512 + 513
+
+
+def test_patch_counts_are_those_of_yadav_table_2():
+    pairs = perfect_pairs(5, 100, 1)
+    assert len(grid_places(pairs, 256 // 16)) == 245
+    assert len(grid_places(pairs, 256 // 16, thirteen_fold=True)) == 1205
+
+
+@pytest.mark.parametrize("on_grid", [False, True])
+def test_patches_stay_aligned_with_their_templates(on_grid):
+    pairs = perfect_pairs(3, 21, 3)
+    patches = Patches(pairs, 8, CPU, grid_places(pairs, 8, True) if on_grid else None)
+    scans, templates = patches.batch(np.arange(len(patches)), np.random.default_rng(0))
+    np.testing.assert_array_equal(scans < 0, enlarge(templates.numpy() > 0, 3))
+
+
+def test_a_tuple_is_augmented_as_one():
+    pairs = perfect_pairs(1, 8, 3, ink=30, paper=160)
+    tuples = Tuples(pairs.templates, [pairs.scans], [pairs.scans, pairs.scans])
+    batches = TupleBatches(tuples, 8, CPU, turn=True, gamma=True)
+    batch = batches.batch(np.zeros(200, int), np.random.default_rng(0))
+    assert torch.equal(batch[0], batch[1])
+    assert torch.equal(batch[0], batch[2])
+    templates, probes = batch[0, :, 0], batch[0, :, 1]
+    assert torch.equal(templates > 0, probes > probes.mean(dim=(1, 2), keepdim=True))
+    assert len(templates.unique(dim=0)) == 8
+    gammas = torch.log((probes.amax(dim=(1, 2)) + 1) / 2) / math.log(160 / 255)
+    assert (gammas.min(), gammas.max()) == pytest.approx((0.4, 1.3), abs=0.03)
+
+
+def test_the_loss_weighs_the_classes_equally():
+    originals, fakes = torch.tensor([[1.0]]), torch.tensor([[2.0]])
+    expected = -math.log(1 / (1 + math.exp(-1))) - math.log(1 - 1 / (1 + math.exp(-2)))
+    assert resnet18.balanced_loss(originals, fakes.repeat(4, 1)).item() == pytest.approx(expected)
+
+
+def test_resnet_trains_on_whole_codes_too():
+    pairs = perfect_pairs(4, 20, 3)
+    tuples = Tuples(pairs.templates, [pairs.scans], [perfect_pairs(4, 20, 3, ink=90).scans])
+    spec = ResNet18Spec(width=4, crop_symbols=None, epochs=8, steps_per_epoch=5, learning_rate=0.01)
+    history = resnet18.fit(spec, tuples, tuples, RUNTIME).history
+    assert history[-1]["training_loss"] < history[0]["training_loss"] / 2
+
+
+def test_tiles_decide_as_the_whole_image_would(monkeypatch):
+    scans, network = printed_pairs("wide", 1, 70).scans, build(lambda: SymbolNet(8), RUNTIME)
+    median = network(tiling.network_input(scans.pixels, CPU)).median()
+    whole = tiling.decide_symbols(lambda x: network(x) > median, scans, CPU, "float32")
+    monkeypatch.setattr(tiling, "TILE_PX", 160)
+    tiled = tiling.decide_symbols(lambda x: network(x) > median, scans, CPU, "float32")
+    assert np.mean(whole != tiled) < 0.001
+
+
+class Constant:
+    def __init__(self, value):
+        self.value = value
+
+    def __len__(self):
+        return 4
+
+    def batch(self, indices, generator):
+        return self.value
+
+
+def train_bias(**settings):
+    """Training pulls a bias from 0 to 10, past the 1 that validation wants."""
+    network = torch.nn.Linear(1, 1)
+    torch.nn.init.zeros_(network.bias)
+    task = Task(Constant(10.0), Constant(1.0), lambda target: (network.bias[0] - target) ** 2)
+    return train(network, task, TrainingSpec(schedule="constant", **settings), Seed(0))
+
+
+def test_training_stops_early_and_keeps_the_best_epoch():
+    model = train_bias(
+        optimiser="adam", learning_rate=0.1, epochs=50, steps_per_epoch=2, patience=3
+    )
+    assert len(model.history) == 5 + 3
+    assert model.arrays["bias"] == pytest.approx([1], abs=0.02)
+
+
+def test_divergence_is_an_error():
+    with pytest.raises(CdplabError, match="diverged"):
+        train_bias(optimiser="sgd", learning_rate=10)
+
+
+def test_building_a_network_leaves_the_global_stream_alone():
+    state = torch.get_rng_state()
+    first, again, other = (build(lambda: SymbolNet(2), Runtime(Seed(n), "cpu")) for n in (1, 1, 2))
+    assert torch.equal(state, torch.get_rng_state())
+    assert torch.equal(first.head.weight, again.head.weight)
+    assert not torch.equal(first.head.weight, other.head.weight)
+
+
+def test_the_sae_starts_from_a_weights_file(tmp_path):
+    pairs, path = printed_pairs("attacker", 8), str(tmp_path / "sae.safetensors")
+    brief = {"width": 4, "patch_px": 64, "epochs": 1, "loss": "f_measure"}
+
+    def fit(**settings):
+        return sae.fit(SaeSpec(**brief | settings), pairs[:6], pairs[6:], RUNTIME)
+
+    write_model(tmp_path / "sae.safetensors", fit(steps_per_epoch=60), {})
+    cold, warm = (fit(steps_per_epoch=1, initial_weights=start) for start in (None, path))
+    assert warm.history[0]["training_loss"] < 0.7 * cold.history[0]["training_loss"]
+    with pytest.raises(CdplabError, match="width 8"):
+        fit(width=8, initial_weights=path)
+
+
+def test_a_missing_card_is_named():
+    with pytest.raises(CdplabError, match="cuda:99"):
+        choose_device("cuda:99")
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+def test_a_model_trained_on_cuda_estimates_alike_on_the_cpu():
+    pairs, spec = printed_pairs("attacker", 8), SaeSpec(width=8, epochs=1, precision="float32")
+    on_cuda = Runtime(Seed(1), "cuda")
+    model = sae.fit(spec, pairs[:6], pairs[6:], on_cuda)
+    here, there = (
+        sae.estimate(spec, model, pairs.scans, runtime) for runtime in (RUNTIME, on_cuda)
+    )
+    assert np.mean(here != there) < 0.005

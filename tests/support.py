@@ -1,0 +1,69 @@
+"""Small data and quick ways to run experiments, shared by the tests."""
+
+import contextlib
+import functools
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import yaml
+
+from cdplab.channel.simulate import print_and_scan
+from cdplab.channel.templates import draw_templates
+from cdplab.config.experiment import ExperimentSpec
+from cdplab.config.job_files import JOB_FILE, start_run
+from cdplab.config.plan import make_plan
+from cdplab.config.preset_files import load_printer, load_scanner
+from cdplab.config.templates import TemplateSpec
+from cdplab.config.validation import validate
+from cdplab.images import Pairs
+from cdplab.seeds import Seed
+from cdplab.stages.runner import run_job
+
+ROOT = Path(__file__).parents[1]
+WORKFLOW = ["Snakefile", "config.yaml", "rules", "envs", "profiles", "experiments"]
+
+
+@functools.cache
+def printed_pairs(purpose, count, symbols=32, scanner="v850-6400"):
+    seeds = [Seed(11).child(purpose, code) for code in range(count)]
+    templates = draw_templates(TemplateSpec(symbols=symbols), seeds)
+    scans = print_and_scan(templates, load_printer("indigo5500"), load_scanner(scanner), seeds)
+    return Pairs(templates, scans)
+
+
+def plan_of(text, **changes):
+    return make_plan("test", validate(ExperimentSpec, (yaml.safe_load(text) or {}) | changes))
+
+
+def run_in_process(plan, folder, until="write_report"):
+    """Runs a plan's missing jobs without Snakemake, and returns its results folder."""
+    with contextlib.chdir(folder):
+        start_run(plan)
+        last = plan.jobs.index(plan.of(until)[-1])
+        for job in plan.jobs[: last + 1]:
+            if not (plan.folder / job.output).exists():
+                run_job(plan.folder / JOB_FILE.format(rule=job.rule, stem=job.stem))
+    return folder / plan.folder
+
+
+def copy_checkout(target):
+    target.mkdir(parents=True, exist_ok=True)
+    for name in [*WORKFLOW, "workflow_scripts"]:
+        copy = shutil.copytree if (ROOT / name).is_dir() else shutil.copy
+        copy(ROOT / name, target / name)
+    return target
+
+
+def snakemake(folder, *arguments, succeeds=True):
+    """Everything that Snakemake printed."""
+    done = subprocess.run(
+        [sys.executable, "-m", "snakemake", *arguments],
+        cwd=folder,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+    assert (done.returncode == 0) == succeeds, done.stdout[-4000:]
+    return done.stdout

@@ -1,0 +1,63 @@
+import json
+
+import h5py
+import numpy as np
+import pytest
+
+from cdplab.errors import CdplabError
+from cdplab.storage.atomic import atomic_path
+from cdplab.storage.image_sets import ImageSet, pattern_pixels, read_image_set, write_image_set
+from cdplab.storage.models import Model, read_model, write_model
+
+PATTERNS = np.random.default_rng(0).random((2, 8, 8)) < 0.5
+
+
+@pytest.fixture
+def image_file(tmp_path):
+    images = ImageSet(pattern_pixels(PATTERNS), np.array(["a", "é"]), np.array(["r", "r"]), 1, 2)
+    write_image_set(tmp_path / "set.h5", images, {"identity": "abc"})
+    return tmp_path / "set.h5"
+
+
+def test_an_image_set_holds_ink_as_0_and_records_its_origin(image_file):
+    with h5py.File(image_file) as file:
+        np.testing.assert_array_equal(file["images"], np.where(PATTERNS, 0, 255))
+        provenance = json.loads(file.attrs["cdplab"])["provenance"]
+    assert (provenance["identity"], provenance["libraries"]["numpy"]) == ("abc", np.__version__)
+    images = read_image_set(image_file)
+    np.testing.assert_array_equal(images.patterns, PATTERNS)
+    assert (images.codes.tolist(), images.dots_per_symbol) == (["a", "é"], 2)
+
+
+def test_a_newer_format_is_refused(image_file):
+    with h5py.File(image_file, "r+") as file:
+        file.attrs["cdplab"] = json.dumps(json.loads(file.attrs["cdplab"]) | {"format_version": 2})
+    with pytest.raises(CdplabError, match=r"set\.h5 has format version 2"):
+        read_image_set(image_file)
+
+
+def test_truncated_files_are_refused_by_name(image_file):
+    model_file = image_file.with_name("model.safetensors")
+    write_model(model_file, Model({"weights": np.ones(100)}), {})
+    for path, read in ((image_file, read_image_set), (model_file, read_model)):
+        path.write_bytes(path.read_bytes()[:-20])
+        with pytest.raises(CdplabError, match=path.name):
+            read(path)
+
+
+def test_a_model_keeps_arrays_of_any_layout(tmp_path):
+    arrays = {"turned": np.arange(6.0).reshape(2, 3).T, "scalar": np.array(2.0)}
+    write_model(tmp_path / "model", Model(arrays), {})
+    np.testing.assert_equal(read_model(tmp_path / "model").arrays, arrays)
+
+
+def test_a_failed_write_leaves_the_old_file(tmp_path):
+    def write_half():
+        with atomic_path(path) as partial:
+            partial.write_text("half")
+            raise OSError("disk full")
+
+    (path := tmp_path / "table.csv").write_text("old")
+    with pytest.raises(OSError, match="disk full"):
+        write_half()
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]

@@ -1,0 +1,39 @@
+"""The `cdplab` command. Each subcommand imports what it needs, so that `--help` is instant."""
+
+import functools
+from collections.abc import Callable
+
+import typer
+
+from cdplab.cli.project import init, prune, run
+from cdplab.cli.simulate import simulate
+from cdplab.errors import CdplabError
+
+ERROR_EXIT_CODE = 2
+
+app = typer.Typer(
+    help="Simulate, attack and authenticate copy detection patterns.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+def _reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(command)
+    def guarded(*args: object, **kwargs: object) -> None:
+        try:
+            command(*args, **kwargs)
+        except (CdplabError, OSError) as error:
+            typer.echo(f"cdplab: {error}", err=True)
+            raise typer.Exit(ERROR_EXIT_CODE) from None
+
+    return guarded
+
+
+app.command()(_reporting_errors(init))
+app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(
+    _reporting_errors(run)
+)
+for _command in (simulate, prune):
+    app.command()(_reporting_errors(_command))

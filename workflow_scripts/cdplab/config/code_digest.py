@@ -1,0 +1,54 @@
+"""Which source files a job runs, and a digest of them."""
+
+import ast
+import hashlib
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+PACKAGE_FOLDER = Path(__file__).parents[1]
+
+# These only declare settings, whose values are in a job's identity already. Leaving them out
+# lets a method be added to a table without rerunning the others.
+_DECLARATIONS = {
+    f"cdplab.config.{name}" for name in ("attacks", "authenticators", "training", "spec", "theory")
+}
+
+
+@cache
+def source_files(*modules: str) -> tuple[str, ...]:
+    """The files of `modules` and of all that they import from cdplab, relative to the package."""
+    found: set[str] = set()
+    waiting = list(modules)
+    while waiting:
+        module = waiting.pop()
+        file = "/".join(module.split(".")[1:]) + ".py"
+        if module not in _DECLARATIONS and file not in found and (PACKAGE_FOLDER / file).is_file():
+            found.add(file)
+            waiting += _imports(file)
+    # A module's data, such as an HTML template, lies beside it under the same stem.
+    stems = [PACKAGE_FOLDER / file for file in found]
+    files = (path for stem in stems for path in stem.parent.glob(f"{stem.stem}.*"))
+    return tuple(sorted(path.relative_to(PACKAGE_FOLDER).as_posix() for path in files))
+
+
+@cache
+def code_digest(files: tuple[str, ...]) -> str:
+    return digest_files(PACKAGE_FOLDER / file for file in files)
+
+
+def digest_files(paths: Iterable[Path]) -> str:
+    digests = b"".join(hashlib.sha256(path.read_bytes()).digest() for path in paths)
+    return hashlib.sha256(digests).hexdigest()
+
+
+@cache
+def _imports(file: str) -> list[str]:
+    """Every cdplab name that a file imports, at any depth. Some are not modules."""
+    names = []
+    for node in ast.walk(ast.parse((PACKAGE_FOLDER / file).read_bytes())):
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            names += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
+    return [name for name in names if name.startswith("cdplab.")]

@@ -1,0 +1,112 @@
+"""Checks across the settings of an experiment, made before any job starts."""
+
+import math
+
+from cdplab.config.attacks import LdaSpec, LearningAttack, NeuralAttack
+from cdplab.config.authenticators import SupervisedAuthenticator
+from cdplab.config.devices import PrinterSpec
+from cdplab.config.equipment import Device, Equipment, Scanner
+from cdplab.config.experiment import ExperimentSpec
+from cdplab.config.preset_files import Printer
+from cdplab.config.templates import MAX_DOTS_PER_SIDE
+from cdplab.config.validation import unknown
+from cdplab.errors import CdplabError
+
+ORIGINAL = "original"
+TRUE_TEMPLATE = "true_template"
+OTHER_TEMPLATE = "other_template"
+
+MAX_SCAN_PX = 8192
+MAX_LDA_FEATURES = 5200
+
+
+def check_consistency(spec: ExperimentSpec, equipment: Equipment) -> None:
+    _check_sizes(spec, equipment)
+    _check_attacks(spec, equipment)
+    _check_authenticators(spec, equipment)
+
+
+def px_per_symbol(spec: ExperimentSpec, printer: Device[Printer], scanner: Scanner) -> int:
+    if isinstance(printer.spec, PrinterSpec) and scanner.spec:
+        return scanner.spec.px_per_symbol(printer.spec.dot_pitch_um, spec.templates.dots_per_symbol)
+    return 1
+
+
+def attack_codes(spec: ExperimentSpec, attack: LearningAttack) -> tuple[int, int]:
+    """How many of the attacker's codes train the attack, and how many validate it."""
+    validation = attack.validation_codes if isinstance(attack, NeuralAttack) else 0
+    return attack.training_codes or max(spec.splits.attacker - validation, 1), validation
+
+
+def _check_sizes(spec: ExperimentSpec, equipment: Equipment) -> None:
+    symbols, dots_per_symbol = spec.templates.symbols, spec.templates.dots_per_symbol
+    if spec.areas and (max(spec.areas) > symbols or len(set(spec.areas)) < len(spec.areas)):
+        raise CdplabError(f"areas: sides must differ, and be at most the code's {symbols} symbols.")
+    if spec.splits.test <= spec.codes_per_run:
+        raise CdplabError(
+            f"codes_per_run: {spec.codes_per_run} puts all test codes in one print run, from which "
+            f"no interval follows. Allowed: below {spec.splits.test}."
+        )
+    for printer in equipment.printers:
+        for scanner in [*equipment.scanners, *equipment.attack_scanners.values()]:
+            if (side := symbols * px_per_symbol(spec, printer, scanner)) > MAX_SCAN_PX:
+                raise CdplabError(
+                    f"templates: {scanner.name} would scan a code from {printer.name} at {side} px "
+                    f"a side, and at most {MAX_SCAN_PX} are allowed."
+                )
+        for other in equipment.fake_printers:
+            if isinstance(printer.spec, PrinterSpec) and isinstance(other.spec, PrinterSpec):
+                finer = other.spec.resolution_dpi / printer.spec.resolution_dpi
+                if (dots := round(symbols * dots_per_symbol * finer)) > MAX_DOTS_PER_SIDE:
+                    raise CdplabError(
+                        f"fake_printers: {other.name} would reprint a code from {printer.name} "
+                        f"with {dots} dots a side, and at most {MAX_DOTS_PER_SIDE} are allowed."
+                    )
+
+
+def _check_attacks(spec: ExperimentSpec, equipment: Equipment) -> None:
+    for name, attack in spec.attacks.items():
+        if name in (ORIGINAL, TRUE_TEMPLATE, OTHER_TEMPLATE):
+            raise CdplabError(f"attacks.{name}: the tables use this name already. Choose another.")
+        if isinstance(attack, LearningAttack):
+            needed = sum(attack_codes(spec, attack))
+            if needed > spec.splits.attacker:
+                raise CdplabError(
+                    f"attacks.{name}: needs {needed} codes to train and validate, but "
+                    f"splits.attacker is {spec.splits.attacker}."
+                )
+        if isinstance(attack, LdaSpec) and attack.features != "f3":
+            scanner = equipment.attack_scanners[name]
+            side = max(px_per_symbol(spec, printer, scanner) for printer in equipment.printers)
+            if (count := side**2 * (1 if attack.features == "f1" else 9)) > MAX_LDA_FEATURES:
+                raise CdplabError(
+                    f"attacks.{name}: {attack.features} has {count} features at {side} px per "
+                    f"symbol, and at most {MAX_LDA_FEATURES} are allowed. Use f3."
+                )
+
+
+def _check_authenticators(spec: ExperimentSpec, equipment: Equipment) -> None:
+    fewest = math.ceil(round(1 / spec.miss_rate, 6)) - 1
+    fake_printers = [printer.name for printer in equipment.fake_printers]
+    for name, authenticator in spec.authenticators.items():
+        if authenticator.fixed_threshold is None and spec.splits.validation < fewest:
+            raise CdplabError(
+                f"splits.validation: a threshold for a miss_rate of {spec.miss_rate:g} needs at "
+                f"least {fewest} codes, not {spec.splits.validation}."
+            )
+        if not isinstance(authenticator, SupervisedAuthenticator):
+            continue
+        within = f"authenticators.{name}"
+        for attack in set(authenticator.attacks or []) - spec.attacks.keys():
+            raise CdplabError(f"{within}.attacks: {unknown('attack', attack, spec.attacks)}")
+        for printer in equipment.printers:
+            if authenticator.setup == "same_printer" and printer.name not in fake_printers:
+                raise CdplabError(
+                    f"{within}.setup: same_printer needs {printer.name} in fake_printers."
+                )
+        sizes = {
+            tuple(px_per_symbol(spec, printer, scanner) for scanner in equipment.scanners)
+            for printer in equipment.printers
+        }
+        if authenticator.setup == "all_printers" and len(sizes) > 1:
+            raise CdplabError(f"{within}.setup: all_printers needs printers of one resolution.")

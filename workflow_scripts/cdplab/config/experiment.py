@@ -1,0 +1,113 @@
+"""An experiment: everything that one config file can set."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, ConfigDict, Field
+
+from cdplab.config.attacks import AttackSpec, LdaSpec, OtsuSpec
+from cdplab.config.authenticators import AuthenticatorSpec, BerSpec, CorrelationSpec
+from cdplab.config.spec import Fraction, Name, Spec
+from cdplab.config.templates import TemplateSpec
+from cdplab.config.theory import TheorySpec
+
+CodeCount = Annotated[int, Field(ge=2, le=1_000_000)]
+
+
+def _listed(value: Any) -> Any:
+    """Lets `printers: indigo5500` stand for a list of one."""
+    return [value] if isinstance(value, str | int) else value
+
+
+def _methods_from_names(table: Any) -> Any:
+    """Lets `otsu:` stand for `otsu: {method: otsu}`."""
+    if not isinstance(table, dict):
+        return table
+    return {
+        name: {"method": name, **(entry or {})} if isinstance(entry, dict | None) else entry
+        for name, entry in table.items()
+    }
+
+
+Devices = Annotated[list[str], BeforeValidator(_listed), Field(min_length=1)]
+Areas = Annotated[list[Annotated[int, Field(ge=8)]], BeforeValidator(_listed), Field(min_length=1)]
+Attacks = Annotated[
+    dict[Name, AttackSpec], Field(min_length=1), BeforeValidator(_methods_from_names)
+]
+Authenticators = Annotated[
+    dict[Name, AuthenticatorSpec], Field(min_length=1), BeforeValidator(_methods_from_names)
+]
+
+
+class SplitsSpec(Spec):
+    """How many templates each split has. No template is in two."""
+
+    attacker: CodeCount = 60
+    """The attacker's own codes, to learn from."""
+    train: CodeCount = 200
+    """The defender's codes, to train authenticators on."""
+    validation: CodeCount = 100
+    """The defender's codes, to stop training and set thresholds."""
+    test: CodeCount = 200
+    """The codes that every reported figure comes from."""
+
+
+class DeviceChanges(Spec):
+    """A printer or scanner made from a preset. Any other key replaces that setting of it."""
+
+    model_config = ConfigDict(extra="allow")
+
+    preset: str | None = None
+    """The preset or YAML file to start from; `null` takes the preset of the entry's own name."""
+    scale: dict[str, float] = Field(default_factory=dict)
+    """Factors to multiply settings by."""
+
+
+class ExperimentSpec(Spec):
+    """The top level of a config file."""
+
+    description: str = ""
+    """Shown at the head of the report."""
+    seed: int = Field(default=0, ge=0)
+    """The root of every random stream."""
+    replicates: int = Field(default=1, ge=1, le=1000)
+    """Independent repeats."""
+    replicated: Literal["everything", "authenticators"] = "everything"
+    """What a replicate repeats: all of it, or only the training of authenticators."""
+    templates: TemplateSpec = Field(default_factory=TemplateSpec)
+    """The design of the codes."""
+    splits: SplitsSpec = Field(default_factory=SplitsSpec)
+    """How many codes each party has."""
+    codes_per_run: int = Field(default=5, ge=1)
+    """Codes printed together, which share the state that the printer was in."""
+    printers: Devices = Field(default=["indigo5500"])
+    """The defender's printers: presets, YAML files or names from `devices`."""
+    fake_printers: Devices | None = None
+    """The printers that reprint each estimate; `null` means the defender's."""
+    scanners: Devices = Field(default=["v850-2400"])
+    """The verifier's scanners."""
+    attacker_scanner: str = "v850-6400"
+    """The attacker's scanner."""
+    devices: dict[Name, DeviceChanges] = Field(default_factory=dict)
+    """Changes to presets, and new devices made from them."""
+    attacks: Attacks = Field(default={"otsu": OtsuSpec(), "lda_f3": LdaSpec()})
+    """Attacks by name. `method` can be left out where it equals the name."""
+    authenticators: Authenticators = Field(
+        default={"correlation": CorrelationSpec(), "ber_otsu": BerSpec()}
+    )
+    """Authenticators by name, likewise."""
+    controls: bool = True
+    """Also scores reprints of the true template and prints of another, to expose leaks."""
+    areas: Areas | None = None
+    """Sides of the central squares to score, in symbols; `null` scores whole codes."""
+    miss_rate: Fraction = 0.05
+    """The share of originals that a threshold may reject, set on the validation split."""
+    sweep: dict[str, Any] = Field(default_factory=dict)
+    """Maps dotted paths of settings to lists of values. Every combination is run."""
+    paper: Literal["yadav2019", "pulfer2022"] | None = None
+    """Sets the results beside this paper's, in `published.csv`."""
+    theory: TheorySpec | None = None
+    """Adds exact error rates of memoryless channels, and their minimax game."""
+    device: str = Field(default="auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
+    """Where torch computes: `auto`, `cpu`, `cuda` or `cuda:N`. Changing it reruns nothing."""
+    codes_per_shard: int | None = Field(default=None, ge=1)
+    """The most codes that one job handles; `null` sets it from their size."""

@@ -1,0 +1,96 @@
+"""Expanding a sweep into the experiments that it stands for."""
+
+import itertools
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+from cdplab.config.experiment import ExperimentSpec
+from cdplab.config.spec import check_name
+from cdplab.config.validation import unknown, validate
+from cdplab.errors import CdplabError
+
+MAX_POINTS = 500
+NEVER_SWEPT = {"description", "replicates", "replicated", "sweep", "paper", "theory", "device"}
+
+Label = str | int | float | bool
+
+
+@dataclass(frozen=True)
+class Point:
+    """One combination of a sweep's values. With no sweep, the one point has no labels."""
+
+    labels: dict[str, Label]
+    spec: ExperimentSpec
+
+
+def expand_sweep(base: ExperimentSpec) -> list[Point]:
+    axes = {path: _axis(base, path, values) for path, values in base.sweep.items()}
+    if (count := math.prod(map(len, axes.values()))) > MAX_POINTS:
+        raise CdplabError(f"sweep: {count:,} combinations, and at most {MAX_POINTS} are allowed.")
+
+    settings = base.model_dump(exclude_unset=True, exclude={"sweep"})
+    for table in ("attacks", "authenticators"):
+        settings[table] = {
+            name: {**method.model_dump(exclude_unset=True), "method": method.method}
+            for name, method in getattr(base, table).items()
+        }
+
+    points: list[Point] = []
+    for choice in itertools.product(*axes.values()):
+        chosen = dict(zip(axes, choice, strict=True))
+        changes = [_nested(path, value) for path, (_, value) in chosen.items()]
+        spec = validate(ExperimentSpec, reduce(merge, changes, settings), "sweep" if axes else "")
+        labels = {path: name or _label(spec, path) for path, (name, _) in chosen.items()}
+        if labels in [point.labels for point in points]:
+            raise CdplabError(f"sweep: a value is listed twice in {labels}.")
+        points.append(Point(labels, spec))
+    return points
+
+
+def merge(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """`settings` with `changes` laid over it. Mappings merge, and anything else replaces."""
+    merged = dict(settings)
+    for key, value in changes.items():
+        both = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
+        merged[key] = merge(merged[key], value) if both else value
+    return merged
+
+
+def _axis(base: ExperimentSpec, path: str, values: Any) -> list[tuple[str | None, Any]]:
+    """(name, value) for each value: a list has no names, and a mapping's keys are its names."""
+    section, _, rest = path.partition(".")
+    sweepable = [key for key in ExperimentSpec.model_fields if key not in NEVER_SWEPT]
+    if section not in sweepable:
+        raise CdplabError(f"sweep: {unknown('setting to sweep', section, sweepable)}")
+    if section in ("attacks", "authenticators") and rest:
+        name, table = rest.partition(".")[0], getattr(base, section)
+        if name not in table:
+            raise CdplabError(f"sweep: {unknown(section[:-1], name, table)}")
+    if path == "attacker_scanner" and any(attack.scanner for attack in base.attacks.values()):
+        raise CdplabError("sweep: attacker_scanner can't be swept while an attack sets its own.")
+    if not values or not isinstance(values, list | dict):
+        raise CdplabError(f"sweep.{path}: expected a list of values, not {values!r}.")
+    if isinstance(values, dict):
+        return [(check_name(str(name), f"sweep.{path}"), value) for name, value in values.items()]
+    if any(isinstance(value, dict) for value in values):
+        raise CdplabError(f"sweep.{path}: give each group of settings a name, as 'name: {{...}}'.")
+    return [(None, value) for value in values]
+
+
+def _nested(path: str, value: Any) -> dict[str, Any]:
+    return reduce(lambda inner, key: {key: inner}, reversed(path.split(".")), value)
+
+
+def _label(spec: ExperimentSpec, path: str) -> Label:
+    """The value as validated, so that "0.3" and 0.3 label the same point."""
+    value: Any = reduce(lambda inner, key: inner[key], path.split("."), spec.model_dump())
+    if isinstance(value, list):
+        value = " ".join(map(str, value))
+    if value is None:
+        return "unset"
+    # A spreadsheet would run a path that starts like a formula.
+    return json.dumps(value) if isinstance(value, str) and value[:1] in "=+-@" else value

@@ -1,0 +1,65 @@
+"""95% intervals for rates measured on codes that were printed in runs.
+
+Each is a Clopper-Pearson interval on the number of independent codes that the data are worth
+(Korn and Graubard 1998). With one code in each run, that is the exact binomial interval.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import betaincinv, stdtrit
+
+from cdplab.images import Floats
+
+TAIL = 0.025
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The scores of one class, and the print run of each."""
+
+    scores: Floats
+    runs: NDArray[Any]
+
+    @cached_property
+    def run_index(self) -> NDArray[np.intp]:
+        return np.unique(self.runs, return_inverse=True)[1]
+
+    @property
+    def run_count(self) -> int:
+        return int(self.run_index.max()) + 1
+
+    @cached_property
+    def worth(self) -> float:
+        """How many independent codes the scores are worth, judged by their ranks."""
+        ordered = np.sort(self.scores)
+        ranks = ordered.searchsorted(self.scores) + ordered.searchsorted(self.scores, "right")
+        return self.worth_for(ranks)
+
+    def worth_for(self, values: NDArray[Any]) -> float:
+        """How many independent codes would give as steady a mean of `values`."""
+        count, runs = len(values), self.run_count
+        if runs in (1, count):
+            return runs
+        deviations = values - values.mean()
+        by_run = np.square(np.bincount(self.run_index, deviations)).sum() * runs / (runs - 1)
+        by_code = np.square(deviations).sum() * count / (count - 1)
+        design_effect = max(by_run / by_code, 1) if by_code else 1
+        # Few runs give an unsure variance, as in Student's t.
+        unsure = (stdtrit(count - 1, TAIL) / stdtrit(runs - 1, TAIL)) ** 2
+        return max(count / design_effect * unsure, runs)
+
+
+def clopper_pearson(rate: float, trials: float) -> tuple[float, float]:
+    hits, misses = rate * trials, (1 - rate) * trials
+    low = betaincinv(hits, misses + 1, TAIL) if rate > 0 else 0
+    high = betaincinv(hits + 1, misses, 1 - TAIL) if rate < 1 else 1
+    return float(low), float(high)
+
+
+def rate_interval(sample: Sample, errors: NDArray[np.bool_]) -> tuple[float, float]:
+    """Rare errors say little about how alike a run's codes are, so their scores count too."""
+    return clopper_pearson(errors.mean(), min(sample.worth, sample.worth_for(errors)))

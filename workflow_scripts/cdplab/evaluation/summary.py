@@ -1,0 +1,43 @@
+"""Reading metrics.csv: each defence's worst attack, and checks on the evaluation itself."""
+
+import pandas as pd
+
+RATES = ("auc", "eer", "p_miss", "p_fa")
+DEFENCE = ["authenticator", "trained_on", "scanner", "printer", "symbols"]
+ATTACK = ["attack", "threat", "fake_printer", "seen"]
+
+# Half-widths of a 95% interval. Among dozens of sound controls, some would stray past one.
+CONTROL_TOLERANCE = 1.5
+MOST_OTHER_TEMPLATES_ACCEPTED = 0.01
+
+
+def swept_columns(table: pd.DataFrame) -> list[str]:
+    """The swept settings, which come before `replicate` in every table."""
+    return list(table.columns[: list(table.columns).index("replicate")])
+
+
+def over_replicates(metrics: pd.DataFrame) -> pd.DataFrame:
+    """Mean rates, with an interval that spans those of all replicates. `replicate` counts them."""
+    how = {"replicate": "count", "originals": "first", "fakes": "first", "threshold": "mean"}
+    for rate in RATES:
+        how |= {rate: "mean", f"{rate}_low": "min", f"{rate}_high": "max"}
+    swept = swept_columns(metrics)
+    rows = metrics.groupby(swept + DEFENCE + ATTACK, sort=False).agg(how).reset_index()
+    return rows[[*swept, "replicate", *DEFENCE, *ATTACK, *list(how)[1:]]]
+
+
+def worst_attacks(metrics: pd.DataFrame) -> pd.DataFrame:
+    """For each defence, the attack with the highest EER over replicates."""
+    rows = over_replicates(metrics[metrics["threat"] != "control"])
+    ranked = rows.sort_values(["eer", "p_fa"], ascending=False, kind="stable")
+    return ranked.drop_duplicates(swept_columns(metrics) + DEFENCE).sort_index()
+
+
+def failed_controls(metrics: pd.DataFrame) -> pd.DataFrame:
+    """Rows in which true reprints are told from originals, or other codes are accepted."""
+    auc = metrics["auc"]
+    half_width = (auc - metrics["auc_low"]).where(auc > 0.5, metrics["auc_high"] - auc)
+    leaks = (auc - 0.5).abs() > CONTROL_TOLERANCE * half_width
+    accepts = metrics["p_fa_low"] > MOST_OTHER_TEMPLATES_ACCEPTED
+    attack = metrics["attack"]
+    return metrics[((attack == "true_template") & leaks) | ((attack == "other_template") & accepts)]

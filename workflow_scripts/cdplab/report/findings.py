@@ -1,0 +1,121 @@
+"""What a run found, in plain sentences made from its own tables."""
+
+from typing import Any
+
+import pandas as pd
+
+from cdplab.evaluation.summary import (
+    failed_controls,
+    over_replicates,
+    swept_columns,
+    worst_attacks,
+)
+
+# Verdicts, by the upper end of the EER's interval and by its lower end.
+HOLDS_BELOW = 0.05
+FAILS_ABOVE = 0.1
+
+
+def percent(rate: float) -> str:
+    return f"{100 * rate:.1f}%"
+
+
+def with_interval(row: Any, rate: str) -> str:
+    low, high = (f"{100 * row[f'{rate}_{end}']:.1f}" for end in ("low", "high"))
+    return f"{percent(row[rate])} ({low} to {high})"
+
+
+def findings(estimation: pd.DataFrame, metrics: pd.DataFrame) -> list[str]:
+    """The tables hold one point of a sweep and one area, without template-blind scores."""
+    sentences = [_estimation(estimation)]
+    if metrics.empty:
+        return sentences
+    worst = worst_attacks(metrics).sort_values("eer", kind="stable")
+    # A defence is as good as its worst case, over printers and models too.
+    headlines = worst.drop_duplicates("authenticator", keep="last")
+    best = headlines.iloc[0]
+    if best["eer_high"] < HOLDS_BELOW:
+        sentences.append(f"{best['authenticator']} tells every kind of fake here from originals.")
+    elif best["eer_low"] > FAILS_ABOVE:
+        sentences.append("No defence here tells the best fakes from originals reliably.")
+    sentences += [_defence(row) for _, row in headlines.iterrows()]
+    return sentences + _generalisation(metrics)
+
+
+def warnings(metrics: pd.DataFrame, ignoring_template: list[str]) -> list[str]:
+    """Signs that figures in the tables shouldn't be taken at face value."""
+    blind = metrics["authenticator"].isin(ignoring_template)
+    sentences = []
+    for _, row in (
+        failed_controls(metrics[~blind]).drop_duplicates(["authenticator", "attack"]).iterrows()
+    ):
+        if row["attack"] == "true_template":
+            fault = f"tells true reprints from originals (AUC {row['auc']:.2f}), so something leaks"
+        else:
+            fault = f"accepts {percent(row['p_fa'])} of the prints of other templates"
+        sentences.append(f"A control failed: {row['authenticator']} on {row['printer']} {fault}.")
+    for name in metrics.loc[metrics["constant"], "authenticator"].unique():
+        sentences.append(
+            f"{name} gave originals and fakes one and the same score: see metrics.csv."
+        )
+    return sentences
+
+
+def controls(metrics: pd.DataFrame, ignoring_template: list[str]) -> list[str]:
+    blind = metrics["authenticator"].isin(ignoring_template)
+    sentences = []
+    checks = metrics[~blind & (metrics["threat"] == "control")]
+    if not checks.empty:
+        auc = checks.loc[checks["attack"] == "true_template", "auc"]
+        accepted = checks.loc[checks["attack"] == "other_template", "p_fa"].max()
+        verdict = "pass" if failed_controls(checks).empty else "do not all pass"
+        sentences.append(
+            f"The controls {verdict}. Reprints of the true template give an AUC of {auc.min():.2f} "
+            f"to {auc.max():.2f}, where 0.5 is expected, and at most {percent(accepted)} of the "
+            "prints of another template are accepted."
+        )
+    for name, rows in metrics[blind & (metrics["threat"] != "control")].groupby("authenticator"):
+        row = rows.iloc[int((rows["auc"] - 0.5).abs().argmax())]
+        sentences.append(
+            f"{name} ignores the template, so it measures a shortcut. It strays furthest from "
+            f"chance, to an AUC of {row['auc']:.2f}, on {_fakes(row)}."
+        )
+    return sentences
+
+
+def describe_point(table: pd.DataFrame) -> str:
+    return ", ".join(f"{key} = {table[key].iloc[0]}" for key in swept_columns(table))
+
+
+def _estimation(estimation: pd.DataFrame) -> str:
+    ber = estimation.groupby("attack")["ber"].mean().sort_values()
+    sentence = f"The best attack, {ber.index[0]}, gets {percent(ber.iloc[0])} of symbols wrong"
+    if len(ber) > 1:
+        sentence += f", and the weakest, {ber.index[-1]}, {percent(ber.iloc[-1])}"
+    return sentence + "."
+
+
+def _defence(row: Any) -> str:
+    return (
+        f"{row['authenticator']} does worst against {_fakes(row)}, with an equal error rate of "
+        f"{with_interval(row, 'eer')}. At its threshold it accepts {percent(row['p_fa'])} of them "
+        f"and rejects {percent(row['p_miss'])} of originals."
+    )
+
+
+def _generalisation(metrics: pd.DataFrame) -> list[str]:
+    sentences = []
+    rows = over_replicates(metrics[metrics["threat"] != "control"])
+    for name, own in rows.groupby("authenticator", sort=False):
+        lowest = own.groupby("seen")["auc"].min()
+        if True in lowest:
+            unseen = f", and {lowest[False]:.3f} or more on other kinds" if False in lowest else ""
+            sentences.append(
+                f"{name} reaches an AUC of {lowest[True]:.3f} or more on the kinds of fake that it "
+                f"was trained on{unseen}."
+            )
+    return sentences
+
+
+def _fakes(row: Any) -> str:
+    return f"{row['attack']} fakes of {row['printer']} codes reprinted on {row['fake_printer']}"

@@ -1,0 +1,101 @@
+"""ROC, DET and KDE plots: a figure for each printer and scanner, a panel for each detector."""
+
+import textwrap
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from scipy.special import ndtri
+from scipy.stats import gaussian_kde
+
+from cdplab.evaluation.rates import error_curve
+from cdplab.images import Floats
+from cdplab.report.style import GREY, Plot, line_styles, panels, shared_legend
+
+DET_TICKS = np.array([0.001, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95])
+ORIGINALS = "originals"
+
+# Scores by the label of their source, and the style of each label.
+Drawing = Callable[[Axes, dict[str, Floats], dict[str, dict[str, Any]]], None]
+
+
+def score_plots(scores: pd.DataFrame) -> Iterator[Plot]:
+    """`scores` holds the test scores of one replicate, one point of a sweep and one area."""
+    kinds: dict[str, tuple[Drawing, str]] = {
+        "roc": (_draw_roc, "ROC curves {}. A perfect defence reaches the top left corner."),
+        "det": (_draw_det, "DET curves {}. A curve with no errors of one kind is off the scale."),
+        "kde": (_draw_kde, "Score densities {}. Where fakes overlap originals, they can pass."),
+    }
+    scores = scores.assign(source=source_labels(scores))
+    styles = line_styles(scores.loc[scores["attack"] != "original", ["source", "attack"]])
+    styles[ORIGINALS] = {"color": GREY, "label": ORIGINALS}
+    for kind, (draw, caption) in kinds.items():
+        for (printer, scanner), rows in scores.groupby(["printer", "scanner"], sort=False):
+            place = f"for originals from {printer}, verified with {scanner}"
+            yield Plot(
+                f"{kind}_{printer}_{scanner}", _figure(rows, draw, styles), caption.format(place)
+            )
+
+
+def source_labels(scores: pd.DataFrame) -> "pd.Series[str]":
+    fakes = scores["attack"] + " fakes"
+    if scores["fake_printer"].replace("", None).nunique() > 1:
+        fakes += " on " + scores["fake_printer"]
+    return fakes.where(scores["attack"] != "original", ORIGINALS)
+
+
+def _figure(scores: pd.DataFrame, draw: Drawing, styles: dict[str, dict[str, Any]]) -> Figure:
+    detectors = scores.groupby(["authenticator", "trained_on"], sort=False)
+    figure, axes = panels(detectors.ngroups)
+    for panel, ((authenticator, trained_on), rows) in zip(axes, detectors, strict=True):
+        by_source = rows.groupby("source", sort=False)["score"]
+        draw(panel, {str(source): values.to_numpy() for source, values in by_source}, styles)
+        training = "" if trained_on == "nothing" else textwrap.fill(f"trained on {trained_on}", 48)
+        panel.set_title(f"{authenticator}\n{training}".strip())
+    shared_legend(figure)
+    return figure
+
+
+def _draw_roc(panel: Axes, scores: dict[str, Floats], styles: dict[str, dict[str, Any]]) -> None:
+    originals = scores.pop(ORIGINALS)
+    panel.plot([0, 1], [0, 1], color="#d0d0d0", linewidth=0.8)
+    for source, fakes in scores.items():
+        curve = error_curve(originals, fakes)
+        panel.plot(curve.p_fa, 1 - curve.p_miss, **styles[source])
+    panel.set(xlabel="Share of fakes accepted", ylabel="Share of originals accepted")
+
+
+def _draw_det(panel: Axes, scores: dict[str, Floats], styles: dict[str, dict[str, Any]]) -> None:
+    originals = scores.pop(ORIGINALS)
+    for source, fakes in scores.items():
+        curve = error_curve(originals, fakes)
+        panel.plot(ndtri(curve.p_fa), ndtri(curve.p_miss), **styles[source])
+    ticks, labels = ndtri(DET_TICKS), [f"{100 * tick:g}" for tick in DET_TICKS]
+    panel.set(xlim=ticks[[0, -1]], ylim=ticks[[0, -1]])
+    panel.set_xticks(ticks, labels)
+    panel.set_yticks(ticks, labels)
+    panel.set(xlabel="Fakes accepted (%)", ylabel="Originals rejected (%)")
+    panel.grid()
+
+
+def _draw_kde(panel: Axes, scores: dict[str, Floats], styles: dict[str, dict[str, Any]]) -> None:
+    tallest = []
+    for source, values in scores.items():
+        if np.ptp(values) < 1e-12:  # equal scores have no density
+            panel.axvline(values[0], **styles[source])
+            continue
+        kde = gaussian_kde(values)
+        reach = 3 * np.sqrt(kde.covariance[0, 0])
+        grid = np.linspace(values.min() - reach, values.max() + reach, 200)
+        density = kde(grid)
+        tallest.append(density.max())
+        if source == ORIGINALS:
+            panel.fill_between(grid, density, alpha=0.35, linewidth=0, **styles[source])
+        else:
+            panel.plot(grid, density, **styles[source])
+    # One narrow spike shouldn't flatten the rest.
+    top = min(max(tallest), 4 * float(np.median(tallest))) if tallest else 1
+    panel.set(xlabel="Score (higher is more genuine)", ylabel="Density", ylim=(0, 1.05 * top))

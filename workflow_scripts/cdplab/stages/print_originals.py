@@ -1,0 +1,47 @@
+"""Prints a set of patterns and scans the prints."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from cdplab.config.devices import PrinterSpec, ScannerSpec
+from cdplab.config.memoryless import MemorylessSpec
+from cdplab.stages.context import Context, PlannedSeed
+from cdplab.storage.image_sets import read_image_set, write_image_set
+
+
+def run(
+    job: Context,
+    patterns: Path,
+    printer: PrinterSpec | MemorylessSpec,
+    code_dpi: float | None,
+    scanner: ScannerSpec | None,
+    seed: PlannedSeed,
+    scan: str,
+) -> None:
+    source = read_image_set(patterns)
+    prints = [seed.child(code) for code in source.codes]
+    # Each channel is imported only if used: torch takes longer to load than most jobs run.
+    if isinstance(printer, MemorylessSpec):
+        from cdplab.channel.memoryless import transmit
+
+        scans = transmit(source.patterns, printer, prints)
+    else:
+        from cdplab.channel.simulate import print_and_scan
+        from cdplab.learning.devices import choose_device
+
+        assert scanner is not None
+        scans = print_and_scan(
+            source.patterns,
+            printer,
+            scanner,
+            prints,
+            [seed.child(run) for run in source.runs],
+            scan=scan,
+            dots_per_symbol=source.dots_per_symbol,
+            symbols_per_side=source.scans.symbols[1],
+            code_dpi=code_dpi,
+            device=choose_device(job.device),
+        )
+    px_per_symbol = scans.pixels.shape[-1] // source.scans.symbols[1]
+    scanned = replace(source, images=scans.pixels, px_per_symbol=px_per_symbol)
+    write_image_set(job.output, scanned, job.provenance)

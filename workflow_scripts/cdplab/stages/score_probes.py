@@ -1,0 +1,59 @@
+"""Scores sets of probes against one shard of templates."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from cdplab.authenticators.interface import authenticator_module
+from cdplab.config.authenticators import AuthenticatorSpec
+from cdplab.errors import CdplabError
+from cdplab.images import Pairs, centre
+from cdplab.runtime import Runtime
+from cdplab.stages.context import Context, PlannedSeed
+from cdplab.storage.formats import write_header
+from cdplab.storage.hdf5 import write_arrays
+from cdplab.storage.image_sets import read_image_set
+from cdplab.storage.models import Model, read_model
+
+
+@dataclass(frozen=True)
+class ProbeSet:
+    printer: str
+    fake_printer: str
+    scans: Path
+
+
+def run(
+    job: Context,
+    spec: AuthenticatorSpec,
+    seed: PlannedSeed,
+    model: Path | None,
+    areas: list[int],
+    templates: Path,
+    probes: list[ProbeSet],
+) -> None:
+    """Writes columns with one row for each probe and area."""
+    method, learnt = authenticator_module(spec), read_model(model) if model else Model()
+    patterns = read_image_set(templates).patterns
+    parts = []
+    for probe_set in probes:
+        images = read_image_set(probe_set.scans)
+        for symbols in areas:
+            pairs = Pairs(centre(patterns, symbols), images.scans.centre(symbols))
+            scores, features = method.score(spec, learnt, pairs, Runtime(seed, job.device))
+            if not np.isfinite(scores).all():
+                raise CdplabError(
+                    f"{spec.method} gave {probe_set.scans} a score that isn't finite."
+                )
+            part = {
+                "printer": np.full(len(pairs), probe_set.printer),
+                "fake_printer": np.full(len(pairs), probe_set.fake_printer),
+                "symbols": np.full(len(pairs), symbols),
+                "code": images.codes,
+                "run": images.runs,
+                "score": scores.astype(np.float64),
+            }
+            parts.append(part if features is None else part | {"features": features})
+    columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    write_arrays(job.output, write_header("scores", job.provenance), columns)

@@ -1,0 +1,109 @@
+"""Gathers estimates and scores into the result tables."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cdplab.evaluation.intervals import Sample
+from cdplab.evaluation.measures import measure
+from cdplab.evaluation.rates import threshold_for_miss_rate
+from cdplab.scans.binarise import bit_error_rates
+from cdplab.stages.context import Context, Labels
+from cdplab.storage.image_sets import read_image_set
+from cdplab.storage.scores import read_scores
+from cdplab.storage.tables import write_table
+
+
+@dataclass(frozen=True)
+class Estimation:
+    labels: Labels
+    templates: list[Path]
+    estimates: list[Path]
+
+
+@dataclass(frozen=True)
+class Fakes:
+    attack: str
+    threat: str
+    seen_on: list[str]
+    scores: list[Path]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The scores that one detector gave to originals, and to each attack's fakes."""
+
+    labels: Labels
+    miss_rate: float
+    fixed_threshold: float | None
+    validation: list[Path]
+    originals: list[Path]
+    fakes: list[Fakes]
+
+
+def run(
+    job: Context, estimations: list[Estimation], trials: list[Trial], paper: str | None
+) -> None:
+    tables = {
+        "estimation": pd.DataFrame(map(_estimation_row, estimations)),
+        "metrics": pd.DataFrame(row for trial in trials for row in _metrics_rows(trial)),
+        "scores": pd.concat(part for trial in trials for part in _scores_parts(trial)),
+    }
+    for name, table in tables.items():
+        write_table(job.results / f"{name}.csv", table)
+    job.vouch()
+
+
+def _estimation_row(estimation: Estimation) -> dict[str, Any]:
+    rates = np.concatenate(
+        [
+            bit_error_rates(read_image_set(estimates).patterns, read_image_set(templates).patterns)
+            for estimates, templates in zip(estimation.estimates, estimation.templates, strict=True)
+        ]
+    )
+    return estimation.labels | {
+        "codes": len(rates),
+        "ber": rates.mean(),
+        "ber_std": rates.std(ddof=1),
+        "ber_best": rates.min(),
+        "ber_worst": rates.max(),
+    }
+
+
+def _metrics_rows(trial: Trial) -> Iterator[dict[str, Any]]:
+    originals = _samples(trial.originals)
+    validation = _samples(trial.validation) if trial.validation else {}
+    for fakes in trial.fakes:
+        for (printer, fake_printer, symbols), sample in _samples(fakes.scores).items():
+            genuine, threshold = originals[printer, "", symbols], trial.fixed_threshold
+            if threshold is None:
+                held_out = validation[printer, "", symbols].scores
+                threshold = threshold_for_miss_rate(held_out, trial.miss_rate)
+            row = {
+                "printer": printer,
+                "attack": fakes.attack,
+                "threat": fakes.threat,
+                "fake_printer": fake_printer,
+                "symbols": symbols,
+                "seen": fake_printer in fakes.seen_on,
+            }
+            constant = np.ptp(np.concatenate([genuine.scores, sample.scores])) == 0
+            yield trial.labels | row | measure(genuine, sample, threshold) | {"constant": constant}
+
+
+def _samples(paths: list[Path]) -> dict[Any, Sample]:
+    groups = read_scores(paths).groupby(["printer", "fake_printer", "symbols"], sort=False)
+    return {key: Sample(rows["score"].to_numpy(), rows["run"].to_numpy()) for key, rows in groups}
+
+
+def _scores_parts(trial: Trial) -> Iterator[pd.DataFrame]:
+    parts = [("validation", "original", trial.validation), ("test", "original", trial.originals)]
+    parts += [("test", fakes.attack, fakes.scores) for fakes in trial.fakes]
+    for split, attack, paths in parts:
+        if paths:
+            scores, labels = read_scores(paths), trial.labels | {"split": split, "attack": attack}
+            yield scores.assign(**labels)[[*labels, *scores.columns]]
