@@ -77,6 +77,7 @@ def make_plan(name: str, spec: ExperimentSpec) -> Plan:
         "write_tables",
         "tables",
         {"estimations": estimations, "trials": trials, "paper": spec.paper},
+        (f"cdplab.evaluation.{spec.paper}",) if spec.paper else (),
     )
     theory = None
     if spec.theory:
@@ -84,8 +85,9 @@ def make_plan(name: str, spec: ExperimentSpec) -> Plan:
         theory = Job("work_out_theory", "theory", {"spec": spec.theory, "seed": seed})
 
     _, first = planners[0]
-    results = {"tables": tables, "theory": theory}
-    figures = Job("draw_figures", "figures", results | _illustrations(first))
+    results = {"tables": tables, "theory": theory, "paper": spec.paper}
+    paper_report = (f"cdplab.report.{spec.paper}",) if spec.paper else ()
+    figures = Job("draw_figures", "figures", results | _illustrations(first), paper_report)
     ignoring_template = [n for n, each in spec.authenticators.items() if not each.reads_template]
     report = Job(
         "write_report",
@@ -97,6 +99,7 @@ def make_plan(name: str, spec: ExperimentSpec) -> Plan:
             "settings": spec.model_dump(mode="json", exclude={"device"}),
             "ignoring_template": ignoring_template,
         },
+        paper_report,
     )
     return Plan(name, spec, [*jobs.values(), *filter(None, [tables, theory, figures, report])])
 
@@ -108,8 +111,11 @@ def _estimations(planner: Planner, labels: dict[str, Label]) -> Iterator[dict[st
     for printer in planner.equipment.printers:
         for attack, scanner in planner.equipment.attack_scanners.items():
             names = {"printer": printer.name, "attack": attack, "attacker_scanner": scanner.name}
+            model = planner.attack_model(attack, printer)
+            codes = model.arguments["training_codes"] if model else 0
             yield {
-                "labels": labels | names | {"prints_used": 1},
+                "labels": labels | names | {"prints_used": 1, "training_codes": codes},
+                "model": model,
                 "templates": [planner.templates("test", shard) for shard in shards],
                 "estimates": [planner.estimates(attack, printer, "test", s) for s in shards],
             }

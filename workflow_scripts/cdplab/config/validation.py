@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
+from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
 from cdplab.config.spec import NAME_PATTERN, NAME_RULE
@@ -36,6 +37,16 @@ def unknown(what: str, name: object, allowed: Iterable[str]) -> str:
     return f"unknown {what} '{name}'.{guess} Allowed: {', '.join(choices)}."
 
 
+def describe_range(field: FieldInfo | None) -> str:
+    """The limits on a number, such as "above 0 and below 1", or nothing if it has none."""
+    if field is None:
+        return ""
+    # The limits of an optional number may sit on the number within the union.
+    inner = [each for option in get_args(field.annotation) for each in get_args(option)[1:]]
+    limits = field.metadata + [limit for each in inner for limit in getattr(each, "metadata", [])]
+    return _in_words({b: getattr(x, b) for x in limits for b in _BOUND_WORDS if hasattr(x, b)})
+
+
 def _explain(error: ErrorDetails, owner: type[BaseModel]) -> str:
     context, key = error.get("ctx", {}), str(error["loc"][-1]) if error["loc"] else ""
     match error["type"]:
@@ -57,15 +68,14 @@ def _explain(error: ErrorDetails, owner: type[BaseModel]) -> str:
         case "model_type" | "model_attributes_type" | "dict_type":
             return f"expected 'key: value' settings, not {error['input']!r}."
         case "greater_than" | "greater_than_equal" | "less_than" | "less_than_equal":
-            bounds = _bounds(owner.model_fields.get(key)) | context
-            allowed = [f"{word} {bounds[b]:g}" for b, word in _BOUND_WORDS.items() if b in bounds]
-            return f"{error['input']} is out of range. Allowed: {' and '.join(allowed)}."
+            allowed = describe_range(owner.model_fields.get(key)) or _in_words(context)
+            return f"{error['input']} is out of range. Allowed: {allowed}."
     return f"{error['msg']}, not {error['input']!r}."
 
 
-def _bounds(field: Any) -> dict[str, Any]:
-    limits = field.metadata if field else []
-    return {b: getattr(limit, b) for limit in limits for b in _BOUND_WORDS if hasattr(limit, b)}
+def _in_words(bounds: dict[str, Any]) -> str:
+    words = [f"{word} {bounds[b]:,.10g}" for b, word in _BOUND_WORDS.items() if b in bounds]
+    return " and ".join(words)
 
 
 def _locate(model: type[BaseModel], location: tuple[int | str, ...]) -> tuple[Any, list[str]]:

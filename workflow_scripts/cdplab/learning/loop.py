@@ -84,7 +84,8 @@ def train(network: nn.Module, task: Task[Batch], spec: TrainingSpec, seed: Seed)
             best_epoch, best_loss, best_weights = epoch, validation_loss, snapshot(network)
         if spec.patience and epoch - best_epoch >= spec.patience:
             break
-    return Model(best_weights, history)
+    samples = {"training": len(task.training), "validation": len(task.validation)}
+    return Model(best_weights, history, samples)
 
 
 def _optimiser(network: nn.Module, spec: TrainingSpec) -> torch.optim.Optimizer:

@@ -68,6 +68,15 @@ def tuple_picture(samples: list[Sample]) -> Plot:
     return Plot("tuple", figure, caption)
 
 
+def original_picture(sample: Sample) -> Figure:
+    """A whole template beside its scan."""
+    figure = Figure((7, 3.7), layout="constrained")
+    images = {"Template": sample.template, f"Printed on {sample.printer}": sample.original}
+    for panel, (title, image) in zip(figure.subplots(1, 2), images.items(), strict=True):
+        _show(panel, grey(image.images[0]), title)
+    return figure
+
+
 def _corner(images: ImageSet) -> Floats:
     side = CORNER_SYMBOLS * images.px_per_symbol
     return grey(images.images[0, :side, :side])
@@ -82,7 +91,9 @@ def _marked(estimate: Patterns, template: Patterns) -> Floats:
 
 
 def _show(panel: Axes, image: Floats, title: str) -> None:
-    panel.imshow(image, cmap="gray", vmin=0, vmax=1, interpolation="nearest")
+    panel.imshow(
+        image, cmap="gray", vmin=0, vmax=1, interpolation="nearest" if len(image) < 400 else "auto"
+    )
     panel.set(xticks=[], yticks=[])
     panel.set_title(title, fontsize=9)
     panel.spines[:].set_visible(True)

@@ -25,19 +25,15 @@ Drawing = Callable[[Axes, dict[str, Floats], dict[str, dict[str, Any]]], None]
 def score_plots(scores: pd.DataFrame) -> Iterator[Plot]:
     """`scores` holds the test scores of one replicate, one point of a sweep and one area."""
     kinds: dict[str, tuple[Drawing, str]] = {
-        "roc": (_draw_roc, "ROC curves {}. A perfect defence reaches the top left corner."),
-        "det": (_draw_det, "DET curves {}. A curve with no errors of one kind is off the scale."),
-        "kde": (_draw_kde, "Score densities {}. Where fakes overlap originals, they can pass."),
+        "roc": (draw_roc, "ROC curves {}. A perfect defence reaches the top left corner."),
+        "det": (draw_det, "DET curves {}. A curve with no errors of one kind is off the scale."),
+        "kde": (draw_kde, "Score densities {}. Where fakes overlap originals, they can pass."),
     }
-    scores = scores.assign(source=source_labels(scores))
-    styles = line_styles(scores.loc[scores["attack"] != "original", ["source", "attack"]])
-    styles[ORIGINALS] = {"color": GREY, "label": ORIGINALS}
     for kind, (draw, caption) in kinds.items():
         for (printer, scanner), rows in scores.groupby(["printer", "scanner"], sort=False):
             place = f"for originals from {printer}, verified with {scanner}"
-            yield Plot(
-                f"{kind}_{printer}_{scanner}", _figure(rows, draw, styles), caption.format(place)
-            )
+            figure = detector_figure(rows, draw)
+            yield Plot(f"{kind}_{printer}_{scanner}", figure, caption.format(place))
 
 
 def source_labels(scores: pd.DataFrame) -> "pd.Series[str]":
@@ -47,7 +43,11 @@ def source_labels(scores: pd.DataFrame) -> "pd.Series[str]":
     return fakes.where(scores["attack"] != "original", ORIGINALS)
 
 
-def _figure(scores: pd.DataFrame, draw: Drawing, styles: dict[str, dict[str, Any]]) -> Figure:
+def detector_figure(scores: pd.DataFrame, draw: Drawing) -> Figure:
+    """A panel for each detector, and in it a line for each source of probes."""
+    scores = scores.assign(source=source_labels(scores))
+    styles = line_styles(scores.loc[scores["attack"] != "original", ["source", "attack"]])
+    styles[ORIGINALS] = {"color": GREY, "label": ORIGINALS}
     detectors = scores.groupby(["authenticator", "trained_on"], sort=False)
     figure, axes = panels(detectors.ngroups)
     for panel, ((authenticator, trained_on), rows) in zip(axes, detectors, strict=True):
@@ -59,7 +59,7 @@ def _figure(scores: pd.DataFrame, draw: Drawing, styles: dict[str, dict[str, Any
     return figure
 
 
-def _draw_roc(panel: Axes, scores: dict[str, Floats], styles: dict[str, dict[str, Any]]) -> None:
+def draw_roc(panel: Axes, scores: dict[str, Floats], styles: dict[str, dict[str, Any]]) -> None:
     originals = scores.pop(ORIGINALS)
     panel.plot([0, 1], [0, 1], color="#d0d0d0", linewidth=0.8)
     for source, fakes in scores.items():
@@ -68,7 +68,7 @@ def _draw_roc(panel: Axes, scores: dict[str, Floats], styles: dict[str, dict[str
     panel.set(xlabel="Share of fakes accepted", ylabel="Share of originals accepted")
 
 
-def _draw_det(panel: Axes, scores: dict[str, Floats], styles: dict[str, dict[str, Any]]) -> None:
+def draw_det(panel: Axes, scores: dict[str, Floats], styles: dict[str, dict[str, Any]]) -> None:
     originals = scores.pop(ORIGINALS)
     for source, fakes in scores.items():
         curve = error_curve(originals, fakes)
@@ -81,7 +81,7 @@ def _draw_det(panel: Axes, scores: dict[str, Floats], styles: dict[str, dict[str
     panel.grid()
 
 
-def _draw_kde(panel: Axes, scores: dict[str, Floats], styles: dict[str, dict[str, Any]]) -> None:
+def draw_kde(panel: Axes, scores: dict[str, Floats], styles: dict[str, dict[str, Any]]) -> None:
     tallest = []
     for source, values in scores.items():
         if np.ptp(values) < 1e-12:  # equal scores have no density

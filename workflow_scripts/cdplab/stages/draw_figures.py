@@ -10,6 +10,7 @@ import pandas as pd
 
 from cdplab.images import Floats
 from cdplab.report.network_plots import feature_plot, training_plot
+from cdplab.report.papers import paper_report
 from cdplab.report.sample_pictures import Sample, attack_picture, tuple_picture
 from cdplab.report.score_plots import score_plots
 from cdplab.report.style import Plot
@@ -43,17 +44,28 @@ def run(
     job: Context,
     tables: Path,
     theory: Path | None,
+    paper: str | None,
     samples: list[SampleFiles],
     models: dict[str, Path],
     features: dict[str, dict[str, Path]],
 ) -> None:
     folder = job.results / "figures"
     folder.mkdir(exist_ok=True)
+    estimation, metrics, scores = (
+        read_table(job.results / f"{name}.csv") for name in ("estimation", "metrics", "scores")
+    )
+    controls = metrics.loc[metrics["threat"] == "control", "attack"]
+    scores = first_point(scores).query("replicate == 0 and split == 'test'")
+    scores = scores[~scores["attack"].isin(controls)]
+    pictured = [sample.read() for sample in samples]
     captions = {}
     for plot in chain(
         theory_plots(*read_theory(job.results)) if theory else [],
-        _pictures([sample.read() for sample in samples]),
-        _table_plots(job.results),
+        paper_report(paper).plots(scores, pictured) if paper else [],
+        _pictures(pictured),
+        [estimation_plot(first_point(estimation).query("replicate == 0"))],
+        trend_plots(metrics),
+        score_plots(scores),
         _network_plots(models, features),
     ):
         plot.save(folder)
@@ -67,17 +79,6 @@ def _pictures(samples: list[Sample]) -> Iterator[Plot]:
         yield attack_picture([sample for sample in samples if sample.printer == printer])
     if len(printers) > 1:
         yield tuple_picture([sample for sample in samples if sample.attack == samples[-1].attack])
-
-
-def _table_plots(results: Path) -> Iterator[Plot]:
-    estimation, metrics, scores = (
-        read_table(results / f"{name}.csv") for name in ("estimation", "metrics", "scores")
-    )
-    yield estimation_plot(first_point(estimation).query("replicate == 0"))
-    yield from trend_plots(metrics)
-    controls = metrics.loc[metrics["threat"] == "control", "attack"]
-    scores = first_point(scores).query("replicate == 0 and split == 'test'")
-    yield from score_plots(scores[~scores["attack"].isin(controls)])
 
 
 def _network_plots(models: dict[str, Path], features: dict[str, dict[str, Path]]) -> Iterator[Plot]:

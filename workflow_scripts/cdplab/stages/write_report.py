@@ -7,7 +7,9 @@ from typing import Any
 import pandas as pd
 
 from cdplab.report import findings
-from cdplab.report.page import Page, Picture, result_tables
+from cdplab.report.page import Page, Picture
+from cdplab.report.papers import paper_report
+from cdplab.report.tables import published_tables, result_tables
 from cdplab.report.theory_plots import theory_findings
 from cdplab.stages.context import Context
 from cdplab.stages.results import first_point, read_theory
@@ -19,6 +21,7 @@ def run(
     job: Context,
     tables: Path,
     theory: Path | None,
+    paper: str | None,
     figures: Path,
     name: str,
     settings: dict[str, Any],
@@ -28,6 +31,11 @@ def run(
     defences = metrics[~metrics["authenticator"].isin(ignoring_template)]
     headline = first_point(metrics)
     sentences = theory_findings(*read_theory(job.results)) if theory else []
+    shown = result_tables(estimation, defences, metrics)
+    if paper:
+        published = read_table(job.results / "published.csv")
+        sentences += paper_report(paper).findings(published, metrics)
+        shown += published_tables(published)
     sentences += findings.findings(first_point(estimation), defences.filter(headline.index, axis=0))
     captions = json.loads(figures.read_text())["captions"]
     page = Page(
@@ -38,7 +46,7 @@ def run(
         sentences,
         findings.warnings(metrics, ignoring_template),
         findings.controls(metrics, ignoring_template),
-        result_tables(estimation, defences, metrics),
+        shown,
         [Picture(job.results / "figures" / f"{stem}.png", text) for stem, text in captions.items()],
     )
     with atomic_path(job.results / "report.html") as partial:

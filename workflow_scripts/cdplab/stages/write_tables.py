@@ -10,10 +10,12 @@ import pandas as pd
 
 from cdplab.evaluation.intervals import Sample
 from cdplab.evaluation.measures import measure
+from cdplab.evaluation.published import Tables, published_table
 from cdplab.evaluation.rates import threshold_for_miss_rate
 from cdplab.scans.binarise import bit_error_rates
 from cdplab.stages.context import Context, Labels
 from cdplab.storage.image_sets import read_image_set
+from cdplab.storage.models import read_model
 from cdplab.storage.scores import read_scores
 from cdplab.storage.tables import write_table
 
@@ -21,6 +23,7 @@ from cdplab.storage.tables import write_table
 @dataclass(frozen=True)
 class Estimation:
     labels: Labels
+    model: Path | None
     templates: list[Path]
     estimates: list[Path]
 
@@ -51,8 +54,12 @@ def run(
     tables = {
         "estimation": pd.DataFrame(map(_estimation_row, estimations)),
         "metrics": pd.DataFrame(row for trial in trials for row in _metrics_rows(trial)),
-        "scores": pd.concat(part for trial in trials for part in _scores_parts(trial)),
+        "scores": pd.concat(part for trial in trials for part in _scores_parts(trial)).reset_index(
+            drop=True
+        ),
     }
+    if paper:
+        tables["published"] = published_table(paper, Tables(**tables))
     for name, table in tables.items():
         write_table(job.results / f"{name}.csv", table)
     job.vouch()
@@ -65,7 +72,10 @@ def _estimation_row(estimation: Estimation) -> dict[str, Any]:
             for estimates, templates in zip(estimation.estimates, estimation.templates, strict=True)
         ]
     )
+    samples = read_model(estimation.model).samples if estimation.model else {}
     return estimation.labels | {
+        "training_samples": samples.get("training", 0),
+        "validation_samples": samples.get("validation", 0),
         "codes": len(rates),
         "ber": rates.mean(),
         "ber_std": rates.std(ddof=1),

@@ -21,12 +21,14 @@ class Model:
 
     arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
     history: list[dict[str, float]] = field(default_factory=list)
+    samples: dict[str, int] = field(default_factory=dict)
+    """How many samples a network had for `training` and for `validation`."""
 
 
 def write_model(path: Path, model: Model, provenance: Mapping[str, Any]) -> None:
     # safetensors writes an array's memory as it lies, whatever its strides.
     arrays = {name: np.array(values, order="C") for name, values in model.arrays.items()}
-    header = write_header("model", provenance, history=model.history)
+    header = write_header("model", provenance, history=model.history, samples=model.samples)
     with atomic_path(path) as partial:
         partial.write_bytes(save(arrays, {"cdplab": header}))
 
@@ -36,6 +38,7 @@ def read_model(path: Path | str) -> Model:
         with safe_open(path, "numpy") as file:
             header = read_header((file.metadata() or {}).get("cdplab"), "model", Path(path))
             names = file.keys()
-            return Model({name: file.get_tensor(name) for name in names}, header["history"])
+            arrays = {name: file.get_tensor(name) for name in names}
+            return Model(arrays, header["history"], header["samples"])
     except (OSError, SafetensorError) as error:
         raise CdplabError(f"{path} can't be read: {error}") from None

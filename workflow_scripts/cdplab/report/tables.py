@@ -1,0 +1,102 @@
+"""The result tables, worded and rounded for the page."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from cdplab.evaluation.summary import over_replicates, swept_columns, worst_attacks
+from cdplab.report import papers
+from cdplab.report.findings import percent, with_interval
+
+_PUBLISHED_HEADINGS = {
+    "row": "Row",
+    "ber": "BER (%)",
+    "ber_std": "Between codes (%)",
+    "ber_best": "Best (%)",
+    "ber_worst": "Worst (%)",
+    "training_images": "Training images",
+    "training_samples": "Training patches",
+    "validation_samples": "Validation patches",
+    "accepted": "Accepted (%)",
+    "p_miss": "P_miss (%)",
+    "p_fa": "P_fa (%)",
+    "auc": "AUC",
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    note: str
+    cells: pd.DataFrame
+    folded: bool = False
+
+
+def result_tables(
+    estimation: pd.DataFrame, defences: pd.DataFrame, metrics: pd.DataFrame
+) -> list[Table]:
+    """`defences` is `metrics` without the scores that are only controls."""
+    intervals = "Brackets hold 95% intervals, which allow for codes printed in one run being alike."
+    return [
+        Table("Each defence against its worst attack", intervals, _rates(worst_attacks(defences))),
+        Table("Attacks", "Bit error rates on the test codes.", _estimates(estimation)),
+        Table(
+            "Every attack against every defence", intervals, _rates(over_replicates(metrics)), True
+        ),
+    ]
+
+
+def _rates(rows: pd.DataFrame) -> pd.DataFrame:
+    headings = {
+        "authenticator": "Defence",
+        "trained_on": "Trained on",
+        "printer": "Printer",
+        "scanner": "Scanner",
+        "symbols": "Side",
+        "attack": "Attack",
+        "fake_printer": "Reprinted on",
+    }
+    always = ("authenticator", "attack")
+    kept = [key for key in headings if key in always or rows[key].nunique() > 1]
+    cells = rows[swept_columns(rows) + kept].rename(columns=headings)
+    if rows["seen"].any():
+        cells["Seen"] = rows["seen"].map({True: "yes", False: "no"})
+    cells["AUC"] = rows["auc"].map("{:.3f}".format)
+    rates = {"eer": "Equal error rate", "p_miss": "Originals rejected", "p_fa": "Fakes accepted"}
+    for rate, heading in rates.items():
+        cells[heading] = [with_interval(row, rate) for _, row in rows.iterrows()]
+    return cells
+
+
+def _estimates(estimation: pd.DataFrame) -> pd.DataFrame:
+    names = {"printer": "Printer", "attack": "Attack", "attacker_scanner": "Scanner"}
+    rates = {"ber": "Mean", "ber_std": "Between codes", "ber_best": "Best", "ber_worst": "Worst"}
+    how = {"ber": "mean", "ber_std": "mean", "ber_best": "min", "ber_worst": "max"}
+    keys = list(dict.fromkeys([*swept_columns(estimation), *names]))
+    cells = estimation.groupby(keys, sort=False).agg(how).map(percent)
+    return cells.reset_index().rename(columns=names | rates)
+
+
+def published_tables(published: pd.DataFrame) -> Iterator[Table]:
+    """Each table of the paper, with both figures in each cell."""
+    rows = papers.over_replicates(published)
+    rows = rows[rows["metric"] != "rejected"]  # which is just the rest of "accepted"
+    rows = rows.assign(cell=[_side_by_side(row) for _, row in rows.iterrows()])
+    note = "Published → simulated. A star marks figures that the channel was fitted to."
+    for name, table in rows.groupby("table", sort=False):
+        keys = [*swept_columns(published), "row"]
+        cells = table.pivot_table("cell", keys, "metric", aggfunc="first", sort=False).reset_index()
+        yield Table(f"The paper's {name}", note, cells.rename(columns=_PUBLISHED_HEADINGS))
+
+
+def _side_by_side(row: Any) -> str:
+    figures = row[["published", "simulated"]]
+    if row["metric"].startswith(("training", "validation")):
+        shown = [f"{count:,.0f}" for count in figures]
+    elif row["metric"] == "auc":
+        shown = [f"{row['published']:.2f}", f"{row['simulated']:.3f}"]
+    else:
+        shown = [f"{100 * rate:.{2 if 'ber' in row['metric'] else 1}f}" for rate in figures]
+    return " → ".join(shown) + (" *" if row["fitted"] else "")
