@@ -38,7 +38,8 @@ def smooth_noise(white: Tensor, sigma: Length, zoom: int) -> Tensor:
     def kernel(distance: Tensor, axis: int) -> Tensor:
         return F.normalize(torch.softmax(-0.5 * (distance / width) ** 2, dim=-1), dim=-1)
 
-    return _filter(white, kernel, 1, zoom, _reach(width))
+    # Repeating the edge would add one draw many times over, and swell the noise near the border.
+    return _filter(white, kernel, 1, zoom, _reach(width), wrap=True)
 
 
 def blur_and_sample(
@@ -79,8 +80,9 @@ def _filter(
     reach: float,
     origin: int = 0,
     shape: tuple[int, int] | None = None,
+    wrap: bool = False,
 ) -> Tensor:
-    """Applies `kernel` along both axes. Beyond its border an image repeats its edge."""
+    """Applies `kernel` along both axes. Beyond its border an image repeats its edge, or wraps."""
     periods = max(1, TILE_SAMPLES // max(samples_in, samples_out))
     tile_in, tile_out, halo = periods * samples_in, periods * samples_out, math.ceil(reach)
     inputs = torch.arange(-halo, tile_in + halo, dtype=torch.float64, device=images.device)
@@ -95,9 +97,19 @@ def _filter(
         weights = weights.where(weights.abs() > 1e-9, 0).to(images.dtype)
         tiles = math.ceil(sizes[axis] / tile_out)
         before, after = halo - origin, origin + tiles * tile_in + halo - images.shape[-1]
-        windows = F.pad(images, (before, after), "replicate").unfold(-1, len(inputs), tile_in)
+        windows = _extend(images, before, after, wrap).unfold(-1, len(inputs), tile_in)
         images = (weights[:, None] @ windows.permute(0, 2, 3, 1)).flatten(1, 2)[:, : sizes[axis]]
     return images
+
+
+def _extend(images: Tensor, before: int, after: int, wrap: bool) -> Tensor:
+    """Lengthens the last axis."""
+    if not wrap:
+        return F.pad(images, (before, after), "replicate")
+    # Torch's circular padding can't go round more than once.
+    length = images.shape[-1]
+    ends = torch.arange(-before, after, device=images.device) % length
+    return torch.cat([images[..., ends[:before]], images, images[..., ends[before:]]], dim=-1)
 
 
 def _soft_ramp(x: Tensor) -> Tensor:

@@ -36,6 +36,10 @@ def print_dots(dots: Tensor, printer: PrinterSpec, prints: Noise, runs: Noise) -
     ink = dots * prints.factor("dot amount", printer.dot_amount_sd, dots, rows, columns)
     ink = ink * prints.factor("print amount", printer.print_amount_sd, dots, 1, 1)
     ink = ink * runs.factor("run amount", printer.run_amount_sd, dots, 1, 1)
+    if isinstance(printer.mottle_sd, Tensor) or printer.mottle_sd:
+        white = prints.normal("mottle", dots, rows, columns)
+        mottle = smooth_noise(white, printer.mottle_size_um / pitch_um, 1)
+        ink = ink * torch.exp(printer.mottle_sd * mottle)
 
     spread = printer.dot_spread_um / pitch_um
     field = blur_and_sample(ink, (spread, spread), 1, SAMPLES_PER_DOT)

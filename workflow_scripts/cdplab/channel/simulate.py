@@ -51,7 +51,7 @@ def print_and_scan(
     on_cpu = torch.device(device).type == "cpu"
     batch = 1 if on_cpu else max(1, CUDA_BATCH_DOTS // (rows * columns * dots_per_symbol**2))
     starts = range(0, len(patterns), batch)
-    with torch.inference_mode(), _one_thread():
+    with torch.inference_mode(), one_thread():
         for start in progress(starts, len(starts), "prints" if on_cpu else "batches of prints"):
             part = slice(start, start + batch)
             dots = enlarge(patterns[part], dots_per_symbol // cells_per_symbol)
@@ -73,7 +73,7 @@ def with_gradients(device: Device, *settings: str) -> tuple[Device, dict[str, to
 
 
 @contextmanager
-def _one_thread() -> Iterator[None]:
+def one_thread() -> Iterator[None]:
     """How work is split among threads changes rounding, and so now and then a pixel."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)

@@ -29,6 +29,10 @@ class PrinterSpec(Spec):
     """Variation of the amount of ink from print to print within a run."""
     run_amount_sd: LogSd
     """Variation of the amount of ink from one print run to the next."""
+    mottle_sd: LogSd = 0.0
+    """Variation of the amount of ink from place to place within a print."""
+    mottle_size_um: Length = 125.0
+    """Distance over which that variation is alike."""
     dot_spread_um: Length
     """How far ink spreads."""
     jitter_um: Offset

@@ -1,12 +1,14 @@
+# Written by `cdplab fit-presets`. docs/channel.md explains the settings and the fit.
 format_version: 1
 kind: scanner
 resolution_ppi: 812.8
-shift_um: 6
-blur_um: 22
+shift_um: 5.78
+blur_um: 21.6
 scan_blur_sd: 0.12
-noise_sd: 0.04
+noise_sd: 0.0391
 gamma: 0.6
-sharpen: 0
+sharpen: 0.0
 sharpen_radius_um: 18.1
-gain: 1.45
-mid: 0.56
+gain: 1.0
+mid: 0.5
+bit_depth: 8

@@ -1,13 +1,14 @@
+# Written by `cdplab fit-presets`. docs/channel.md explains the settings and the fit.
 format_version: 1
 kind: scanner
 resolution_ppi: 6400.0
-shift_um: 2.88
-blur_um: 5.89
+shift_um: 2.64
+blur_um: 7.46
 scan_blur_sd: 0.12
-noise_sd: 0.0164
+noise_sd: 0.024
 gamma: 0.6
 sharpen: 1.0
-sharpen_radius_um: 17.5
-gain: 1.2
-mid: 0.534
+sharpen_radius_um: 18.2
+gain: 0.883
+mid: 0.546
 bit_depth: 8

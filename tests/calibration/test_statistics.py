@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+from scipy import ndimage, stats
+
+from cdplab.calibration.statistics import correlations, grey_statistics, normal_eer, spread_at_size
+from cdplab.images import Scans
+
+
+def test_correlations_are_pearsons():
+    first, noise = np.random.default_rng(0).random((2, 3, 8, 8))
+    expected = stats.pearsonr(first.reshape(3, -1), (first + noise).reshape(3, -1), axis=1)
+    np.testing.assert_allclose(correlations(first, first + noise), expected.statistic, atol=1e-6)
+
+
+def test_autocorrelation_of_blurred_noise_is_gaussian():
+    white = np.random.default_rng(0).standard_normal((4, 200, 200))
+    pixels = np.round(128 + 150 * ndimage.gaussian_filter(white, (0, 2, 2))).astype(np.uint8)
+    figures = grey_statistics(Scans(pixels, 1))
+    for lag in (1, 3, 6):
+        expected = np.exp(-(lag**2) / (4 * 2**2))
+        assert figures[f"autocorrelation at {lag} px"] == pytest.approx(expected, abs=0.03)
+
+
+def test_small_codes_predict_the_spread_of_large_ones():
+    generator = np.random.default_rng(0)
+    rates = generator.normal(0.3, 0.015, (2000, 1, 1))
+    small, large = (generator.random((2000, side, side)) < rates for side in (24, 64))
+    assert spread_at_size(small, 64) == pytest.approx(large.mean(axis=(1, 2)).std(), rel=0.06)
+
+
+def test_normal_eer_matches_a_count():
+    generator = np.random.default_rng(0)
+    genuine, fake = generator.normal(3, 1, 20_000), generator.normal(0, 2, 20_000)
+    # Both rates are equal at a threshold of 2, one standard deviation from each mean.
+    assert normal_eer(genuine, fake) == pytest.approx(np.mean(genuine < 2), abs=0.01)

@@ -1,0 +1,1 @@
+"""Fitting the channel to figures measured on real prints."""
