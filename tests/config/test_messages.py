@@ -17,7 +17,7 @@ FAULTS = [
     ("templates: {symbols: 100000}", ["templates.symbols", "at most 1024"]),
     ("templates: {symbols: 1000, dots_per_symbol: 2}", ["dots_per_symbol", "1024"]),
     ("templates: 64", ["templates", "key: value"]),
-    ("replicates: yes", ["replicates", "number"]),
+    ("replicates: yes", ["replicates", "not yes or no"]),
     ("printers: [indigo550]", ["printers", "'indigo550'", "indigo5500", "phaser6500"]),
     ("printers: [phone]", ["printer 'phone'"]),
     ("printers: []", ["printers", "at least one"]),

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import typer
 
+from cdplab.cli.fit_presets import fit_presets
 from cdplab.cli.project import init, prune, run
 from cdplab.cli.simulate import simulate
 from cdplab.errors import CdplabError
@@ -35,5 +36,5 @@ app.command()(_reporting_errors(init))
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(
     _reporting_errors(run)
 )
-for _command in (simulate, prune):
+for _command in (simulate, prune, fit_presets):
     app.command()(_reporting_errors(_command))

@@ -38,6 +38,8 @@ def findings(estimation: pd.DataFrame, metrics: pd.DataFrame) -> list[str]:
         sentences.append(f"{best['authenticator']} tells every kind of fake here from originals.")
     elif best["eer_low"] > FAILS_ABOVE:
         sentences.append("No defence here tells the best fakes from originals reliably.")
+    elif len(headlines) > 1:
+        sentences.append(f"Of the defences, {best['authenticator']} makes the fewest mistakes.")
     sentences += [_defence(row) for _, row in headlines.iterrows()]
     return sentences + _generalisation(metrics)
 

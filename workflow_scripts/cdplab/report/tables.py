@@ -58,7 +58,9 @@ def _rates(rows: pd.DataFrame) -> pd.DataFrame:
         "attack": "Attack",
         "fake_printer": "Reprinted on",
     }
-    always = ("authenticator", "attack")
+    always = ["authenticator", "attack"]
+    if (rows["fake_printer"] != rows["printer"]).any():
+        always += ["printer", "fake_printer"]
     kept = [key for key in headings if key in always or rows[key].nunique() > 1]
     cells = rows[swept_columns(rows) + kept].rename(columns=headings)
     if rows["seen"].any():
