@@ -71,9 +71,9 @@ def scan_print(reflectance, printer, scanner, scan_seed, dots_per_symbol=1):
     light = np.pad(reflectance, border_symbols * samples - MARGIN_DOTS * SAMPLES_PER_DOT, "edge")
 
     # 7. Misregistration, optics and area sampling.
-    shifts = scanner.shift_um * _normal(scan_seed, "shift", (2,)) / symbol_um * samples
+    shifts_um = scanner.offset_um + scanner.shift_um * _normal(scan_seed, "shift", (2,))
     blur_um = scanner.blur_um * np.exp(scanner.scan_blur_sd * _normal(scan_seed, "focus"))
-    for axis, shift in enumerate(shifts):
+    for axis, shift in enumerate(shifts_um / symbol_um * samples):
         light = _blur_and_average(light, axis, blur_um / symbol_um * samples, samples, px, shift)
 
     # 8. Lognormal noise, and the tone curve.

@@ -11,7 +11,7 @@ from cdplab.config.preset_files import load_printer, load_scanner
 from cdplab.seeds import Seed
 
 SEED = Seed(2019)
-CROP_TARGETS = indigo.TARGETS[:12]
+CROP_TARGETS = indigo.TARGETS[:14]
 
 
 @pytest.fixture(scope="module")

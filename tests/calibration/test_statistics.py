@@ -23,9 +23,9 @@ def test_autocorrelation_of_blurred_noise_is_gaussian():
 
 def test_small_codes_predict_the_spread_of_large_ones():
     generator = np.random.default_rng(0)
-    rates = generator.normal(0.3, 0.015, (2000, 1, 1))
-    small, large = (generator.random((2000, side, side)) < rates for side in (24, 64))
-    assert spread_at_size(small, 64) == pytest.approx(large.mean(axis=(1, 2)).std(), rel=0.06)
+    rates = generator.normal(0.3, 0.015, (8000, 1, 1))
+    small, large = (generator.random((8000, side, side)) < rates for side in (24, 48))
+    assert spread_at_size(small, 48) == pytest.approx(large.mean(axis=(1, 2)).std(), rel=0.06)
 
 
 def test_normal_eer_matches_a_count():

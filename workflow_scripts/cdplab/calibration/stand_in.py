@@ -54,8 +54,8 @@ class StandIn:
 
         pairs, device = Pairs(training.templates, _coarse(training.scans)), device_of(network)
         # With one epoch there is nothing for validation to choose, so it needs no codes of its own.
-        parts = (Patches(part, spec.crop_symbols, device) for part in (pairs, pairs[:1]))
-        return train(network, Task(next(parts), next(parts), loss), spec, self.seed)
+        patches, held_out = (Patches(p, spec.crop_symbols, device) for p in (pairs, pairs[:1]))
+        return train(network, Task(patches, held_out, loss), spec, self.seed)
 
 
 def _coarse(scans: Scans) -> Scans:

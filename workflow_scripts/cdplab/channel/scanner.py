@@ -30,7 +30,9 @@ def scan_paper(paper: Paper, scanner: ScannerSpec, scans: Noise, dots_per_symbol
         for n in reflectance.shape[1:]
     )
 
-    shift = scanner.shift_um / sample_um * scans.normal("shift", reflectance, 2)
+    shift = (
+        scanner.offset_um + scanner.shift_um * scans.normal("shift", reflectance, 2)
+    ) / sample_um
     optics = scanner.blur_um / sample_um * scans.factor("focus", scanner.scan_blur_sd, reflectance)
     light = blur_and_sample(
         reflectance,

@@ -67,8 +67,10 @@ class ScannerSpec(Spec):
     kind: Literal["scanner"] = "scanner"
     resolution_ppi: float = Field(ge=72, le=25_600)
     """Pixels per inch. Registered scans have the nearest whole number of pixels per symbol."""
+    offset_um: float = Field(default=0.0, ge=-500, le=500)
+    """Misregistration that every scan shares, along each axis: a bias of the alignment."""
     shift_um: Offset
-    """Misregistration left after alignment, along each axis."""
+    """Misregistration that is new in each scan, along each axis."""
     blur_um: Length
     """Blur of the optics."""
     scan_blur_sd: LogSd

@@ -2,10 +2,11 @@
 format_version: 1
 kind: scanner
 resolution_ppi: 812.8
-shift_um: 5.78
-blur_um: 21.6
+offset_um: 0.0
+shift_um: 5.97
+blur_um: 23.9
 scan_blur_sd: 0.12
-noise_sd: 0.0391
+noise_sd: 0.0402
 gamma: 0.6
 sharpen: 0.0
 sharpen_radius_um: 18.1

@@ -2,6 +2,7 @@
 format_version: 1
 kind: scanner
 resolution_ppi: 9600.0
+offset_um: 0.0
 shift_um: 1.49
 blur_um: 6.35
 scan_blur_sd: 0.0
