@@ -32,9 +32,9 @@ class Solution:
 
 
 def solve(problem: Problem) -> Solution:
-    position = np.zeros(len(problem.unknowns))
+    position: Floats = np.zeros(len(problem.unknowns))
     visited = [(position, _measure(problem, position))]
-    slopes = np.zeros((len(problem.targets), len(position)))
+    slopes: Floats = np.zeros((len(problem.targets), len(position)))
     for finished in range(problem.rounds):
         misses = _misses(problem, visited[-1][1])
         # Later rounds only polish, and short strides keep them from chasing the sketch's noise.
