@@ -40,6 +40,7 @@ attacks:
     width: 16 # the published network has 64
     epochs: 10
     steps_per_epoch: 200
+    validation_codes: 5
 
 authenticators:
   ber_127: {method: ber, level: 127}
@@ -49,8 +50,9 @@ authenticators:
     attacks: [sae] # the only fakes that it sees in training
     setup: same_printer # so fakes reprinted on the other printer are new to it
     crop_symbols: 32 # null trains on whole codes
-    epochs: 10
-    steps_per_epoch: 50
+    learning_rate: 0.002
+    epochs: 8
+    steps_per_epoch: 100
   brightness: # a control: how far does mean grey alone get?
 
 miss_rate: 0.05 # each threshold rejects about this share of originals

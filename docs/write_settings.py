@@ -50,7 +50,8 @@ def _section(title: str, spec: type[BaseModel]) -> Iterator[str]:
 
 
 def _shown(value: Any) -> str:
-    value = list(value) if isinstance(value, dict) else value
+    if isinstance(value, dict):
+        value = {name: {"method": spec.method} for name, spec in value.items()}
     return "`" + (json.dumps(value).replace('"', "") or '""') + "`"
 
 

@@ -6,7 +6,7 @@ paper: yadav2019 # finds its rows by the names of the methods below
 
 templates: {symbols: 100, density_tolerance: 0.02}
 # Their 60 training and validation codes, and 40 test codes. No authenticator here learns.
-splits: {attacker: 60, validation: 20, test: 40}
+splits: {attacker: 60, validation: 40, test: 40}
 printers: [phaser6500]
 scanners: [v850-9600]
 attacker_scanner: v850-9600

@@ -29,12 +29,21 @@ def output_of(rule):
     return result(OUTPUTS[rule].format("{stem}"))
 
 
+def published_by(rule):
+    names = PUBLISHED.get(rule, [])
+    return [result(name) for name in names if PLAN.spec.paper or name != "published.csv"]
+
+
+def files_of(jobs):
+    return [path for job in jobs for path in [result(job.output), *published_by(job.rule)]]
+
+
 def outputs_of(*rules):
-    return [result(job.output) for job in PLAN.of(*rules)]
+    return files_of(PLAN.of(*rules))
 
 
 def inputs_of(rule):
-    return lambda wildcards: [result(job.output) for job in JOBS[rule, wildcards.stem].inputs]
+    return lambda wildcards: files_of(JOBS[rule, wildcards.stem].inputs)
 
 
 def job_file(rule, stem="{stem}"):
@@ -51,11 +60,11 @@ def sole_stem(rule):
 
 
 def sole_inputs(rule):
-    return [result(source.output) for job in PLAN.of(rule) for source in job.inputs]
+    return files_of(source for job in PLAN.of(rule) for source in job.inputs)
 
 
-def reported_tables(names):
-    return [report(result(name), category="Tables") for name in names]
+def reported_tables(rule):
+    return [report(path, category="Tables") for path in published_by(rule)]
 
 
 def announce_report():

@@ -1,6 +1,3 @@
-TABLES = [name for name in PUBLISHED["write_tables"] if PLAN.spec.paper or name != "published.csv"]
-
-
 rule scores:
     """A score for every probe, and the tables made from them."""
     input:
@@ -28,7 +25,7 @@ rule write_tables:
     input:
         sole_inputs("write_tables"),
     output:
-        tables=reported_tables(TABLES),
+        tables=reported_tables("write_tables"),
         record=result(OUTPUTS["write_tables"].format(sole_stem("write_tables"))),
     log:
         log_file("write_tables", sole_stem("write_tables")),
@@ -46,7 +43,7 @@ rule work_out_theory:
     input:
         sole_inputs("work_out_theory"),
     output:
-        tables=reported_tables(PUBLISHED["work_out_theory"]),
+        tables=reported_tables("work_out_theory"),
         record=result(OUTPUTS["work_out_theory"].format(sole_stem("work_out_theory"))),
     log:
         log_file("work_out_theory", sole_stem("work_out_theory")),

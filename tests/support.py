@@ -39,12 +39,17 @@ def plan_of(text, **changes):
 
 def run_in_process(plan, folder, until="write_report"):
     """Runs a plan's missing jobs without Snakemake, and returns its results folder."""
+
+    def make(job):
+        if not (plan.folder / job.output).exists():
+            for source in job.inputs:
+                make(source)
+            run_job(plan.folder / JOB_FILE.format(rule=job.rule, stem=job.stem))
+
     with contextlib.chdir(folder):
         start_run(plan)
-        last = plan.jobs.index(plan.of(until)[-1])
-        for job in plan.jobs[: last + 1]:
-            if not (plan.folder / job.output).exists():
-                run_job(plan.folder / JOB_FILE.format(rule=job.rule, stem=job.stem))
+        for job in plan.of(until):
+            make(job)
     return folder / plan.folder
 
 

@@ -6,7 +6,13 @@ import pytest
 
 from cdplab.errors import CdplabError
 from cdplab.storage.atomic import atomic_path
-from cdplab.storage.image_sets import ImageSet, pattern_pixels, read_image_set, write_image_set
+from cdplab.storage.image_sets import (
+    ImageSet,
+    pattern_pixels,
+    read_image_set,
+    read_shards,
+    write_image_set,
+)
 from cdplab.storage.models import Model, read_model, write_model
 
 PATTERNS = np.random.default_rng(0).random((2, 8, 8)) < 0.5
@@ -27,6 +33,13 @@ def test_an_image_set_holds_ink_as_0_and_records_its_origin(image_file):
     images = read_image_set(image_file)
     np.testing.assert_array_equal(images.patterns, PATTERNS)
     assert (images.codes.tolist(), images.dots_per_symbol) == (["a", "é"], 2)
+
+
+@pytest.mark.parametrize("rows", [slice(None), slice(3), slice(-1, None), slice(1, 5), slice(0)])
+def test_rows_are_read_across_shards(image_file, rows):
+    joined = read_shards([image_file] * 3, rows)
+    np.testing.assert_array_equal(joined.patterns, np.concatenate([PATTERNS] * 3)[rows])
+    assert joined.codes.tolist() == (["a", "é"] * 3)[rows]
 
 
 def test_a_newer_format_is_refused(image_file):

@@ -14,7 +14,7 @@ FAULTS = [
     ("templates: {ink_density: 1.5}", ["templates.ink_density", "1.5", "above 0 and below 1"]),
     ("templates: {ink_density: '0,5'}", ["templates.ink_density", "'0,5'", "number"]),
     ("templates: {ink_density: .nan}", ["templates.ink_density", "finite"]),
-    ("templates: {symbols: 100000}", ["templates.symbols", "at most 1024"]),
+    ("templates: {symbols: 100000}", ["templates.symbols", "at most 1,024"]),
     ("templates: {symbols: 1000, dots_per_symbol: 2}", ["dots_per_symbol", "1024"]),
     ("templates: 64", ["templates", "key: value"]),
     ("replicates: yes", ["replicates", "not yes or no"]),
@@ -50,8 +50,14 @@ FAULTS = [
     ("sweep: {seed: [3, 3]}", ["sweep", "twice"]),
     ("sweep: {seed: &n [1,2,3,4,5,6,7,8,9], codes_per_run: *n, splits.train: *n}", ["729", "500"]),
     ("{splits: {test: 1000000}, codes_per_shard: 1}", ["20,000 jobs", "codes_per_shard"]),
+    ("sweep: {attacks.otsu: [null]}", ["sweep.attacks.otsu", "name"]),
+    ("sweep: {templates: [{symbols: 8}]}", ["sweep.templates", "name"]),
+    ("{printers: memoryless-gaussian, templates: {dots_per_symbol: 2}}", ["dots_per_symbol", "1"]),
+    ("{templates: {symbols: 1000}, attacks: {sae: }}", ["attacks.sae", "GB", "training_codes"]),
+    ("{templates: {symbols: 1000}, codes_per_shard: 99}", ["GB", "codes_per_shard"]),
+    ("{splits: {train: 99999}, authenticators: {resnet18: }}", ["resnet18", "GB", "splits.train"]),
     ("seed: 1\nseed: 2", ["line 2", "'seed' is set twice"]),
-    ("templates:\n\tsymbols: 8", ["line 2", "\\t"]),
+    ("templates:\n\tsymbols: 8", ["line 2", "not tabs"]),
     ("- seed", ["key: value"]),
 ]
 
@@ -88,6 +94,11 @@ def test_a_file_as_windows_saves_it_gives_the_same_plan(load, encoding):
 def test_overrides_arrive_as_text_and_merge_into_the_file(load):
     spec = load("splits: {train: 7}", splits={"test": "30"}, controls="false").spec
     assert (spec.splits.train, spec.splits.test, spec.controls) == (7, 30, False)
+
+
+def test_overrides_can_unset_a_value_and_add_a_plain_method(load):
+    spec = load("areas: [16]\nsweep:\ndevices:", areas="null", attacks={"compact": ""}).spec
+    assert (spec.areas, list(spec.attacks)) == (None, ["compact"])
 
 
 def test_an_experiment_takes_nothing_from_config_yaml(load):

@@ -73,6 +73,11 @@ def test_a_sweep_reaches_device_settings_singly_or_in_named_groups():
     assert len({(each["scanner"].gamma, each["printer"].threshold) for each in prints}) == 4
 
 
+def test_a_device_that_only_one_point_uses_is_allowed():
+    plan = plan_of("{devices: {worn: {preset: indigo5500}}, sweep: {printers: [indigo5500, worn]}}")
+    assert {job.name.split(".")[0] for job in plan.of("print_originals")} == {"indigo5500", "worn"}
+
+
 def test_replicates_repeat_everything_or_only_authenticators():
     once = plan_of(BASE)
     assert len(new_jobs(once, plan_of(BASE, replicates=2))) == len(once.jobs) - len(SUMMARIES)

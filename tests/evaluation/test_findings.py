@@ -49,3 +49,11 @@ def test_failed_controls_are_reported_unless_the_score_ignores_the_template():
     assert "other templates" in lenience
     assert "do not all pass" in findings.controls(table, [])[0]
     assert findings.warnings(table, ["x"]) == []
+
+
+def test_a_threshold_that_lets_an_attack_through_is_in_the_headline():
+    table = metrics(close=6, apart=9)
+    table.loc[table["attack"] == "apart", "p_fa"] = 1.0
+    text = " ".join(findings.findings(ESTIMATION, table))
+    assert "tells every kind" not in text
+    assert "100.0%" in text

@@ -84,6 +84,14 @@ def test_moving_the_checkout_or_touching_code_reruns_nothing(checkout):
     assert would_run(checkout) == set()
 
 
+@pytest.mark.parametrize(
+    ("name", "rules"), [("report.html", {"write_report"}), ("metrics.csv", SUMMARIES)]
+)
+def test_a_deleted_result_is_made_again(checkout, name, rules):
+    (checkout / "results/smoke" / name).unlink()
+    assert would_run(checkout) == rules
+
+
 def test_an_attacks_setting_reruns_only_that_attack_and_can_be_undone(checkout):
     metrics = checkout / "results/smoke/metrics.csv"
     before, table = ages(checkout), metrics.read_text()

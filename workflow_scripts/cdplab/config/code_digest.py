@@ -27,9 +27,8 @@ def source_files(*modules: str) -> tuple[str, ...]:
             found.add(file)
             waiting += _imports(file)
     # A module's data, such as an HTML template, lies beside it under the same stem.
-    stems = [PACKAGE_FOLDER / file for file in found]
-    files = (path for stem in stems for path in stem.parent.glob(f"{stem.stem}.*"))
-    return tuple(sorted(path.relative_to(PACKAGE_FOLDER).as_posix() for path in files))
+    data = {file.removesuffix(".py") + suffix for file in found for suffix in (".html", ".csv")}
+    return tuple(sorted(found | {file for file in data if (PACKAGE_FOLDER / file).is_file()}))
 
 
 @cache

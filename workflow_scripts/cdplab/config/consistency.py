@@ -1,12 +1,14 @@
 """Checks across the settings of an experiment, made before any job starts."""
 
 import math
+from collections.abc import Iterable
 
 from cdplab.config.attacks import LdaSpec, LearningAttack, NeuralAttack
 from cdplab.config.authenticators import SupervisedAuthenticator
 from cdplab.config.devices import PrinterSpec
 from cdplab.config.equipment import Device, Equipment, Scanner
 from cdplab.config.experiment import ExperimentSpec
+from cdplab.config.memoryless import MemorylessSpec
 from cdplab.config.preset_files import Printer
 from cdplab.config.templates import MAX_DOTS_PER_SIDE
 from cdplab.config.validation import unknown
@@ -18,6 +20,9 @@ OTHER_TEMPLATE = "other_template"
 
 MAX_SCAN_PX = 8192
 MAX_LDA_FEATURES = 5200
+# Scans that one job holds at once, which leaves room to work within 4 GB.
+MAX_SHARD_GB = 1.2
+MAX_TRAINING_GB = 2.0
 
 
 def check_consistency(spec: ExperimentSpec, equipment: Equipment) -> None:
@@ -38,10 +43,36 @@ def attack_codes(spec: ExperimentSpec, attack: LearningAttack) -> tuple[int, int
     return attack.training_codes or max(spec.splits.attacker - validation, 1), validation
 
 
+def check_memory(
+    what: str,
+    scans: Iterable[tuple[int, Device[Printer], Scanner]],
+    spec: ExperimentSpec,
+    limit_gb: float,
+    advice: str,
+) -> None:
+    """`scans` lists (codes, printer, scanner) for everything that one job holds."""
+    gigabytes = sum(
+        codes
+        * (spec.templates.symbols * px_per_symbol(spec, printer, scanner)) ** 2
+        * (scanner.spec.bit_depth if scanner.spec else 8)
+        / 8e9
+        for codes, printer, scanner in scans
+    )
+    if gigabytes > limit_gb:
+        raise CdplabError(
+            f"{what} would hold {gigabytes:.1f} GB of scans, and at most {limit_gb} GB are "
+            f"allowed. {advice}"
+        )
+
+
 def _check_sizes(spec: ExperimentSpec, equipment: Equipment) -> None:
     symbols, dots_per_symbol = spec.templates.symbols, spec.templates.dots_per_symbol
     if spec.areas and (max(spec.areas) > symbols or len(set(spec.areas)) < len(spec.areas)):
         raise CdplabError(f"areas: sides must differ, and be at most the code's {symbols} symbols.")
+    if dots_per_symbol > 1 and isinstance(equipment.printers[0].spec, MemorylessSpec):
+        raise CdplabError(
+            "templates.dots_per_symbol: a memoryless channel has no dots. Allowed: 1."
+        )
     if spec.splits.test <= spec.codes_per_run:
         raise CdplabError(
             f"codes_per_run: {spec.codes_per_run} puts all test codes in one print run, from which "

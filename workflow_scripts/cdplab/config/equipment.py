@@ -1,6 +1,6 @@
 """The printers and scanners that an experiment names, loaded."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -35,6 +35,8 @@ class Equipment:
     scanners: list[Scanner]
     attack_scanners: dict[str, Scanner]
     """By the name of the attack."""
+    names: list[str]
+    """Of every device that the experiment mentions."""
 
 
 def load_equipment(spec: ExperimentSpec) -> Equipment:
@@ -65,9 +67,14 @@ def load_equipment(spec: ExperimentSpec) -> Equipment:
             [BUILT_IN_SCANNER],
             dict.fromkeys(spec.attacks, BUILT_IN_SCANNER),
         )
-    for name in spec.devices.keys() - sources.keys():
-        raise CdplabError(f"devices: nothing uses this entry: {unknown('device', name, sources)}")
-    return Equipment(printers, fake_printers, scanners, attack_scanners)
+    return Equipment(printers, fake_printers, scanners, attack_scanners, list(sources))
+
+
+def check_devices_are_used(entries: Iterable[str], used: Collection[str]) -> None:
+    """An entry that no point of a sweep uses is likely a misspelt change to a preset."""
+    for name in entries:
+        if name not in used:
+            raise CdplabError(f"devices: nothing uses this entry: {unknown('device', name, used)}")
 
 
 def _load(

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, ConfigDict, Field
+from pydantic import BeforeValidator, ConfigDict, Field, field_validator
 
 from cdplab.config.attacks import AttackSpec, LdaSpec, OtsuSpec
 from cdplab.config.authenticators import AuthenticatorSpec, BerSpec, CorrelationSpec
@@ -65,7 +65,7 @@ class DeviceChanges(Spec):
 class ExperimentSpec(Spec):
     """The top level of a config file."""
 
-    description: str = ""
+    description: str | None = None
     """Shown at the head of the report."""
     seed: int = Field(default=0, ge=0)
     """The root of every random stream."""
@@ -111,3 +111,9 @@ class ExperimentSpec(Spec):
     """Where torch computes: `auto`, `cpu`, `cuda` or `cuda:N`. Changing it reruns nothing."""
     codes_per_shard: int | None = Field(default=None, ge=1)
     """The most codes that one job handles; `null` sets it from their size."""
+
+    @field_validator("templates", "splits", "devices", "sweep", mode="before")
+    @classmethod
+    def _empty_section(cls, section: Any) -> Any:
+        """A heading whose entries are all commented out."""
+        return {} if section is None else section

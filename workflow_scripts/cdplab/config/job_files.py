@@ -28,7 +28,11 @@ def start_run(plan: Plan) -> None:
         path = plan.folder / JOB_FILE.format(rule=job.rule, stem=job.stem)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(_describe(job, plan))
-    (plan.folder / PLAN_FILE).write_text(json.dumps([job.stem for job in plan.jobs], indent=0))
+    # An earlier run's model is still in use if this one starts from it.
+    used = [job.stem for job in plan.jobs] + [
+        Path(path).stem for job in plan.jobs for path in job.external
+    ]
+    (plan.folder / PLAN_FILE).write_text(json.dumps(used, indent=0))
 
 
 def unused_files(folder: Path) -> list[Path]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from cdplab.config.consistency import ORIGINAL, OTHER_TEMPLATE, TRUE_TEMPLATE, check_consistency
-from cdplab.config.equipment import load_equipment
+from cdplab.config.equipment import check_devices_are_used, load_equipment
 from cdplab.config.experiment import ExperimentSpec
 from cdplab.config.jobs import Job
 from cdplab.config.planner import Detector, Planner, Source
@@ -47,7 +47,7 @@ def load_plan(files: Sequence[Path] = (), overrides: Mapping[str, Any] | None = 
             f"{path}: an experiment's file name becomes a folder, so it may hold only letters, "
             "digits, spaces, '_', '.' and '-'."
         )
-    settings = merge(read_settings(path), overrides or {})
+    settings = merge(read_settings(path), _with_nulls(overrides or {}))
     try:
         return make_plan(name, validate(ExperimentSpec, settings))
     except CdplabError as error:
@@ -67,6 +67,11 @@ def make_plan(name: str, spec: ExperimentSpec) -> Plan:
             )
             for replicate in range(spec.replicates)
         ]
+
+    check_devices_are_used(
+        (name for _, planner in planners for name in planner.spec.devices),
+        dict.fromkeys(name for _, planner in planners for name in planner.equipment.names),
+    )
 
     estimations: list[dict[str, Any]] = []
     trials = []
@@ -102,6 +107,15 @@ def make_plan(name: str, spec: ExperimentSpec) -> Plan:
         paper_report,
     )
     return Plan(name, spec, [*jobs.values(), *filter(None, [tables, theory, figures, report])])
+
+
+def _with_nulls(value: Any) -> Any:
+    """Snakemake hands over every value of `--config` as text, YAML's null included."""
+    if isinstance(value, Mapping):
+        return {key: _with_nulls(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_with_nulls(each) for each in value]
+    return None if value in ("null", "~", "") else value
 
 
 def _estimations(planner: Planner, labels: dict[str, Label]) -> Iterator[dict[str, Any]]:

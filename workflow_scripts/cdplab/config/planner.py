@@ -12,7 +12,15 @@ from typing import Any
 from cdplab.config.attacks import LearningAttack
 from cdplab.config.authenticators import SupervisedAuthenticator
 from cdplab.config.code_digest import digest_files
-from cdplab.config.consistency import ORIGINAL, OTHER_TEMPLATE, TRUE_TEMPLATE, attack_codes
+from cdplab.config.consistency import (
+    MAX_SHARD_GB,
+    MAX_TRAINING_GB,
+    ORIGINAL,
+    OTHER_TEMPLATE,
+    TRUE_TEMPLATE,
+    attack_codes,
+    check_memory,
+)
 from cdplab.config.equipment import Device, Equipment, Scanner
 from cdplab.config.experiment import ExperimentSpec
 from cdplab.config.jobs import Job
@@ -82,6 +90,8 @@ class Planner:
 
     def scans(self, source: Source, scanner: Scanner, role: str, split: str, shard: range) -> Job:
         """Prints from `source`, scanned. The attacker's and the verifier's scans differ."""
+        held = [(len(shard), source.printer, scanner)]
+        check_memory("A shard", held, self.spec, MAX_SHARD_GB, "Lower codes_per_shard.")
         reprinter = source.fake_printer or source.printer
         names = [source.printer.name]
         if source.attack != ORIGINAL:
@@ -110,6 +120,8 @@ class Planner:
             return None
         training_codes, validation_codes = attack_codes(self.spec, attack)
         scanner, shards = self.equipment.attack_scanners[name], self.shards("attacker")
+        held = [(training_codes + validation_codes, printer, scanner)]
+        check_memory(f"attacks.{name}", held, self.spec, MAX_TRAINING_GB, "Lower training_codes.")
         return self._job(
             "train_attack",
             [name, printer.name],
@@ -149,6 +161,15 @@ class Planner:
     def detector_model(self, detector: Detector) -> Job | None:
         if not detector.fakes_seen:
             return None
+        sources = [*self.sources(ORIGINAL, detector.printers), *detector.fakes_seen]
+        codes = self.spec.splits.train + self.spec.splits.validation
+        check_memory(
+            f"authenticators.{detector.authenticator}",
+            [(codes, source.printer, detector.scanner) for source in sources],
+            self.spec,
+            MAX_TRAINING_GB,
+            "Lower splits.train, or train it on fewer attacks.",
+        )
 
         def scans(sources: list[Source], split: str) -> list[list[Job]]:
             return [

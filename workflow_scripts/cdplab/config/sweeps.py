@@ -72,12 +72,12 @@ def _axis(base: ExperimentSpec, path: str, values: Any) -> list[tuple[str | None
             raise CdplabError(f"sweep: {unknown(section[:-1], name, table)}")
     if path == "attacker_scanner" and any(attack.scanner for attack in base.attacks.values()):
         raise CdplabError("sweep: attacker_scanner can't be swept while an attack sets its own.")
+    if path == "attacker_scanner" and isinstance(values, dict):
+        raise CdplabError("sweep.attacker_scanner: give a list, since scanners have names already.")
     if not values or not isinstance(values, list | dict):
         raise CdplabError(f"sweep.{path}: expected a list of values, not {values!r}.")
     if isinstance(values, dict):
         return [(check_name(str(name), f"sweep.{path}"), value) for name, value in values.items()]
-    if any(isinstance(value, dict) for value in values):
-        raise CdplabError(f"sweep.{path}: give each group of settings a name, as 'name: {{...}}'.")
     return [(None, value) for value in values]
 
 
@@ -88,6 +88,8 @@ def _nested(path: str, value: Any) -> dict[str, Any]:
 def _label(spec: ExperimentSpec, path: str) -> Label:
     """The value as validated, so that "0.3" and 0.3 label the same point."""
     value: Any = reduce(lambda inner, key: inner[key], path.split("."), spec.model_dump())
+    if isinstance(value, dict):
+        raise CdplabError(f"sweep.{path}: give each group of settings a name, as 'name: {{...}}'.")
     if isinstance(value, list):
         value = " ".join(map(str, value))
     if value is None:

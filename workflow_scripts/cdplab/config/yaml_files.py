@@ -31,7 +31,8 @@ def read_settings(path: Path) -> dict[str, Any]:
         raise CdplabError(f"{path}: {error.strerror}") from None
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise CdplabError(f"{path}{line}: {error.problem}") from None
+        advice = ". Indent with spaces, not tabs." if "'\\t'" in str(error.problem) else ""
+        raise CdplabError(f"{path}{line}: {error.problem}{advice}") from None
     except yaml.YAMLError:
         raise CdplabError(f"{path}: not UTF-8 text. Save it as UTF-8.") from None
     if not isinstance(settings, dict | None):

@@ -8,10 +8,15 @@ from cdplab.evaluation.published import Tables
 
 
 def simulated(figure: Any, tables: Tables) -> float:
-    rows = tables.metrics
-    rows = rows[(rows["threat"] != "control") & (rows["symbols"] == rows["symbols"].max())]
+    rows = of_known_attacks(tables.metrics)
     keys = ["authenticator", "printer", "fake_printer"]
     rows = rows[(rows[keys] == figure[keys]).all(axis=1)]
     if pd.notna(figure["trained_on_printer"]):
-        rows = rows[rows["seen"] == (figure["trained_on_printer"] == figure["fake_printer"])]
+        rows = rows[rows["trained_on"].str.endswith(f" on {figure['trained_on_printer']}")]
     return rows[figure["metric"]].mean()
+
+
+def of_known_attacks(metrics: pd.DataFrame) -> pd.DataFrame:
+    """Whole codes under an attack that the model was trained on, whichever printer reprints."""
+    known = metrics.groupby(["authenticator", "trained_on", "attack"])["seen"].transform("any")
+    return metrics[known & (metrics["symbols"] == metrics["symbols"].max())]

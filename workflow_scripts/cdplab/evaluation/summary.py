@@ -41,3 +41,10 @@ def failed_controls(metrics: pd.DataFrame) -> pd.DataFrame:
     accepts = metrics["p_fa_low"] > MOST_OTHER_TEMPLATES_ACCEPTED
     attack = metrics["attack"]
     return metrics[((attack == "true_template") & leaks) | ((attack == "other_template") & accepts)]
+
+
+def first_point(table: pd.DataFrame) -> pd.DataFrame:
+    """The rows of a sweep's first point and, where areas differ, of the largest."""
+    swept = swept_columns(table)
+    rows = table[(table[swept] == table[swept].iloc[0]).all(axis=1)]
+    return rows[rows["symbols"] == rows["symbols"].max()] if "symbols" in rows else rows

@@ -30,7 +30,9 @@ class SelectionalAutoEncoder(nn.Module):
 
     def forward(self, pixels: Tensor) -> Tensor:
         rows, columns = pixels.shape[2:]
-        features = F.pad(pixels, (0, -columns % 2**DEPTH, 0, -rows % 2**DEPTH))
+        # Batch norm needs more than one value at the deepest layer, even from one small patch.
+        across = max(-columns % 2**DEPTH, 2 ** (DEPTH + 1) - columns)
+        features = F.pad(pixels, (0, across, 0, -rows % 2**DEPTH))
         encoded = []
         for layer in self.encoder:
             features = layer(features)

@@ -5,13 +5,14 @@ from typing import Any
 import pandas as pd
 
 from cdplab.evaluation.summary import (
+    CONTROL_TOLERANCE,
     failed_controls,
     over_replicates,
     swept_columns,
     worst_attacks,
 )
 
-# Verdicts, by the upper end of the EER's interval and by its lower end.
+# Error rates that decide the opening verdict.
 HOLDS_BELOW = 0.05
 FAILS_ABOVE = 0.1
 
@@ -34,13 +35,20 @@ def findings(estimation: pd.DataFrame, metrics: pd.DataFrame) -> list[str]:
     # A defence is as good as its worst case, over printers and models too.
     headlines = worst.drop_duplicates("authenticator", keep="last")
     best = headlines.iloc[0]
-    if best["eer_high"] < HOLDS_BELOW:
+    attacks = over_replicates(metrics[metrics["threat"] != "control"])
+    # The EER picks a threshold for each attack, so a verdict needs the real threshold's rates too.
+    most_accepted = attacks.loc[attacks.groupby("authenticator")["p_fa"].idxmax()]
+    most_accepted = most_accepted.set_index("authenticator")
+    own = attacks[attacks["authenticator"] == best["authenticator"]]
+    if best["eer_high"] < HOLDS_BELOW and own[["p_miss", "p_fa"]].to_numpy().max() <= FAILS_ABOVE:
         sentences.append(f"{best['authenticator']} tells every kind of fake here from originals.")
     elif best["eer_low"] > FAILS_ABOVE:
         sentences.append("No defence here tells the best fakes from originals reliably.")
     elif len(headlines) > 1:
-        sentences.append(f"Of the defences, {best['authenticator']} makes the fewest mistakes.")
-    sentences += [_defence(row) for _, row in headlines.iterrows()]
+        sentences.append(f"{best['authenticator']} separates fakes from originals best.")
+    sentences += [
+        _defence(row, most_accepted.loc[row["authenticator"]]) for _, row in headlines.iterrows()
+    ]
     return sentences + _generalisation(metrics)
 
 
@@ -70,11 +78,13 @@ def controls(metrics: pd.DataFrame, ignoring_template: list[str]) -> list[str]:
     if not checks.empty:
         auc = checks.loc[checks["attack"] == "true_template", "auc"]
         accepted = checks.loc[checks["attack"] == "other_template", "p_fa"].max()
+        reach = CONTROL_TOLERANCE * ((checks["auc_high"] - checks["auc_low"])[auc.index] / 2).max()
         verdict = "pass" if failed_controls(checks).empty else "do not all pass"
         sentences.append(
             f"The controls {verdict}. Reprints of the true template give an AUC of {auc.min():.2f} "
-            f"to {auc.max():.2f}, where 0.5 is expected, and at most {percent(accepted)} of the "
-            "prints of another template are accepted."
+            f"to {auc.max():.2f}, where 0.5 is expected and this many codes allow about "
+            f"{reach:.2f} either way. At most {percent(accepted)} of the prints of another "
+            "template are accepted."
         )
     for name, rows in metrics[blind & (metrics["threat"] != "control")].groupby("authenticator"):
         row = rows.iloc[int((rows["auc"] - 0.5).abs().argmax())]
@@ -97,12 +107,17 @@ def _estimation(estimation: pd.DataFrame) -> str:
     return sentence + "."
 
 
-def _defence(row: Any) -> str:
-    return (
+def _defence(row: Any, most_accepted: Any) -> str:
+    sentence = (
         f"{row['authenticator']} does worst against {_fakes(row)}, with an equal error rate of "
         f"{with_interval(row, 'eer')}. At its threshold it accepts {percent(row['p_fa'])} of them "
         f"and rejects {percent(row['p_miss'])} of originals."
     )
+    if most_accepted["p_fa"] > row["p_fa"]:
+        sentence += (
+            f" It accepts more, {percent(most_accepted['p_fa'])}, of {_fakes(most_accepted)}."
+        )
+    return sentence
 
 
 def _generalisation(metrics: pd.DataFrame) -> list[str]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from cdplab.evaluation.pulfer2022 import of_known_attacks
 from cdplab.evaluation.summary import over_replicates, swept_columns
 from cdplab.report.findings import describe_point, percent
 from cdplab.report.sample_pictures import Sample
@@ -43,7 +44,7 @@ def findings(published: pd.DataFrame, metrics: pd.DataFrame) -> list[str]:
     rows = over_replicates(metrics[networks])
     swept, sentences = swept_columns(metrics), []
     for point in [part for _, part in rows.groupby(swept, sort=False)] if swept else [rows]:
-        point = point[point["symbols"] == point["symbols"].max()]
+        point = of_known_attacks(point)
         where = f" With {describe_point(point)}:" if swept else ""
         if not (seen := point[point["seen"]]).empty:
             question = "Can a classifier detect the kinds of fake that it was trained on?"

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from cdplab.evaluation.summary import first_point
 from cdplab.report.papers import over_replicates
 from cdplab.report.sample_pictures import Sample, original_picture
 from cdplab.report.score_plots import detector_figure, draw_roc
@@ -22,7 +23,7 @@ def plots(scores: pd.DataFrame, samples: list[Sample]) -> Iterator[Plot]:
 
 
 def findings(published: pd.DataFrame, metrics: pd.DataFrame) -> list[str]:
-    rows = over_replicates(published)
+    rows = over_replicates(first_point(published))
     rows = rows.assign(gap=100 * (rows["simulated"] - rows["published"]).abs())
     mean_ber = rows["metric"] == "ber"
     groups = {

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from cdplab.evaluation.summary import first_point
 from cdplab.images import Floats
 from cdplab.report.network_plots import feature_plot, training_plot
 from cdplab.report.papers import paper_report
@@ -17,11 +18,10 @@ from cdplab.report.style import Plot
 from cdplab.report.summary_plots import estimation_plot, trend_plots
 from cdplab.report.theory_plots import theory_plots
 from cdplab.stages.context import Context
-from cdplab.stages.results import first_point, read_theory
 from cdplab.storage.image_sets import read_image_set
 from cdplab.storage.models import read_model
 from cdplab.storage.scores import read_scores_and_features
-from cdplab.storage.tables import read_table
+from cdplab.storage.tables import read_tables
 
 
 @dataclass(frozen=True)
@@ -51,16 +51,14 @@ def run(
 ) -> None:
     folder = job.results / "figures"
     folder.mkdir(exist_ok=True)
-    estimation, metrics, scores = (
-        read_table(job.results / f"{name}.csv") for name in ("estimation", "metrics", "scores")
-    )
+    estimation, metrics, scores = read_tables(job.results, "estimation", "metrics", "scores")
     controls = metrics.loc[metrics["threat"] == "control", "attack"]
     scores = first_point(scores).query("replicate == 0 and split == 'test'")
     scores = scores[~scores["attack"].isin(controls)]
     pictured = [sample.read() for sample in samples]
     captions = {}
     for plot in chain(
-        theory_plots(*read_theory(job.results)) if theory else [],
+        theory_plots(*read_tables(job.results, "theory", "minimax")) if theory else [],
         paper_report(paper).plots(scores, pictured) if paper else [],
         _pictures(pictured),
         [estimation_plot(first_point(estimation).query("replicate == 0"))],

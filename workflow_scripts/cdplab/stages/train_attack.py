@@ -20,7 +20,12 @@ def run(
     training_codes: int,
     validation_codes: int,
 ) -> None:
-    pairs = Pairs(read_shards(templates).patterns, read_shards(scans).scans)
-    training, validation = pairs[:training_codes], pairs[len(pairs) - validation_codes :]
+    training, validation = (
+        Pairs(read_shards(templates, rows).patterns, read_shards(scans, rows).scans)
+        for rows in (
+            slice(training_codes),
+            slice(-validation_codes, None if validation_codes else 0),
+        )
+    )
     model = attack_module(spec).fit(spec, training, validation, Runtime(seed, job.device))
     write_model(job.output, model, job.provenance)

@@ -6,15 +6,15 @@ from typing import Any
 
 import pandas as pd
 
+from cdplab.evaluation.summary import first_point
 from cdplab.report import findings
 from cdplab.report.page import Page, Picture
 from cdplab.report.papers import paper_report
 from cdplab.report.tables import published_tables, result_tables
 from cdplab.report.theory_plots import theory_findings
 from cdplab.stages.context import Context
-from cdplab.stages.results import first_point, read_theory
 from cdplab.storage.atomic import atomic_path
-from cdplab.storage.tables import read_table
+from cdplab.storage.tables import read_tables
 
 
 def run(
@@ -27,13 +27,13 @@ def run(
     settings: dict[str, Any],
     ignoring_template: list[str],
 ) -> None:
-    estimation, metrics = (read_table(job.results / f"{t}.csv") for t in ("estimation", "metrics"))
+    estimation, metrics = read_tables(job.results, "estimation", "metrics")
     defences = metrics[~metrics["authenticator"].isin(ignoring_template)]
     headline = first_point(metrics)
-    sentences = theory_findings(*read_theory(job.results)) if theory else []
+    sentences = theory_findings(*read_tables(job.results, "theory", "minimax")) if theory else []
     shown = result_tables(estimation, defences, metrics)
     if paper:
-        published = read_table(job.results / "published.csv")
+        [published] = read_tables(job.results, "published")
         sentences += paper_report(paper).findings(published, metrics)
         shown += published_tables(published)
     sentences += findings.findings(first_point(estimation), defences.filter(headline.index, axis=0))

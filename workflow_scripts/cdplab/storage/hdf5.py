@@ -1,6 +1,6 @@
 """Named arrays and a header in one HDF5 file."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -24,14 +24,14 @@ def write_arrays(path: Path, header: str, arrays: Mapping[str, NDArray[Any]]) ->
 
 
 def read_arrays(
-    path: Path, kind: str, rows: slice = slice(None)
+    path: Path, kind: str, rows: slice = slice(None), names: Iterable[str] | None = None
 ) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-    """The header, and the given rows of every array."""
+    """The header, and the given rows of the named arrays or of all."""
     try:
         # Files never change once written, and locks fail on some network file systems.
         with h5py.File(path, locking=False) as file:
             header = read_header(file.attrs.get(HEADER), kind, path)
-            return header, {name: _read(dataset, rows) for name, dataset in file.items()}
+            return header, {name: _read(file[name], rows) for name in names or file}
     except OSError as error:
         raise CdplabError(f"{path} can't be read: {error}") from None
 

@@ -1,7 +1,8 @@
 """Sets of templates, estimates or scans: one file for each set."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -56,15 +57,17 @@ def read_image_set(path: Path | str, rows: slice = slice(None)) -> ImageSet:
     )
 
 
-def read_shards(paths: Sequence[Path]) -> ImageSet:
-    """The shards of one set, joined in order."""
-    shards = [read_image_set(path) for path in paths]
-    if len(shards) == 1:
-        return shards[0]
-    return ImageSet(
-        np.concatenate([shard.images for shard in shards]),
-        np.concatenate([shard.codes for shard in shards]),
-        np.concatenate([shard.runs for shard in shards]),
-        shards[0].px_per_symbol,
-        shards[0].dots_per_symbol,
-    )
+def read_shards(paths: Sequence[Path], rows: slice = slice(None)) -> ImageSet:
+    """The given rows of one set, whose shards are read one by one into their place."""
+    sizes = [len(read_arrays(path, "image set", names=["codes"])[1]["codes"]) for path in paths]
+    first, stop, _ = rows.indices(sum(sizes))
+    whole = read_image_set(paths[0], slice(0))
+    images = np.empty((max(stop - first, 0), *whole.images.shape[1:]), whole.images.dtype)
+    codes: list[str] = []
+    runs: list[str] = []
+    for path, start in zip(paths, accumulate(sizes, initial=0), strict=False):
+        shard = read_image_set(path, slice(max(first - start, 0), max(stop - start, 0)))
+        images[len(codes) : len(codes) + len(shard.codes)] = shard.images
+        codes += shard.codes.tolist()
+        runs += shard.runs.tolist()
+    return replace(whole, images=images, codes=np.array(codes, str), runs=np.array(runs, str))

@@ -31,6 +31,11 @@ def read_table(path: Path) -> pd.DataFrame:
     return pd.read_csv(
         path,
         dtype=dict.fromkeys(NAME_COLUMNS, str),
+        low_memory=False,  # or a column's type could change from chunk to chunk
         keep_default_na=False,
         na_values=[""],
     )
+
+
+def read_tables(folder: Path, *names: str) -> list[pd.DataFrame]:
+    return [read_table(folder / f"{name}.csv") for name in names]

@@ -1,0 +1,50 @@
+# Every row of yadav2019.yaml, on a laptop. The codes, splits and patches are the paper's. Only the
+# SAE is scaled down: it is a quarter as wide, and trains for 2,000 steps of 4 patches, with
+# cross-entropy and a one-cycle schedule.
+description: >-
+  The estimation attacks of Yadav et al. (2019) on a simulated Xerox Phaser 6500 and Epson V850,
+  with an SAE scaled down for a CPU: a quarter as wide, and trained briefly.
+paper: yadav2019 # finds its rows by the names of the methods below
+
+templates: {symbols: 100, density_tolerance: 0.02}
+# Their 60 training and validation codes, and 40 test codes. No authenticator here learns.
+splits: {attacker: 60, validation: 40, test: 40}
+printers: [phaser6500]
+scanners: [v850-9600]
+attacker_scanner: v850-9600
+
+attacks:
+  # Section 3: duplication, and the "smart" attacks.
+  copier:
+  threshold_127: {method: threshold}
+  otsu:
+  equalise: {method: threshold, enhance: equalise}
+  sharpen: {method: otsu, enhance: sharpen}
+  inverse:
+
+  # Table 1, from 5 codes. Add `classifier: qda`, `svm` or `naive_bayes` to replace LDA.
+  lda_f1: {method: lda, features: f1}
+  lda_f2: {method: lda, features: f2}
+  lda_f3: {method: lda, features: f3}
+  lda_f4: {method: lda, features: f4}
+  lda_f5: {method: lda, features: f5}
+
+  # Tables 2 and 3. Add `initial_weights: FILE` for a pre-trained start.
+  sae_1_aug: &sae
+    method: sae
+    training_codes: 1
+    patches: grid_13_fold
+    patch_px: 256
+    width: 16
+    batch_size: 4
+    epochs: 10
+    steps_per_epoch: 200
+  sae_5: {<<: *sae, training_codes: 5, patches: grid}
+  sae_5_aug: {<<: *sae, training_codes: 5}
+  sae_60: {<<: *sae, training_codes: 59, validation_codes: 1, patches: grid}
+  sae: {<<: *sae, training_codes: 59, validation_codes: 1}
+
+authenticators:
+  ber_127: {method: ber, level: 127}
+  ber_otsu: {method: ber}
+  correlation:
