@@ -33,7 +33,7 @@ def indigo_figures():
 
     scanners = load_scanner("v850-2400"), load_scanner("v850-6400")
     with one_thread():
-        scanned = indigo.figures(printer, *scanners, sample, attack)
+        scanned = indigo.figures(printer, *scanners, sample, attack, StandIn(SEED).learn)
     return scanned, phone.figures(printer, load_scanner("phone"), sample, estimates[0])
 
 
@@ -58,9 +58,10 @@ def test_indigo_scans_match_the_real_crop(indigo_figures, target):
     assert indigo_figures[0][target.name] == pytest.approx(target.value, abs=0.05)
 
 
-def test_indigo_fakes_are_imperfect_yet_hard_to_tell_by_correlation(indigo_figures):
-    assert 0.03 < indigo_figures[0]["neural BER"] < 0.10
-    assert 0.2 < indigo_figures[0]["EER of correlation"] < 0.35
+@pytest.mark.parametrize("press", ["", " on the 7600"])
+def test_indigo_fakes_are_imperfect_yet_hard_to_tell_by_correlation(indigo_figures, press):
+    assert 0.03 < indigo_figures[0][f"neural BER{press}"] < 0.10
+    assert 0.2 < indigo_figures[0][f"EER of correlation{press}"] < 0.35
 
 
 @pytest.mark.parametrize("target", phone.TARGETS, ids=lambda target: target.name)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import ndimage, stats
 
-from cdplab.calibration.statistics import correlations, grey_statistics, normal_eer, spread_at_size
+from cdplab.calibration.statistics import correlations, grey_statistics, smooth_eer, spread_at_size
 from cdplab.images import Scans
 
 
@@ -28,8 +28,8 @@ def test_small_codes_predict_the_spread_of_large_ones():
     assert spread_at_size(small, 48) == pytest.approx(large.mean(axis=(1, 2)).std(), rel=0.06)
 
 
-def test_normal_eer_matches_a_count():
+def test_smooth_eer_matches_a_count():
     generator = np.random.default_rng(0)
-    genuine, fake = generator.normal(3, 1, 20_000), generator.normal(0, 2, 20_000)
-    # Both rates are equal at a threshold of 2, one standard deviation from each mean.
-    assert normal_eer(genuine, fake) == pytest.approx(np.mean(genuine < 2), abs=0.01)
+    genuine, fake = generator.normal(2, 1, 3000), generator.normal(0, 1, 3000)
+    # Both rates are equal at a threshold of 1, one standard deviation from each mean.
+    assert smooth_eer(genuine, fake) == pytest.approx(np.mean(genuine < 1), abs=0.015)

@@ -1,6 +1,7 @@
 """The HP Indigo 5500 with the Epson V850, at 2400 ppi to verify and 6400 ppi to attack."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,9 @@ from cdplab.images import Pairs, Patterns, Scans, grey
 from cdplab.seeds import Seed
 
 PUBLISHED_SYMBOLS = 228
+
+# Learns from pairs, and estimates the templates of scans.
+Attack = Callable[[Pairs, Scans], Patterns]
 
 TARGETS = (
     # One 33x33-symbol crop in a figure of Atoki et al. (2026).
@@ -30,10 +34,14 @@ TARGETS = (
     Target("correlation of original and fake", 0.70, 0.012),
     Target("grey of solid ink", 0, 0.02),
     Target("grey of bare paper", 1, 0.02),
-    # Their Table 1 has 0.286. The stand-in's fakes are a little easier to catch than the SAE's.
+    # Their Table 1 has 0.286 over both presses, and the 7600 is assumed easier to copy.
     Target("EER of correlation", 0.26, 0.02),
-    # No measurement but a choice, which leaves the SAE well inside 3 to 10%.
-    Target("neural BER", 0.075, 0.004),
+    Target("EER of correlation on the 7600", 0.31, 0.02),
+    # No measurements but choices: the SAE should be left with 3 to 10% on both presses, and since
+    # Pulfer et al. (2022) caught every fake, no code should be estimated almost perfectly.
+    Target("neural BER", 0.08, 0.005),
+    Target("neural BER on the 7600", 0.055, 0.007),
+    Target("sd of neural BER between codes", 0.015, 0.004),
     # An unreviewed audit of the whole set (ElieBsd/ML-2026-Project2), so held loosely.
     Target("sd of BER over binomial sd", 11.5, 3),
     Target("share of flips from the template", 0.25, 0.2),
@@ -57,6 +65,7 @@ UNKNOWNS = (
     Unknown("v850-2400.offset_um", 4.7, 0.5),
     Unknown("v850-2400.shift_um", 4.7, 0.4),
     Unknown("v850-2400.blur_um", 8.4, 0.4),
+    Unknown("v850-2400.scan_blur_sd", 0.12, 1.2, highest=0.6),
     Unknown("v850-2400.noise_sd", 0.015, 0.7),
     Unknown("v850-2400.sharpen", 4.7, 0.4, highest=20),
     Unknown("v850-2400.sharpen_radius_um", 18.1, 0.4),
@@ -69,9 +78,11 @@ def devices(values: Values) -> tuple[PrinterSpec, ScannerSpec, ScannerSpec]:
     """The printer, the verifier's scanner and the attacker's."""
     paper = {"ink_absorption": 0.75, "light_scatter_um": 15.6, "paper_white": 1}
     printer = {"resolution_dpi": 812.8} | paper | settings_of("indigo5500", values)
-    scanner = {"scan_blur_sd": 0.12, "gamma": 0.6} | settings_of("v850-2400", values)
-    # One machine, so one set of settings. The finer mode is assumed sharper and less processed.
+    scanner = {"gamma": 0.6} | settings_of("v850-2400", values)
+    # One machine, so one set of settings. The attacker is assumed to scan with more care, in a
+    # mode that is sharper and less processed.
     finer = {"resolution_ppi": 6400, "blur_um": round(0.75 * scanner["blur_um"], 2), "sharpen": 1}
+    finer |= {"scan_blur_sd": 0.12}
     return (
         PrinterSpec.model_validate(printer),
         ScannerSpec.model_validate(scanner | {"resolution_ppi": 2400}),
@@ -87,14 +98,14 @@ def indigo7600(indigo5500: PrinterSpec) -> PrinterSpec:
 
 
 def problem(seed: Seed) -> Problem:
-    network = StandIn(seed.child("network"))
+    first, second = (StandIn(seed.child("network", press)) for press in (5500, 7600))
     large, small = Sample(seed.child("measure"), 120, 64), Sample(seed.child("sketch"), 24, 32)
     return Problem(
         TARGETS,
         UNKNOWNS,
-        measure=lambda values: figures(*devices(values), large, network.learn),
-        sketch=lambda values: figures(*devices(values), small, network.adapt),
-        rounds=3,
+        measure=lambda values: figures(*devices(values), large, first.learn, second.learn),
+        sketch=lambda values: figures(*devices(values), small, first.adapt, second.adapt),
+        rounds=4,
     )
 
 
@@ -103,23 +114,20 @@ def figures(
     verifier: ScannerSpec,
     attacker: ScannerSpec,
     sample: Sample,
-    attack: Callable[[Pairs, Scans], Patterns],
+    attack: Attack,
+    attack_on_7600: Attack,
 ) -> Figures:
-    """Simulates every target. `attack` learns from pairs, and estimates the templates of scans."""
-    training = sample.other("training").scanned(printer, attacker)
-    estimates = attack(training, sample.scanned(printer, attacker, scan="attacker").scans)
-
+    """Simulates every target."""
+    copied = _copy(printer, verifier, attacker, sample, attack)
+    on_7600 = _copy(indigo7600(printer), verifier, attacker, sample, attack_on_7600)
     originals = sample.scanned(printer, verifier)
     rescans = sample.scanned(printer, verifier, scan="again")
     in_other_runs = sample.scanned(printer, verifier, runs="again")
-    # Second prints and fakes share their random numbers, so the gap between them is precise.
-    second_prints = sample.scanned(printer, verifier, prints="again", runs="again")
-    fakes = sample.scanned(printer, verifier, estimates, prints="again", runs="again")
 
     flips = statistics.otsu_flips(originals)
     binomial_sd = np.sqrt(flips.var()) / PUBLISHED_SYMBOLS
     run_gaps = (grey(originals.scans.pixels) - grey(in_other_runs.scans.pixels)).mean(axis=(1, 2))
-    scores = statistics.template_correlations
+    correlations = [statistics.template_correlations(each) for each in (originals, copied.genuine)]
 
     def flips_shared_with(others: Pairs) -> float:
         return float(statistics.correlations(flips, statistics.otsu_flips(others)).mean())
@@ -132,17 +140,52 @@ def figures(
     return statistics.grey_statistics(originals.scans) | {
         "grey of solid ink": grey_of_flat(True),
         "grey of bare paper": grey_of_flat(False),
-        "correlation with the template": float(np.mean([scores(originals), scores(second_prints)])),
+        "correlation with the template": float(np.mean(correlations)),
         "Otsu BER": float(flips.mean()),
         "correlation of original and fake": float(
-            statistics.correlations(originals.scans.pixels, fakes.scans.pixels).mean()
+            statistics.correlations(originals.scans.pixels, copied.fakes.scans.pixels).mean()
         ),
-        "EER of correlation": statistics.normal_eer(scores(second_prints), scores(fakes)),
-        "neural BER": float(np.mean(estimates != sample.templates)),
+        "EER of correlation": copied.eer,
+        "EER of correlation on the 7600": on_7600.eer,
+        "neural BER": float(copied.errors.mean()),
+        "neural BER on the 7600": float(on_7600.errors.mean()),
+        "sd of neural BER between codes": statistics.spread_at_size(
+            copied.errors, PUBLISHED_SYMBOLS
+        ),
         "sd of BER over binomial sd": float(
             statistics.spread_at_size(flips, PUBLISHED_SYMBOLS) / binomial_sd
         ),
-        "share of flips from the template": flips_shared_with(second_prints),
+        "share of flips from the template": flips_shared_with(copied.genuine),
         "share of flips from the scan": 1 - flips_shared_with(rescans),
         "sd of mean grey between runs": float(np.sqrt(np.mean(run_gaps**2) / 2)),
     }
+
+
+class _Copied(NamedTuple):
+    """Second prints and fakes share their random numbers, so the gap between them is precise."""
+
+    errors: Patterns
+    genuine: Pairs
+    fakes: Pairs
+
+    @property
+    def eer(self) -> float:
+        return statistics.smooth_eer(
+            *map(statistics.template_correlations, (self.genuine, self.fakes))
+        )
+
+
+def _copy(
+    printer: PrinterSpec,
+    verifier: ScannerSpec,
+    attacker: ScannerSpec,
+    sample: Sample,
+    attack: Attack,
+) -> _Copied:
+    training = sample.other("training").scanned(printer, attacker)
+    estimates = attack(training, sample.scanned(printer, attacker, scan="attacker").scans)
+    genuine, fakes = (
+        sample.scanned(printer, verifier, patterns, prints="again", runs="again")
+        for patterns in (sample.templates, estimates)
+    )
+    return _Copied(estimates != sample.templates, genuine, fakes)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 from cdplab.calibration.problem import Figures
 from cdplab.images import Floats, Pairs, Patterns, Scans, enlarge, grey
@@ -57,6 +57,10 @@ def spread_at_size(errors: Patterns, symbols: int) -> float:
     return float(np.sqrt(whole_prints + per_symbol / symbols**2))
 
 
-def normal_eer(genuine: Floats, fake: Floats) -> float:
-    """The equal error rate of normal scores with these moments: smooth, unlike a count."""
-    return float(ndtr((fake.mean() - genuine.mean()) / (genuine.std(ddof=1) + fake.std(ddof=1))))
+def smooth_eer(genuine: Floats, fake: Floats) -> float:
+    """The equal error rate of normal scores with the same AUC: smooth, unlike a count.
+
+    Going by ranks, it isn't swayed by the long tail of badly focused scans.
+    """
+    auc = ndtr(np.subtract.outer(genuine, fake) / (0.1 * genuine.std())).mean()
+    return float(ndtr(-ndtri(auc) / np.sqrt(2)))

@@ -22,7 +22,7 @@ def fit_presets(
     ] = None,
     seed: Annotated[int, typer.Option(min=0, help="0 gives the built-in presets.")] = 0,
 ) -> None:
-    """Fit the built-in printers and scanners to published figures. Takes about 8 minutes."""
+    """Fit the built-in printers and scanners to published figures. Takes about 11 minutes."""
     import logging
 
     from cdplab.calibration import presets

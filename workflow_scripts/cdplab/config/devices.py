@@ -6,7 +6,7 @@ length is the standard deviation of a Gaussian.
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, TypeAdapter
 
 from cdplab.config.spec import Spec
 
@@ -87,7 +87,7 @@ class ScannerSpec(Spec):
     """Contrast of the levels adjustment."""
     mid: float = Field(ge=0, le=1)
     """Level that the adjustment maps to mid grey."""
-    bit_depth: Literal[8, 16] = 8
+    bit_depth: Annotated[Literal[8, 16], BeforeValidator(TypeAdapter(int).validate_python)] = 8
     """Bits per pixel."""
 
     def px_per_symbol(self, dot_pitch_um: float, dots_per_symbol: int) -> int:
