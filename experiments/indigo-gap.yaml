@@ -1,5 +1,5 @@
 # No measurement tells the two Indigos apart: the 7600 is assumed to have a threshold 10% higher and
-# 20% less jitter. This asks Pulfer's second question at half, all and twice that gap.
+# 20% less jitter. This asks Pulfer's second question at once, twice and four times that gap.
 description: >-
   Setup 1 of Pulfer et al. (2022) at three assumed gaps between the two presses, on codes of 96
   symbols a side and with the short recipes of pulfer2022-cpu.
@@ -7,9 +7,9 @@ paper: pulfer2022
 
 sweep:
   devices.indigo7600:
-    half: {preset: indigo5500, scale: {threshold: 1.05, jitter_um: 0.9}}
     assumed: {preset: indigo7600}
     double: {preset: indigo5500, scale: {threshold: 1.2, jitter_um: 0.6}}
+    quadruple: {preset: indigo5500, scale: {threshold: 1.4, jitter_um: 0.2}}
 
 replicates: 2
 replicated: authenticators

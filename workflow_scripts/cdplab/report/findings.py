@@ -101,17 +101,22 @@ def describe_point(table: pd.DataFrame) -> str:
 
 def _estimation(estimation: pd.DataFrame) -> str:
     ber = estimation.groupby("attack")["ber"].mean().sort_values()
-    sentence = f"The best attack, {ber.index[0]}, gets {percent(ber.iloc[0])} of symbols wrong"
-    if len(ber) > 1:
-        sentence += f", and the weakest, {ber.index[-1]}, {percent(ber.iloc[-1])}"
-    return sentence + "."
+    if len(ber) == 1:
+        return f"The {ber.index[0]} attack gets {percent(ber.iloc[0])} of symbols wrong."
+    return (
+        f"The best attack, {ber.index[0]}, gets {percent(ber.iloc[0])} of symbols wrong, and the "
+        f"weakest, {ber.index[-1]}, {percent(ber.iloc[-1])}."
+    )
 
 
 def _defence(row: Any, most_accepted: Any) -> str:
+    how = f"does worst against {_fakes(row)}" if row["eer"] else "ranks originals above all fakes"
+    if not row["eer"]:
+        row = most_accepted
     sentence = (
-        f"{row['authenticator']} does worst against {_fakes(row)}, with an equal error rate of "
-        f"{with_interval(row, 'eer')}. At its threshold it accepts {percent(row['p_fa'])} of them "
-        f"and rejects {percent(row['p_miss'])} of originals."
+        f"{row['authenticator']} {how}, with an equal error rate of {with_interval(row, 'eer')}. "
+        f"At its threshold it accepts {'' if row['eer'] else 'at most '}{percent(row['p_fa'])} of "
+        f"them and rejects {percent(row['p_miss'])} of originals."
     )
     if most_accepted["p_fa"] > row["p_fa"]:
         sentence += (
@@ -126,10 +131,10 @@ def _generalisation(metrics: pd.DataFrame) -> list[str]:
     for name, own in rows.groupby("authenticator", sort=False):
         lowest = own.groupby("seen")["auc"].min()
         if True in lowest:
-            unseen = f", and {lowest[False]:.3f} or more on other kinds" if False in lowest else ""
+            unseen = f", and {lowest[False]:.3f} on other kinds" if False in lowest else ""
             sentences.append(
-                f"{name} reaches an AUC of {lowest[True]:.3f} or more on the kinds of fake that it "
-                f"was trained on{unseen}."
+                f"The lowest AUC of {name} is {lowest[True]:.3f} on the kinds of fake that it was "
+                f"trained on{unseen}."
             )
     return sentences
 

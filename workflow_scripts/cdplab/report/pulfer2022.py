@@ -58,8 +58,8 @@ def findings(published: pd.DataFrame, metrics: pd.DataFrame) -> list[str]:
 def _first_answer(seen: pd.DataFrame) -> str:
     lowest = seen["auc"].min()
     return (
-        f"{'Yes' if lowest >= RELIABLE_AUC else 'Not reliably'}. Over {len(seen)} cases the AUC is "
-        f"at least {lowest:.3f}; at its threshold it rejects up to {percent(seen['p_miss'].max())} "
+        f"{'Yes' if lowest >= RELIABLE_AUC else 'Not reliably'}. Over {len(seen)} cases the lowest "
+        f"AUC is {lowest:.3f}; at its threshold it rejects up to {percent(seen['p_miss'].max())} "
         f"of originals and accepts up to {percent(seen['p_fa'].max())} of fakes. Pulfer et al. "
         "answered yes."
     )
@@ -71,5 +71,5 @@ def _second_answer(shifted: pd.DataFrame) -> str:
     return (
         f"{verdict}. In {coped} of {len(shifted)} cases both errors stay within {COPES_UP_TO:.0%}. "
         f"It accepts {percent(shifted['p_fa'].min())} to {percent(shifted['p_fa'].max())} of such "
-        f"fakes, with an AUC of at least {shifted['auc'].min():.3f}. Pulfer et al. found 1 of 4."
+        f"fakes, and the lowest AUC is {shifted['auc'].min():.3f}. Pulfer et al. found 1 of 4."
     )
