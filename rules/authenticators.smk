@@ -1,7 +1,7 @@
 rule authenticators:
     """The models of the authenticators that learn."""
     input:
-        outputs_of(*STAGES["authenticators"]),
+        outputs_of_stage("authenticators"),
 
 
 rule train_authenticator:

@@ -1,7 +1,7 @@
 rule estimates:
     """What each attack makes of the attacker's scans."""
     input:
-        outputs_of(*STAGES["estimates"]),
+        outputs_of_stage("estimates"),
 
 
 rule train_attack:

@@ -39,11 +39,3 @@ def threads_of(rule):
         return max(1, min(CORES // 2, 8)) if is_network else 1
 
     return threads
-
-
-# A stage's name is a target with no work of its own, so forcing it has to force its rules.
-if DAG_SETTINGS := workflow.dag_settings:
-    FORCED = {*DAG_SETTINGS.forcerun, *(DAG_SETTINGS.targets if DAG_SETTINGS.forcetargets else [])}
-    DAG_SETTINGS.forcerun = {*DAG_SETTINGS.forcerun} | {
-        name for stage in FORCED & STAGES.keys() for name in STAGES[stage] if PLAN.of(name)
-    }

@@ -1,7 +1,7 @@
 rule fakes:
     """Estimates, reprinted and scanned."""
     input:
-        outputs_of(*STAGES["fakes"]),
+        outputs_of_stage("fakes"),
 
 
 rule print_fakes:

@@ -1,7 +1,7 @@
 rule figures:
     """The figures, and report.html."""
     input:
-        outputs_of(*STAGES["figures"]),
+        outputs_of_stage("figures"),
 
 
 rule draw_figures:

@@ -42,6 +42,18 @@ def outputs_of(*rules):
     return files_of(PLAN.of(*rules))
 
 
+def outputs_of_stage(stage):
+    """A stage is a target with no work of its own, so forcing it is passed on to its rules."""
+
+    def outputs(wildcards):
+        forced = workflow.dag.forcerules
+        if workflow.get_rule(stage) in forced:
+            forced.update(map(workflow.get_rule, STAGES[stage]))
+        return outputs_of(*STAGES[stage])
+
+    return outputs
+
+
 def inputs_of(rule):
     return lambda wildcards: files_of(JOBS[rule, wildcards.stem].inputs)
 

@@ -1,7 +1,7 @@
 rule prints:
     """Originals, as the verifier and the attacker scan them."""
     input:
-        outputs_of(*STAGES["prints"]),
+        outputs_of_stage("prints"),
 
 
 rule print_originals:

@@ -1,7 +1,7 @@
 rule scores:
     """A score for every probe, and the tables made from them."""
     input:
-        outputs_of(*STAGES["scores"]),
+        outputs_of_stage("scores"),
 
 
 rule score_probes:

@@ -1,7 +1,7 @@
 rule templates:
     """Random codes, in disjoint splits."""
     input:
-        outputs_of(*STAGES["templates"]),
+        outputs_of_stage("templates"),
 
 
 rule draw_templates:

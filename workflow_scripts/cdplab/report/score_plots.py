@@ -96,6 +96,7 @@ def draw_kde(panel: Axes, scores: dict[str, Floats], styles: dict[str, dict[str,
             panel.fill_between(grid, density, alpha=0.35, linewidth=0, **styles[source])
         else:
             panel.plot(grid, density, **styles[source])
+    panel.locator_params(axis="x", nbins=6)
     # One narrow spike shouldn't flatten the rest.
     top = min(max(tallest), 4 * float(np.median(tallest))) if tallest else 1
     panel.set(xlabel="Score (higher is more genuine)", ylabel="Density", ylim=(0, 1.05 * top))
