@@ -33,7 +33,9 @@ def test_a_defence_is_headlined_by_its_worst_attack_and_never_by_a_control():
     text = " ".join(findings.findings(ESTIMATION, table))
     assert "strong, gets 5.0%" in text
     assert "No defence" in text
-    assert "tells every kind" in " ".join(findings.findings(ESTIMATION, metrics(weak=9, strong=9)))
+    assert "makes few mistakes" in " ".join(
+        findings.findings(ESTIMATION, metrics(weak=9, strong=9))
+    )
 
 
 def test_sound_controls_raise_no_warning():
@@ -55,5 +57,5 @@ def test_a_threshold_that_lets_an_attack_through_is_in_the_headline():
     table = metrics(close=6, apart=9)
     table.loc[table["attack"] == "apart", "p_fa"] = 1.0
     text = " ".join(findings.findings(ESTIMATION, table))
-    assert "tells every kind" not in text
+    assert "makes few mistakes" not in text
     assert "100.0%" in text

@@ -41,7 +41,7 @@ def findings(estimation: pd.DataFrame, metrics: pd.DataFrame) -> list[str]:
     most_accepted = most_accepted.set_index("authenticator")
     own = attacks[attacks["authenticator"] == best["authenticator"]]
     if best["eer_high"] < HOLDS_BELOW and own[["p_miss", "p_fa"]].to_numpy().max() <= FAILS_ABOVE:
-        sentences.append(f"{best['authenticator']} tells every kind of fake here from originals.")
+        sentences.append(f"{best['authenticator']} makes few mistakes on any kind of fake here.")
     elif best["eer_low"] > FAILS_ABOVE:
         sentences.append("No defence here tells the best fakes from originals reliably.")
     elif len(headlines) > 1:
@@ -119,9 +119,10 @@ def _defence(row: Any, most_accepted: Any) -> str:
         f"them and rejects {percent(row['p_miss'])} of originals."
     )
     if most_accepted["p_fa"] > row["p_fa"]:
-        sentence += (
-            f" It accepts more, {percent(most_accepted['p_fa'])}, of {_fakes(most_accepted)}."
-        )
+        same_model = most_accepted["trained_on"] == row["trained_on"]
+        subject = "It" if same_model else f"Trained on {most_accepted['trained_on']}, it"
+        share = percent(most_accepted["p_fa"])
+        sentence += f" {subject} accepts more, {share}, of {_fakes(most_accepted)}."
     return sentence
 
 

@@ -1,5 +1,6 @@
 """A corner of one test code, at each step from template to fake."""
 
+import textwrap
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,7 +33,7 @@ def attack_picture(samples: list[Sample]) -> Plot:
     """A row for each attack on one printer's original."""
     printer, columns = samples[0].printer, 3 + len(samples[0].fakes)
     figure = Figure(
-        (PANEL_INCHES * columns, PANEL_INCHES * len(samples) + 0.2), layout="constrained"
+        (PANEL_INCHES * columns, PANEL_INCHES * len(samples) + 0.35), layout="constrained"
     )
     grid = figure.subplots(len(samples), columns, squeeze=False)
     for row, sample in zip(grid, samples, strict=True):
@@ -95,5 +96,7 @@ def _show(panel: Axes, image: Floats, title: str) -> None:
         image, cmap="gray", vmin=0, vmax=1, interpolation="nearest" if len(image) < 400 else "auto"
     )
     panel.set(xticks=[], yticks=[])
-    panel.set_title(title, fontsize=9)
+    panel.set_title(
+        title if "\n" in title else textwrap.fill(title, 24, break_on_hyphens=False), fontsize=9
+    )
     panel.spines[:].set_visible(True)
