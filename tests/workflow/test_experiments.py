@@ -81,7 +81,7 @@ def test_metrics_follow_from_the_scores_with_thresholds_from_validation(results,
 
 def test_no_template_is_in_two_splits(results):
     templates = read_shards(sorted(results.glob("templates/*.h5"))).images
-    assert len(np.unique(templates, axis=0)) == len(templates) == 20 + 200 + 60 + 2 * 200
+    assert len(np.unique(templates, axis=0)) == len(templates) == 150 + 200 + 60 + 2 * 200
 
 
 def test_shards_change_no_pixel_and_no_table(tmp_path):

@@ -38,7 +38,7 @@ def findings(estimation: pd.DataFrame, metrics: pd.DataFrame) -> list[str]:
     attacks = over_replicates(metrics[metrics["threat"] != "control"])
     # The EER picks a threshold for each attack, so a verdict needs the real threshold's rates too.
     most_accepted = attacks.loc[attacks.groupby("authenticator")["p_fa"].idxmax()]
-    most_accepted = most_accepted.set_index("authenticator")
+    most_accepted = most_accepted.set_index("authenticator", drop=False)
     own = attacks[attacks["authenticator"] == best["authenticator"]]
     if best["eer_high"] < HOLDS_BELOW and own[["p_miss", "p_fa"]].to_numpy().max() <= FAILS_ABOVE:
         sentences.append(f"{best['authenticator']} makes few mistakes on any kind of fake here.")
