@@ -14,8 +14,15 @@ from cdplab.runtime import Runtime
 from cdplab.storage.models import Model
 
 
-def fit(spec: CompactSpec, training: Pairs, validation: Pairs, runtime: Runtime) -> Model:
-    network = build(lambda: SymbolNet(training.scans.px_per_symbol, spec.width), runtime)
+def fit(
+    spec: CompactSpec,
+    training: Pairs,
+    validation: Pairs,
+    runtime: Runtime,
+    start: Model | None = None,
+) -> Model:
+    """Trains from fresh weights, or on from those of `start`."""
+    network = build(lambda: SymbolNet(training.scans.px_per_symbol, spec.width), runtime, start)
     device, side = device_of(network), min(spec.crop_symbols, *training.scans.symbols)
 
     def loss(batch: tuple[Tensor, Tensor]) -> Tensor:

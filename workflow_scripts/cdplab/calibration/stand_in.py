@@ -3,16 +3,10 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-import torch.nn.functional as F
-from torch import Tensor
 
 from cdplab.attacks import compact
 from cdplab.config.attacks import CompactSpec
 from cdplab.images import Pairs, Patterns, Scans, cell_means
-from cdplab.learning.loop import Task, train
-from cdplab.learning.patches import Patches
-from cdplab.learning.symbol_net import SymbolNet
-from cdplab.learning.weights import build, device_of
 from cdplab.runtime import Runtime
 from cdplab.seeds import Seed
 from cdplab.storage.models import Model
@@ -46,16 +40,9 @@ class StandIn:
         return Runtime(self.seed, "cpu")
 
     def _train(self, spec: CompactSpec, training: Pairs, start: Model | None) -> Model:
-        network = build(lambda: SymbolNet(PX_PER_SYMBOL, spec.width), self._runtime, start)
-
-        def loss(batch: tuple[Tensor, Tensor]) -> Tensor:
-            pixels, templates = batch
-            return F.binary_cross_entropy_with_logits(network(pixels).float(), templates)
-
-        pairs, device = Pairs(training.templates, _coarse(training.scans)), device_of(network)
+        pairs = Pairs(training.templates, _coarse(training.scans))
         # With one epoch there is nothing for validation to choose, so it needs no codes of its own.
-        patches, held_out = (Patches(p, spec.crop_symbols, device) for p in (pairs, pairs[:1]))
-        return train(network, Task(patches, held_out, loss), spec, self.seed)
+        return compact.fit(spec, pairs, pairs[:1], self._runtime, start)
 
 
 def _coarse(scans: Scans) -> Scans:

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from cdplab.channel.filters import blur
 from cdplab.channel.noise import Noise
-from cdplab.channel.printer import MARGIN_DOTS, SAMPLES_PER_DOT, Paper, print_dots
+from cdplab.channel.printer import MARGIN_DOTS, Paper, print_dots, sample_centres
 from cdplab.config.devices import UM_PER_INCH, PrinterSpec
 
 
@@ -31,17 +31,12 @@ def print_at_size(
 
     # The code's edges coincide on the two grids, whose margins differ.
     y, x = (
-        _centres(side + 2 * MARGIN_DOTS).to(dots) * _with_margin(side) / _with_margin(own_side)
+        sample_centres(side + 2 * MARGIN_DOTS, dots) * _with_margin(side) / _with_margin(own_side)
         for side, own_side in zip(sides, own_sides, strict=True)
     )
     grid = torch.stack(torch.meshgrid(x, y, indexing="xy"), dim=-1).expand(len(dots), -1, -1, -1)
     sampled = F.grid_sample(reflectance[:, None], grid, padding_mode="border", align_corners=False)
     return Paper(sampled[:, 0], UM_PER_INCH / code_dpi)
-
-
-def _centres(dots: int) -> Tensor:
-    samples = dots * SAMPLES_PER_DOT
-    return (torch.arange(samples) + 0.5) * (2 / samples) - 1
 
 
 def _with_margin(side: int) -> float:

@@ -57,6 +57,12 @@ def print_dots(dots: Tensor, printer: PrinterSpec, prints: Noise, runs: Noise) -
     return Paper((transmittance * scattered).mul_(printer.paper_white), pitch_um)
 
 
+def sample_centres(dots: int, like: Tensor) -> Tensor:
+    """Where the samples along a side of `dots` lie, on grid_sample's scale of -1 to 1."""
+    samples = dots * SAMPLES_PER_DOT
+    return (torch.arange(samples).to(like) + 0.5) * (2 / samples) - 1
+
+
 def _misplace(field: Tensor, printer: PrinterSpec, prints: Noise) -> Tensor:
     """Warps the ink by a smooth random displacement."""
     rows, columns = (n // SAMPLES_PER_DOT for n in field.shape[1:])
@@ -67,9 +73,7 @@ def _misplace(field: Tensor, printer: PrinterSpec, prints: Noise) -> Tensor:
     def positions(purpose: str, dots: int) -> tuple[Tensor, Tensor]:
         """Displacements and sample centres, on grid_sample's scale of -1 to 1."""
         white = prints.normal(purpose, field, rows, columns) * (amount * 2 / dots)
-        samples = dots * SAMPLES_PER_DOT
-        centres = (torch.arange(samples).to(field) + 0.5) * (2 / samples) - 1
-        return smooth_noise(white, size_dots, SAMPLES_PER_DOT), centres
+        return smooth_noise(white, size_dots, SAMPLES_PER_DOT), sample_centres(dots, field)
 
     across, x = positions("jitter across", columns)
     down, y = positions("jitter down", rows)

@@ -161,11 +161,14 @@ class Planner:
     def detector_model(self, detector: Detector) -> Job | None:
         if not detector.fakes_seen:
             return None
-        sources = [*self.sources(ORIGINAL, detector.printers), *detector.fakes_seen]
+        originals = self.sources(ORIGINAL, detector.printers)
         codes = self.spec.splits.train + self.spec.splits.validation
         check_memory(
             f"authenticators.{detector.authenticator}",
-            [(codes, source.printer, detector.scanner) for source in sources],
+            [
+                (codes, source.printer, detector.scanner)
+                for source in originals + detector.fakes_seen
+            ],
             self.spec,
             MAX_TRAINING_GB,
             "Lower splits.train, or train it on fewer attacks.",
@@ -183,7 +186,7 @@ class Planner:
         def tuples(split: str) -> dict[str, Any]:
             return {
                 "templates": [self.templates(split, shard) for shard in self.shards(split)],
-                "originals": scans([Source(printer) for printer in detector.printers], split),
+                "originals": scans(originals, split),
                 "fakes": scans(detector.fakes_seen, split),
             }
 

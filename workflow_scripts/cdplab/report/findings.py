@@ -49,7 +49,7 @@ def findings(estimation: pd.DataFrame, metrics: pd.DataFrame) -> list[str]:
     sentences += [
         _defence(row, most_accepted.loc[row["authenticator"]]) for _, row in headlines.iterrows()
     ]
-    return sentences + _generalisation(metrics)
+    return sentences + _generalisation(attacks)
 
 
 def warnings(metrics: pd.DataFrame, ignoring_template: list[str]) -> list[str]:
@@ -126,10 +126,9 @@ def _defence(row: Any, most_accepted: Any) -> str:
     return sentence
 
 
-def _generalisation(metrics: pd.DataFrame) -> list[str]:
+def _generalisation(attacks: pd.DataFrame) -> list[str]:
     sentences = []
-    rows = over_replicates(metrics[metrics["threat"] != "control"])
-    for name, own in rows.groupby("authenticator", sort=False):
+    for name, own in attacks.groupby("authenticator", sort=False):
         lowest = own.groupby("seen")["auc"].min()
         if True in lowest:
             unseen = f", and {lowest[False]:.3f} on other kinds" if False in lowest else ""

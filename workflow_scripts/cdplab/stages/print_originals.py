@@ -42,6 +42,5 @@ def run(
             code_dpi=code_dpi,
             device=choose_device(job.device),
         )
-    px_per_symbol = scans.pixels.shape[-1] // source.scans.symbols[1]
-    scanned = replace(source, images=scans.pixels, px_per_symbol=px_per_symbol)
+    scanned = replace(source, images=scans.pixels, px_per_symbol=scans.px_per_symbol)
     write_image_set(job.output, scanned, job.provenance)

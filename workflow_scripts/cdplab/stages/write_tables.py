@@ -51,12 +51,12 @@ class Trial:
 def run(
     job: Context, estimations: list[Estimation], trials: list[Trial], paper: str | None
 ) -> None:
+    scores = [_read_trial(trial) for trial in trials]
+    rows = (row for pair in zip(trials, scores, strict=True) for row in _metrics_rows(*pair))
     tables = {
         "estimation": pd.DataFrame(map(_estimation_row, estimations)),
-        "metrics": pd.DataFrame(row for trial in trials for row in _metrics_rows(trial)),
-        "scores": pd.concat(part for trial in trials for part in _scores_parts(trial)).reset_index(
-            drop=True
-        ),
+        "metrics": pd.DataFrame(rows),
+        "scores": pd.concat(scores, ignore_index=True),
     }
     if paper:
         tables["published"] = published_table(paper, Tables(**tables))
@@ -84,11 +84,13 @@ def _estimation_row(estimation: Estimation) -> dict[str, Any]:
     }
 
 
-def _metrics_rows(trial: Trial) -> Iterator[dict[str, Any]]:
-    originals = _samples(trial.originals)
-    validation = _samples(trial.validation) if trial.validation else {}
+def _metrics_rows(trial: Trial, scores: pd.DataFrame) -> Iterator[dict[str, Any]]:
+    originals = _samples(scores, "test", "original")
+    validation = _samples(scores, "validation", "original")
     for fakes in trial.fakes:
-        for (printer, fake_printer, symbols), sample in _samples(fakes.scores).items():
+        for (printer, fake_printer, symbols), sample in _samples(
+            scores, "test", fakes.attack
+        ).items():
             genuine, threshold = originals[printer, "", symbols], trial.fixed_threshold
             if threshold is None:
                 held_out = validation[printer, "", symbols].scores
@@ -105,15 +107,19 @@ def _metrics_rows(trial: Trial) -> Iterator[dict[str, Any]]:
             yield trial.labels | row | measure(genuine, sample, threshold) | {"constant": constant}
 
 
-def _samples(paths: list[Path]) -> dict[Any, Sample]:
-    groups = read_scores(paths).groupby(["printer", "fake_printer", "symbols"], sort=False)
+def _samples(scores: pd.DataFrame, split: str, attack: str) -> dict[Any, Sample]:
+    chosen = scores[(scores["split"] == split) & (scores["attack"] == attack)]
+    groups = chosen.groupby(["printer", "fake_printer", "symbols"], sort=False)
     return {key: Sample(rows["score"].to_numpy(), rows["run"].to_numpy()) for key, rows in groups}
 
 
-def _scores_parts(trial: Trial) -> Iterator[pd.DataFrame]:
+def _read_trial(trial: Trial) -> pd.DataFrame:
+    """Its rows of scores.csv."""
     parts = [("validation", "original", trial.validation), ("test", "original", trial.originals)]
     parts += [("test", fakes.attack, fakes.scores) for fakes in trial.fakes]
+    frames = []
     for split, attack, paths in parts:
         if paths:
             scores, labels = read_scores(paths), trial.labels | {"split": split, "attack": attack}
-            yield scores.assign(**labels)[[*labels, *scores.columns]]
+            frames.append(scores.assign(**labels)[[*labels, *scores.columns]])
+    return pd.concat(frames, ignore_index=True)
