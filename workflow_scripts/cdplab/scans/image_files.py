@@ -1,42 +1,82 @@
-"""Reading a template from an image file, and writing a scan to one."""
+"""Reading scans and templates from image files, and writing scans to them."""
 
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
 from cdplab.errors import CdplabError
 from cdplab.images import Patterns, Pixels
+from cdplab.scans.bit_depth import fill_range, white_level
+from cdplab.scans.decoding import decode
 from cdplab.storage.atomic import atomic_path
 
 LOSSLESS_SUFFIXES = (".png", ".tif", ".tiff")
+MAX_TEMPLATE_PX = 8192
 
 
-def read_template(path: Path, longest_side: int) -> Patterns:
-    """A two-level image with one pixel per symbol, as True for ink: the darker level."""
-    try:
-        with Image.open(path) as image:
-            if max(image.size) > longest_side:
-                raise CdplabError(
-                    f"{path} is {image.width} by {image.height} pixels. A template has one pixel "
-                    f"per symbol, and here at most {longest_side} a side."
-                )
-            upright = ImageOps.exif_transpose(image)
-    except (OSError, Image.DecompressionBombError) as error:
-        raise CdplabError(f"{path} can't be read as an image: {error}") from None
-    if upright.has_transparency_data:  # what is transparent shows the paper
-        upright = Image.alpha_composite(
-            Image.new("RGBA", upright.size, "white"), upright.convert("RGBA")
-        )
-    # Not "L", which would clip 16-bit grey.
-    levels = np.asarray(upright.convert("F"))
-    distinct = np.unique(levels)
-    if len(distinct) > 2:
+def read_scan(path: Path) -> Pixels:
+    """An image as upright grey, black at 0: uint16 if the file has over 8 bits, else uint8."""
+    return read_scan_and_peak(path)[0]
+
+
+def read_scan_and_peak(path: Path) -> tuple[Pixels, int]:
+    """Also the largest value stored, on a scale of 16 bits, from which white was judged."""
+    decoded = decode(path)
+    levels, peak = decoded.levels, int(decoded.levels.max())
+    if levels.dtype == np.uint8:
+        return levels, peak * 257
+    fill_range(levels, white_level(peak))
+    return np.invert(levels, out=levels) if decoded.min_is_white else levels, peak
+
+
+def read_template(path: Path, longest_side: int, px_per_symbol: int | None = None) -> Patterns:
+    """A two-level image as one value per symbol, True for ink: the darker level.
+
+    `longest_side` counts symbols. An enlargement is detected, unless `px_per_symbol` gives it.
+    """
+    ink = _read_ink(path)
+    largest = _largest_cell(ink)
+    if px_per_symbol is None:
+        px_per_symbol = largest if _is_code(ink[::largest, ::largest]) else 1
+    elif largest % px_per_symbol:
+        raise CdplabError(f"{path} is not made of squares of {px_per_symbol} pixels.")
+    symbols = ink[::px_per_symbol, ::px_per_symbol].copy()
+    if max(symbols.shape) > longest_side:
         raise CdplabError(
-            f"{path} has {len(distinct)} grey levels, and a template has only black and white. "
-            "Save it without smoothing, as PNG rather than JPEG."
+            f"{path} has {symbols.shape[1]} by {symbols.shape[0]} symbols, at {px_per_symbol} px "
+            f"per symbol. A template has here at most {longest_side} a side."
         )
-    return levels < (distinct[-1] if len(distinct) == 2 else 0.5)
+    return symbols
+
+
+def _read_ink(path: Path) -> Patterns:
+    decoded = decode(path, MAX_TEMPLATE_PX)
+    levels = decoded.levels
+    low, high = int(levels.min()), int(levels.max())
+    if low == high:
+        return np.full(levels.shape, (low == 0) != decoded.min_is_white)
+    # JPEG leaves ripples about the two levels, which do no harm while none nears the middle.
+    slack = (high - low) // 3 if decoded.lossy and high - low > 127 else 0
+    ink = levels <= low + slack
+    if not (ink | (levels >= high - slack)).all():
+        raise CdplabError(
+            f"{path} has {len(np.unique(levels))} grey levels, and a template has only black and "
+            "white. If it is a template and not a scan, save it without smoothing, as PNG."
+        )
+    return ~ink if decoded.min_is_white else ink
+
+
+def _largest_cell(ink: Patterns) -> int:
+    """The side of the largest squares that tile the image and are each of one level."""
+    new_rows = np.flatnonzero((ink[1:] != ink[:-1]).any(axis=1)) + 1
+    new_columns = np.flatnonzero((ink[:, 1:] != ink[:, :-1]).any(axis=0)) + 1
+    return int(np.gcd.reduce(np.concatenate([new_rows, new_columns, ink.shape])))
+
+
+def _is_code(symbols: Patterns) -> bool:
+    """Bars, chequers and solid patches are test targets, whose size is meant as it is."""
+    return all(len({line.tobytes() for line in lines}) >= 4 for lines in (symbols, symbols.T))
 
 
 def check_scan_path(path: Path) -> None:

@@ -1,0 +1,260 @@
+"""The files of a data set, in the user's own layout or in that of a public set.
+
+The public layouts were read from other people's loaders, not from the data.
+"""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from cdplab.config.data_folders import (
+    IMAGE_SUFFIXES,
+    Files,
+    find_images,
+    folder_tree,
+    holds_images,
+    subfolders,
+)
+from cdplab.errors import CdplabError
+
+REAL = "real"
+"""The name of the user's own printer, and of fakes whose kind has no name."""
+ONLY_RUN = "."
+"""The run of originals that lie in no subfolder."""
+
+_INDIGO = "(55|76)"
+_INDIGO_SCAN = r"_des3_812\.8dpi_{}dpi"
+
+Key = TypeVar("Key")
+
+
+@dataclass(frozen=True)
+class DataSet:
+    """Files by id, in the order of their ids. Every scan has a template, and no group is empty."""
+
+    layout: str
+    templates: Files
+    originals: dict[str, Files]
+    """By printer, as are `enrolled`, `high_resolution` and `repeats`."""
+    fakes: dict[tuple[str, str, str], Files] = field(default_factory=dict)
+    """By attack, the printer whose originals were copied, and the printer of the fakes."""
+    enrolled: dict[str, Files] = field(default_factory=dict)
+    high_resolution: dict[str, Files] = field(default_factory=dict)
+    repeats: dict[str, Files] = field(default_factory=dict)
+    runs: dict[str, str] = field(default_factory=dict)
+    """The print run of each id in `templates`."""
+    unpaired: list[Path] = field(default_factory=list)
+    """Files that have no partner, and so appear nowhere else."""
+    registered: bool = True
+    """Whether the scans are aligned with their templates already."""
+
+
+def find_data_set(folder: Path, layout: str = "auto", *, density: int = 50) -> DataSet:
+    """`density` is the percentage of ink, which chooses among the Indigo set's codes."""
+    if layout != "auto" and layout not in LAYOUTS:
+        raise CdplabError(f"'{layout}' is not a layout. Use auto, {', '.join(LAYOUTS)}.")
+    folder = Path(folder)
+    present = [f"{path.name}/" for path in subfolders(folder)]
+    candidates = list(LAYOUTS) if layout == "auto" else [layout]
+    matches = [name for name in candidates if any(folder.glob(LAYOUTS[name].sign))]
+    if not matches:
+        expected = "".join(f"\n  {name}: {LAYOUTS[name].expected}" for name in candidates)
+        raise CdplabError(
+            f"{folder} is not laid out as a data set. It has "
+            f"{', '.join(present[:8]) or 'no subfolders'}{' and more' * (len(present) > 8)}. "
+            f"Expected, by layout:{expected}"
+        )
+    if len(matches) > 1:
+        raise CdplabError(f"{folder} fits the layouts {' and '.join(matches)}. Name one of them.")
+    return _paired(LAYOUTS[matches[0]].find(folder, density), folder)
+
+
+def _own(folder: Path, _density: int) -> DataSet:
+    def optional(name: str) -> dict[str, Files]:
+        return {REAL: find_images(folder / name, nested=True)} if (folder / name).exists() else {}
+
+    originals = _required(folder / "originals", nested=True)
+    parents = {
+        code: path.parent.relative_to(folder / "originals") for code, path in originals.items()
+    }
+    return DataSet(
+        "own",
+        _required(folder / "templates", nested=True),
+        {REAL: originals},
+        _fakes_by_kind(folder / "fakes", REAL),
+        enrolled=optional("enrolled"),
+        high_resolution=optional("high_resolution"),
+        repeats=optional("repeats"),
+        runs={code: (*parent.parts, ONLY_RUN)[0] for code, parent in parents.items()},
+        registered=False,
+    )
+
+
+def _indigo(folder: Path, density: int) -> DataSet:
+    def scans(kind: str, pattern: str, dpi: int) -> dict[tuple[str, ...], Files]:
+        return {
+            printers: find_images(path / f"dens{density}")
+            for printers, path in _by_indigos(folder / kind, pattern + _INDIGO_SCAN.format(dpi))
+            if (path / f"dens{density}").is_dir()
+        }
+
+    originals = scans("print_original", f"HPI{_INDIGO}", 2400)
+    if not originals:
+        others = sorted({path.name for path in folder.glob("print_original/*/dens*")})
+        raise CdplabError(
+            f"{folder / 'print_original'} has no HPI55_des3_812.8dpi_2400dpi/dens{density}/, nor "
+            f"the same for HPI76. Densities there: {', '.join(others) or 'none'}."
+        )
+    fakes = scans("print_fake", f"HPI{_INDIGO}_EHPI{_INDIGO}", 2400)
+    finer = scans("print_original", f"HPI{_INDIGO}", 6400)
+    return DataSet(
+        "indigo",
+        _indigo_templates(folder / "template_original", density),
+        {printer: files for (printer,), files in originals.items()},
+        {(REAL, copied, printed): files for (printed, copied), files in fakes.items()},
+        high_resolution={printer: files for (printer,), files in finer.items()},
+    )
+
+
+def _indigo_templates(folder: Path, density: int) -> Files:
+    """From the one folder below that names this density or, failing that, names none."""
+    named = {
+        path: re.findall(r"dens([0-9]+)", str(path.relative_to(folder)))
+        for path in folder_tree(folder)
+        if holds_images(path)
+    }
+    found = [path for path in named if str(density) in named[path]]
+    found = found or [path for path in named if not named[path]]
+    if len(found) != 1:
+        raise CdplabError(
+            f"{folder} should have one folder of templates of density {density}, and has "
+            f"{' and '.join(map(str, found)) or 'none'}."
+        )
+    return find_images(found[0])
+
+
+def _pulfer(folder: Path, _density: int) -> DataSet:
+    originals = _by_indigos(folder, f"originals_{_INDIGO}")
+    fakes = _by_indigos(folder, f"fakes_{_INDIGO}_{_INDIGO}")
+    return DataSet(
+        "pulfer",
+        _required(folder / "templates"),
+        {printer: find_images(path) for (printer,), path in originals},
+        {(REAL, copied, printed): find_images(path) for (printed, copied), path in fakes},
+    )
+
+
+def _csgc(folder: Path, _density: int) -> DataSet:
+    return DataSet(
+        "csgc",
+        _required(folder / "2400dpi_NEW/bin_exact_crop_4"),
+        {"phaser6500": _required(folder / "2400dpi_NEW/resize_exact_crop")},
+    )
+
+
+def _scantrust(folder: Path, _density: int) -> DataSet:
+    return DataSet(
+        "scantrust",
+        _required(folder / "unique_cdp/template"),
+        {"scantrust": _required(folder / "unique_cdp/original")},
+        _fakes_by_kind(folder / "unique_cdp/copy", "scantrust"),
+    )
+
+
+class Layout(NamedTuple):
+    sign: str
+    """A glob that only this layout matches."""
+    expected: str
+    find: Callable[[Path, int], DataSet]
+
+
+LAYOUTS = {
+    "own": Layout("originals", "templates/ and originals/, and any fakes in fakes/", _own),
+    "indigo": Layout(
+        "print_original", "template_original/, print_original/ and print_fake/", _indigo
+    ),
+    "pulfer": Layout(
+        "originals_[57][56]", "templates/, originals_55/, fakes_55_76/ and so on", _pulfer
+    ),
+    "csgc": Layout("2400dpi_NEW", "2400dpi_NEW/{bin_exact_crop_4,resize_exact_crop}/", _csgc),
+    "scantrust": Layout("unique_cdp", "unique_cdp/{template,original,copy}/", _scantrust),
+}
+
+
+def _required(folder: Path, nested: bool = False) -> Files:
+    if not (files := find_images(folder, nested=nested)):
+        raise CdplabError(f"{folder} has no images ({', '.join(IMAGE_SUFFIXES)}).")
+    return files
+
+
+def _by_indigos(folder: Path, pattern: str) -> Iterator[tuple[tuple[str, ...], Path]]:
+    """The subfolders that match, each with the presses that its name gives."""
+    for path in subfolders(folder) if folder.exists() else ():
+        if match := re.fullmatch(pattern, path.name):
+            yield tuple(f"indigo{model}00" for model in match.groups()), path
+
+
+def _fakes_by_kind(folder: Path, printer: str) -> dict[tuple[str, str, str], Files]:
+    if not folder.exists():
+        return {}
+    kinds = {REAL: loose} if (loose := find_images(folder)) else {}
+    for path in subfolders(folder):
+        name = stem = _as_name(path.name)
+        number = 1
+        while name.lower() in map(str.lower, kinds):  # some file systems ignore case
+            number += 1
+            name = f"{stem[:36]}-{number}"
+        kinds[name] = find_images(path, nested=True)
+    return {(name, printer, printer): files for name, files in kinds.items()}
+
+
+def _as_name(text: str) -> str:
+    """The nearest thing to `text` that fits NAME_PATTERN."""
+    plain = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    return re.sub(r"[^A-Za-z0-9_-]+", "_", plain).strip("_-")[:40] or "fake"
+
+
+def _paired(found: DataSet, folder: Path) -> DataSet:
+    """The same set, with each file that lacks its partner moved to `unpaired`."""
+    unpaired: list[Path] = []
+
+    def keep(groups: dict[Key, Files], partners: Callable[[Key], Files]) -> dict[Key, Files]:
+        kept: dict[Key, Files] = {}
+        for key, files in groups.items():
+            for code, path in files.items():
+                if code in partners(key):
+                    kept.setdefault(key, {})[code] = path
+                else:
+                    unpaired.append(path)
+        return kept
+
+    originals = keep(found.originals, lambda _: found.templates)
+    if not originals:
+        example = f"{unpaired[0]} has none" if unpaired else "there are no originals"
+        raise CdplabError(
+            f"{folder}: no original has a template; {example}. Give each the same name as its "
+            f"template, such as {next(iter(found.templates.values())).name}. Cut a scan of a "
+            "whole sheet into codes with `cdplab register`."
+        )
+    fakes = keep(found.fakes, lambda _: found.templates)
+    enrolled, high_resolution, repeats = (
+        keep(groups, lambda printer: originals.get(printer, {}))
+        for groups in (found.enrolled, found.high_resolution, found.repeats)
+    )
+    scanned = {code for files in (*originals.values(), *fakes.values()) for code in files}
+    templates = {code: path for code, path in found.templates.items() if code in scanned}
+    unpaired += [path for code, path in found.templates.items() if code not in scanned]
+    return replace(
+        found,
+        templates=templates,
+        originals=originals,
+        fakes=fakes,
+        enrolled=enrolled,
+        high_resolution=high_resolution,
+        repeats=repeats,
+        runs={code: found.runs.get(code, ONLY_RUN) for code in templates},
+        unpaired=sorted(unpaired),
+    )
