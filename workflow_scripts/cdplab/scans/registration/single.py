@@ -1,0 +1,185 @@
+"""Registering one code."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from cdplab.config.consistency import MAX_SCAN_PX
+from cdplab.errors import CdplabError
+from cdplab.images import Floats, Patterns, Pixels, cell_means
+from cdplab.scans.registration import refine as refinement
+from cdplab.scans.registration.aligned import (
+    ALIGNED_SYMBOLS,
+    is_clearly_aligned,
+    whole_px_per_symbol,
+)
+from cdplab.scans.registration.evidence import MIN_MATCH, Evidence, detail, weigh
+from cdplab.scans.registration.placement import Placement
+from cdplab.scans.registration.sampling import Pyramid, resample
+from cdplab.scans.registration.search import rough_placements
+from cdplab.scans.registration.texture import SAMPLES_PER_CELL, grid_for
+
+MIN_SYMBOLS = 8
+MIN_NATIVE_PX_PER_SYMBOL = 0.8
+SEARCH_NATS = 25.0  # a search stands for about 10^11 distinct homographies
+OVERHANG_SYMBOLS = 0.25  # how far the centre of an outer symbol may lie off the image
+
+
+class RegistrationError(CdplabError):
+    """The code wasn't found, or the capture is too poor. The message says which."""
+
+
+@dataclass(frozen=True)
+class Registered:
+    """A code cut out of an image, with the image's bit depth and grey levels.
+
+    `native_px_per_symbol` is how finely the image sampled the code, along the coarser axis.
+    `match` is the evidence that it is the template's code, in standard deviations above chance
+    once the search and the warp are allowed for. It is no measure of authenticity: fakes match too.
+    """
+
+    pixels: Pixels
+    px_per_symbol: int
+    native_px_per_symbol: float
+    match: float
+    correlation: float
+    placement: Placement
+    resampled: bool
+
+
+@dataclass(frozen=True)
+class Located:
+    placement: Placement
+    evidence: Evidence
+
+    @property
+    def native_px_per_symbol(self) -> float:
+        return float(self.placement.px_per_symbol.min())
+
+
+def register(
+    template: Patterns, image: Pixels, px_per_symbol: int | None = None, *, refine: bool = False
+) -> Registered:
+    """The template's code in `image`, at `px_per_symbol` or else the nearest to its own scale.
+
+    An image that is already cropped and aligned keeps its pixels, unless `refine` asks for the
+    last fraction of a symbol to be corrected too.
+    """
+    _check(template, image, px_per_symbol)
+    pyramid = Pyramid(image)
+    k = whole_px_per_symbol(template.shape, image.shape)
+    as_it_is = _as_it_is(template, image, k) if k else None
+    if as_it_is is None:
+        located = locate(template, pyramid, rough_placements(template, pyramid))
+        return cut_out(image, located, px_per_symbol)
+
+    located, clearly_aligned = as_it_is
+    if refine or not clearly_aligned:
+        # The code is known to be here, so there is no search to allow for.
+        exact = locate(template, pyramid, [located.placement], search_nats=0)
+        if refine or _distance_symbols(exact.placement, located.placement) > ALIGNED_SYMBOLS:
+            return cut_out(image, exact, px_per_symbol)
+    return cut_out(image, located, px_per_symbol, untouched=px_per_symbol in (None, k))
+
+
+def locate(
+    template: Patterns,
+    pyramid: Pyramid,
+    guesses: Iterable[Placement],
+    search_nats: float = SEARCH_NATS,
+) -> Located:
+    """The first guess that refines to the whole of the template's code."""
+    wanted, grid = _detail_of(template), grid_for(template.shape, max(template.shape))
+    nearest_miss = (
+        0.0,
+        "The code was not found. The image shows another code or none, or is too blurred.",
+    )
+    for guess in guesses:
+        placement = refinement.refine(template, pyramid, guess)
+        if placement is None:
+            continue
+        seen = detail(cell_means(pyramid.view(placement, grid), SAMPLES_PER_CELL))
+        located = Located(placement, weigh(wanted, seen, search_nats + placement.warp_nats))
+        if located.evidence.match >= MIN_MATCH:
+            if (fault := _fault(located, pyramid.image.shape)) is None:
+                return located
+            nearest_miss = max(nearest_miss, (located.evidence.match, fault))
+    raise RegistrationError(nearest_miss[1])
+
+
+def cut_out(
+    image: Pixels, located: Located, px_per_symbol: int | None, untouched: bool = False
+) -> Registered:
+    placement, evidence = located.placement, located.evidence
+    native = round(located.native_px_per_symbol, 4)
+    k = px_per_symbol or max(1, min(round(native), MAX_SCAN_PX // max(placement.shape)))
+    pixels = image if untouched else resample(image, placement, k)
+    return Registered(
+        pixels, k, native, evidence.match, evidence.correlation, placement, not untouched
+    )
+
+
+def check_px_per_symbol(shape: tuple[int, ...], px_per_symbol: int | None) -> None:
+    most = MAX_SCAN_PX // max(shape)
+    if px_per_symbol is not None and not 1 <= px_per_symbol <= most:
+        raise CdplabError(
+            f"A code of {max(shape)} symbols can be written at 1 to {most} px per symbol, "
+            f"not {px_per_symbol}."
+        )
+
+
+def _check(template: Patterns, image: Pixels, px_per_symbol: int | None) -> None:
+    if template.ndim != 2 or template.dtype != bool:
+        raise CdplabError("A template is a 2-D boolean array, True for ink.")
+    if image.ndim != 2 or image.dtype not in (np.uint8, np.uint16):
+        raise CdplabError("An image is a 2-D array of uint8 or uint16.")
+    if min(template.shape) < MIN_SYMBOLS:
+        raise CdplabError(f"A template needs at least {MIN_SYMBOLS} symbols a side.")
+    if template.all() or not template.any():
+        raise CdplabError("The template is blank, so there is no pattern to look for.")
+    check_px_per_symbol(template.shape, px_per_symbol)
+    if min(image.shape) < MIN_NATIVE_PX_PER_SYMBOL * min(template.shape):
+        raise RegistrationError(
+            f"The capture is too small: {image.shape[1]} by {image.shape[0]} pixels can't hold "
+            f"{template.shape[1]} by {template.shape[0]} symbols."
+        )
+    if image.min() == image.max():
+        raise RegistrationError("The code was not found. The image is blank.")
+
+
+def _as_it_is(template: Patterns, image: Pixels, k: int) -> tuple[Located, bool] | None:
+    """If the image matches with no alignment: that placement, and whether it is clearly right."""
+    wanted, seen = _detail_of(template), detail(cell_means(image, k))
+    evidence = weigh(wanted, seen, freedom_nats=0)
+    if evidence.match < MIN_MATCH or evidence.gap:
+        return None
+    placement = Placement((template.shape[0], template.shape[1]), np.diag([k, k, 1.0]))
+    return Located(placement, evidence), is_clearly_aligned(wanted, seen)
+
+
+def _fault(located: Located, image_shape: tuple[int, ...]) -> str | None:
+    """Why a placement that matches beyond chance is still no good."""
+    placement, native = located.placement, located.native_px_per_symbol
+    if native < MIN_NATIVE_PX_PER_SYMBOL:
+        return f"The capture is too small: it has {native:.2f} px per symbol, and needs about 1."
+    x, y = placement.positions(placement.shape)
+    overhang_px = max(-x.min(), -y.min(), x.max() - image_shape[1], y.max() - image_shape[0])
+    if overhang_px > OVERHANG_SYMBOLS * native:
+        return "The capture is incomplete: part of the code is cut off by the edge of the image."
+    if gap := located.evidence.gap:
+        return (
+            f"Only part of the code matches: not the symbols around row {gap[0]}, column {gap[1]}. "
+            "It is covered, damaged or sharply creased there, or is another code with parts "
+            "in common."
+        )
+    return None
+
+
+def _detail_of(template: Patterns) -> Floats:
+    return detail((~template).astype(np.float32))
+
+
+def _distance_symbols(first: Placement, second: Placement) -> float:
+    apart_px = np.abs(first.positions((16, 16)) - second.positions((16, 16))).max()
+    return float(apart_px / second.px_per_symbol.min())

@@ -1,0 +1,104 @@
+"""One Gauss-Newton step for the homography and the warp.
+
+The warp has a Gaussian prior. Its smoothness and its size are those of the highest marginal
+likelihood, so a flat code gets no warp and a wrinkled one as much as the image can show.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from cdplab.images import Floats
+from cdplab.scans.registration.placement import Placement, bumps, centres
+
+WARP_SDS_SYMBOLS = np.geomspace(0.005, 4, 30)
+MIN_WARP_GAIN_NATS = 3.0
+
+# A small homography moves (x, y) by quadratics. Entries: parameter, axis, power of y, power of x.
+_HOMOGRAPHY_TERMS = (
+    *[(0, 0, 0, 1), (1, 0, 1, 0), (2, 0, 0, 0), (3, 1, 0, 1), (4, 1, 1, 0), (5, 1, 0, 0)],
+    *[(6, 0, 0, 2), (6, 1, 1, 1), (7, 0, 1, 1), (7, 1, 2, 0)],
+)
+
+
+@dataclass(frozen=True)
+class _Solution:
+    gain_nats: float
+    homography: Floats
+    warp: Floats
+    warp_nats: float
+
+
+def step(
+    placement: Placement, slopes: Floats, residual: Floats, bump_counts: Iterable[int]
+) -> Placement:
+    """The placement that best cancels `residual`, with the best of the given grids of bumps.
+
+    Moving by d symbols adds `slopes` (2, rows, columns) times d to the residual. Both are scaled
+    so that the residual's noise counts as independent, with unit variance.
+    """
+    grid = (residual.shape[0], residual.shape[1])
+    # The warp is solved for whole, not as a change, since its prior is about the whole.
+    target = (slopes * placement.displacement(grid)).sum(axis=0) - residual
+    weights = np.stack([slopes[0] * slopes[0], slopes[0] * slopes[1], slopes[1] * slopes[1]])
+    pulls = slopes * target
+    solutions = [_solve(placement.shape, weights, pulls, count) for count in bump_counts]
+    best = max(solutions, key=lambda solution: solution.gain_nats)
+    homography = placement.homography @ best.homography
+    return Placement(placement.shape, homography / homography[2, 2], best.warp, best.warp_nats)
+
+
+def _solve(shape: tuple[int, int], weights: Floats, pulls: Floats, count: int) -> _Solution:
+    matrix, vector = _normal_equations(shape, weights, pulls, count)
+    rigid = np.linalg.inv(matrix[:8, :8] + 1e-6 * np.eye(8))
+    coupling = matrix[8:, :8]
+    heights, gain_nats, warp_nats = np.zeros(2 * count**2), 0.0, 0.0
+    if count:
+        # What the homography can't explain, in directions that are independent of each other.
+        precisions, directions = np.linalg.eigh(matrix[8:, 8:] - coupling @ rigid @ coupling.T)
+        drive = directions.T @ (vector[8:] - coupling @ rigid @ vector[:8])
+        variances = WARP_SDS_SYMBOLS[:, None] ** 2
+        narrowing = 1 + variances * precisions.clip(0)
+        means = variances * drive / narrowing
+        gains = 0.5 * (means * drive - np.log(narrowing)).sum(axis=1)
+        if gains[best := gains.argmax()] > MIN_WARP_GAIN_NATS:
+            heights, gain_nats = directions @ means[best], float(gains[best])
+            warp_nats = 0.5 * (np.log(narrowing[best]) + means[best] ** 2 / variances[best]).sum()
+    change = rigid @ (vector[:8] - coupling.T @ heights)
+    warp = heights.reshape(2, count, count) if gain_nats else np.zeros((2, 0, 0))
+    return _Solution(gain_nats, _homography(shape, change), warp, float(warp_nats))
+
+
+def _normal_equations(
+    shape: tuple[int, int], weights: Floats, pulls: Floats, count: int
+) -> tuple[Floats, Floats]:
+    """For 8 homography parameters and then the bumps. Every basis function is separable."""
+    size = 3 + count
+    down, across = (
+        np.column_stack(
+            [np.vander((centres(n) - 0.5) * side / max(shape), 3, True), bumps(n, count)]
+        )
+        for n, side in zip(weights.shape[1:], shape, strict=True)
+    )
+    down_pairs, across_pairs = (
+        (basis[:, :, None] * basis[:, None, :]).reshape(len(basis), -1) for basis in (down, across)
+    )
+    products = (down_pairs.T @ weights @ across_pairs).reshape(3, size, size, size, size)
+    xx, xy, yy = products.transpose(0, 1, 3, 2, 4).reshape(3, size**2, size**2)
+    matrix, vector = np.block([[xx, xy], [xy, yy]]), (down.T @ pulls @ across).ravel()
+
+    index = np.arange(2 * size**2).reshape(2, size, size)
+    unknowns = np.zeros((index.size, 8 + 2 * count**2))
+    for parameter, *term in _HOMOGRAPHY_TERMS:
+        unknowns[index[tuple(term)], parameter] = 1
+    unknowns[index[:, 3:, 3:].ravel(), np.arange(8, unknowns.shape[1])] = 1
+    return unknowns.T @ matrix @ unknowns, unknowns.T @ vector
+
+
+def _homography(shape: tuple[int, int], change: Floats) -> Floats:
+    """The parameters, which are in symbols about the code's centre, as a matrix."""
+    side = max(shape)
+    from_unit = np.array([[side, 0, shape[1] / 2], [0, side, shape[0] / 2], [0, 0, 1]])
+    small = np.append(change * [1, 1, 1, 1, 1, 1, -1, -1], 0).reshape(3, 3) / side
+    return from_unit @ (np.eye(3) + small) @ np.linalg.inv(from_unit)
