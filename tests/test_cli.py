@@ -72,19 +72,25 @@ def test_simulate_takes_a_preset_file():
         Image.fromarray(WHITE * np.uint16(65535)),
         Image.fromarray(WHITE).convert("RGB").convert("P"),
         Image.fromarray(np.dstack([np.zeros_like(WHITE), ~WHITE]) * np.uint8(255)),
+        Image.fromarray(enlarge(WHITE, 50)),
     ],
-    ids=["0 and 1", "16 bits", "palette", "transparent paper"],
+    ids=["0 and 1", "16 bits", "palette", "transparent paper", "enlarged"],
 )
 def test_templates_as_people_save_them(image):
     image.save("other.png")
     np.testing.assert_array_equal(simulate(template="other.png"), simulate())
 
 
+def test_a_template_of_large_squares_can_be_printed_as_it_is():
+    Image.fromarray(enlarge(WHITE, 2)).save("coarse.png")
+    assert simulate("--template-px-per-symbol", "1", template="coarse.png").shape == (180, 240)
+
+
 @pytest.mark.parametrize(
     ("arguments", "expected"),
     [
         (["absent.png", "-o", "s.png"], "absent.png"),
-        (["template.jpg", "-o", "s.png"], "grey levels"),
+        (["smoothed.png", "-o", "s.png"], "grey levels"),
         (["huge.png", "-o", "s.png"], "at most 1024"),
         (["template.png", "-o", "s.jpg"], "losslessly"),
         (["template.png", "-o", "template.png"], "template itself"),
@@ -92,7 +98,7 @@ def test_templates_as_people_save_them(image):
     ],
 )
 def test_simulate_names_what_is_wrong(arguments, expected):
-    Image.fromarray(WHITE).convert("L").save("template.jpg")
+    Image.fromarray(WHITE).convert("L").resize((100, 75)).save("smoothed.png")
     Image.new("1", (3000, 8)).save("huge.png")
     assert expected in cdplab("simulate", *arguments, exit_code=2)
     assert not list(Path().glob("s.*"))

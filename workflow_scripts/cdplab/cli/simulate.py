@@ -9,19 +9,26 @@ from cdplab.errors import CdplabError
 
 
 def simulate(
-    template: Annotated[Path, typer.Argument(help="Black and white, one pixel per symbol.")],
+    template: Annotated[
+        Path, typer.Argument(help="Black and white, at one pixel per symbol or enlarged.")
+    ],
     output: Annotated[Path, typer.Option("--output", "-o", help="The scan: PNG or TIFF.")],
     printer: Annotated[str, typer.Option(help="A preset or a YAML file.")] = "indigo5500",
     scanner: Annotated[str, typer.Option(help="A preset or a YAML file.")] = "v850-2400",
     seed: Annotated[int, typer.Option(min=0, help="Each seed is one physical print.")] = 0,
     rescan: Annotated[int, typer.Option(min=0, help="Another scan of the same print.")] = 0,
     dots_per_symbol: Annotated[int, typer.Option(min=1, max=16)] = 1,
+    template_px_per_symbol: Annotated[
+        int | None,
+        typer.Option(min=1, help="How far the template is enlarged. Detected if absent."),
+    ] = None,
 ) -> None:
     """Print a template and scan the print."""
     from cdplab.config.consistency import MAX_SCAN_PX
     from cdplab.config.memoryless import MemorylessSpec
     from cdplab.config.preset_files import load_printer, load_scanner
     from cdplab.config.templates import MAX_DOTS_PER_SIDE
+    from cdplab.images import Patterns
     from cdplab.scans.image_files import check_scan_path, read_template, write_scan
     from cdplab.seeds import Seed
 
@@ -31,13 +38,16 @@ def simulate(
     printer_spec, scanner_spec = load_printer(printer), load_scanner(scanner)
     longest_side, prints = MAX_DOTS_PER_SIDE // dots_per_symbol, [Seed(seed).child("print")]
 
+    def read(longest_side: int) -> Patterns:
+        return read_template(template, longest_side, template_px_per_symbol)[None]
+
     if isinstance(printer_spec, MemorylessSpec):
         from cdplab.channel.memoryless import transmit
 
-        scans = transmit(read_template(template, longest_side)[None], printer_spec, prints)
+        scans = transmit(read(longest_side), printer_spec, prints)
     else:
         px_per_symbol = scanner_spec.px_per_symbol(printer_spec.dot_pitch_um, dots_per_symbol)
-        patterns = read_template(template, min(longest_side, MAX_SCAN_PX // px_per_symbol))[None]
+        patterns = read(min(longest_side, MAX_SCAN_PX // px_per_symbol))
 
         from cdplab.channel.simulate import print_and_scan
 
@@ -46,4 +56,7 @@ def simulate(
             patterns, printer_spec, scanner_spec, prints, scan=scan, dots_per_symbol=dots_per_symbol
         )
     write_scan(output, scans.pixels[0])
-    typer.echo(f"Wrote {output}, at {scans.px_per_symbol} px per symbol.")
+    rows, columns = scans.symbols
+    typer.echo(
+        f"Wrote {output}: {columns} by {rows} symbols, at {scans.px_per_symbol} px per symbol."
+    )

@@ -54,20 +54,31 @@ class Decoded:
 
 def decode(path: Path, longest_side: int | None = None) -> Decoded:
     try:
-        with _pillow_for_scans(), Image.open(path, formats=_FORMATS) as image:
+        # Given a name and not a handle, Pillow maps the file, and scrambles a turned TIFF.
+        with _pillow_for_scans(), path.open("rb") as file, Image.open(file, "r", _FORMATS) as image:
             _check_header(path, image, longest_side)
             tags = image.tag_v2 if isinstance(image, TiffImageFile) else {}
             # Pillow inverts up to 8 bits by itself.
             inverted = tags.get(Tag.PhotometricInterpretation) == 0 and image.mode[0] in "IF"
             return Decoded(_levels(path, image), inverted, image.format in ("JPEG", "MPO", "WEBP"))
     except UnidentifiedImageError:
-        cause = "it is damaged, or no PNG, TIFF, JPEG or BMP of a common kind"
-        cause = cause if Path(path).stat().st_size else "the file is empty"
+        cause = _why_unknown(path)
     except MemoryError:
         cause = "there is not enough memory for it"
     except (*_DAMAGE, struct.error, cv2.error) as error:
         cause = getattr(error, "strerror", None) or f"it is damaged or cut short ({error})"
     raise CdplabError(f"{path} can't be read as an image: {cause}.")
+
+
+def _why_unknown(path: Path) -> str:
+    with path.open("rb") as file:
+        start = file.read(12)
+    for sign, kind in ((b"%PDF", "PDF"), (b"ftyphei", "HEIC"), (b"ftypmif1", "HEIC")):
+        if sign in start:
+            return f"it is a {kind} file. Export it as PNG or TIFF"
+    if not start:
+        return "the file is empty"
+    return "it is damaged, or is not a common kind of PNG, TIFF, JPEG or BMP"
 
 
 def bands(shape: tuple[int, ...]) -> Iterator[slice]:
@@ -97,7 +108,7 @@ def _check_header(path: Path, image: ImageFile, longest_side: int | None) -> Non
         raise CdplabError(
             f"{size}, and the limit is {MAX_PIXELS // 10**6} million. Scan a smaller area."
         )
-    if _has_other_pages(image):
+    if _has_other_pages(path, image):
         raise CdplabError(
             f"{path} has several pages, so it is unclear which to use. Save each as its own file."
         )
@@ -105,18 +116,18 @@ def _check_header(path: Path, image: ImageFile, longest_side: int | None) -> Non
         tags = image.tag_v2
         starts = tags.get(Tag.StripOffsets) or tags.get(Tag.TileOffsets, ())
         lengths = tags.get(Tag.StripByteCounts) or tags.get(Tag.TileByteCounts, ())
-        if max(map(sum, zip(starts, lengths, strict=False)), default=0) > Path(path).stat().st_size:
+        if max(map(sum, zip(starts, lengths, strict=False)), default=0) > path.stat().st_size:
             raise EOFError("its pixels run past the end of the file")
 
 
-def _has_other_pages(image: ImageFile) -> bool:
+def _has_other_pages(path: Path, image: ImageFile) -> bool:
     """A TIFF's previews don't count, nor the depth and gain maps that phones add to a JPEG."""
     if not isinstance(image, TiffImageFile):
         return image.format != "MPO" and getattr(image, "is_animated", False)
     if not image.is_animated:
         return False
     # Seeking leaves one page's mode and palette on the next, so it is done on another handle.
-    with TiffImageFile(image.filename) as pages:
+    with TiffImageFile(path) as pages:
         for page in range(1, pages.n_frames):
             pages.seek(page)
             if not pages.tag_v2.get(Tag.NewSubfileType, 0) & 1:
@@ -129,14 +140,16 @@ def _levels(path: Path, image: ImageFile) -> Pixels:
     tags = image.tag_v2 if isinstance(image, TiffImageFile) else {}
     deep = 16 in tags.get(Tag.BitsPerSample, ()) if tiff else ";16B" in str(image.tile[:1])
     large = image.width * image.height > LARGE_PIXELS and image.format in ("PNG", "TIFF", "BMP")
-    interleaved = tags.get(Tag.PlanarConfiguration, 1) == 1
 
+    if deep and tags.get(Tag.PlanarConfiguration) == 2 and tags.get(Tag.SamplesPerPixel, 1) > 1:
+        raise CdplabError(  # both libraries return noise for it, and no error
+            f"{path} keeps its 16-bit channels in separate planes. Save it as grey, or with "
+            "interleaved channels."
+        )
     if deep and tags.get(Tag.SamplesPerPixel) == 2:
         swapped = image.tile[0][0] == "raw" and getattr(tags, "prefix", II) == MM
         return _in_bands(image, lambda band: _grey(np.array(band).view(">u2" if swapped else "u2")))
-    if interleaved and (
-        (deep and image.mode in ("RGB", "RGBA", "LA")) or (large and image.mode == "RGB")
-    ):
+    if (deep and image.mode in ("RGB", "RGBA", "LA")) or (large and image.mode == "RGB"):
         levels = _through_opencv(path, image)
     elif image.mode in ("I", "F"):
         levels = _from_numbers(path, np.asarray(image))

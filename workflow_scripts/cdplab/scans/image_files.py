@@ -22,12 +22,14 @@ def read_scan(path: Path) -> Pixels:
 
 def read_scan_and_peak(path: Path) -> tuple[Pixels, int]:
     """Also the largest value stored, on a scale of 16 bits, from which white was judged."""
-    decoded = decode(path)
+    decoded = decode(Path(path))
     levels, peak = decoded.levels, int(decoded.levels.max())
     if levels.dtype == np.uint8:
         return levels, peak * 257
     fill_range(levels, white_level(peak))
-    return np.invert(levels, out=levels) if decoded.min_is_white else levels, peak
+    if decoded.min_is_white:  # the peak was ink, and says nothing about how bright the scan is
+        peak = int(np.invert(levels, out=levels).max())
+    return levels, peak
 
 
 def read_template(path: Path, longest_side: int, px_per_symbol: int | None = None) -> Patterns:
@@ -51,7 +53,7 @@ def read_template(path: Path, longest_side: int, px_per_symbol: int | None = Non
 
 
 def _read_ink(path: Path) -> Patterns:
-    decoded = decode(path, MAX_TEMPLATE_PX)
+    decoded = decode(Path(path), MAX_TEMPLATE_PX)
     levels = decoded.levels
     low, high = int(levels.min()), int(levels.max())
     if low == high:

@@ -152,9 +152,7 @@ def _on_one_scale(captures: list[_Capture]) -> Pixels:
 def _check_any(captures: dict[str, _Capture], left_out: dict[Path, str]) -> None:
     if not captures:
         path, reason = next(iter(left_out.items()))
-        raise CdplabError(
-            f"None of the {len(left_out)} images shows the code of its template. {path}: {reason}"
-        )
+        raise CdplabError(f"No image shows the code of its template. The first is {path}: {reason}")
 
 
 def _check_size(count: int, symbols: tuple[int, ...], px_per_symbol: int) -> None:

@@ -1,0 +1,330 @@
+"""Files are written by tifffile, OpenCV and Pillow, or come from other projects' test suites."""
+
+import os
+import struct
+import tracemalloc
+import zlib
+
+import cv2
+import numpy as np
+import pytest
+import tifffile
+from PIL import Image, ImageOps
+
+from cdplab.errors import CdplabError
+from cdplab.images import enlarge, grey
+from cdplab.scans import decoding
+from cdplab.scans.image_files import read_scan, read_template
+from support import ROOT
+
+FORMATS = ROOT.parent / "shared/data/formats"
+needs_formats = pytest.mark.skipif(not FORMATS.is_dir(), reason=f"{FORMATS} is absent")
+
+EIGHT = np.random.default_rng(0).integers(20, 230, (37, 50), np.uint8)
+SIXTEEN = np.random.default_rng(1).integers(5000, 60000, (37, 50), np.uint16)
+INK = np.random.default_rng(2).random((24, 30)) < 0.5
+PAPER = ~INK * np.uint8(255)
+PLANES = {"planarconfig": "separate"}
+
+
+def channels(levels, count, alpha=False):
+    return np.dstack([levels] * count + [np.full_like(levels, np.iinfo(levels.dtype).max)] * alpha)
+
+
+def png(path, samples, *, size=None, colour_type=0):
+    """By hand, for what no library writes."""
+    header = struct.pack(">2I5B", *(size or samples.shape[1::-1]), 16, colour_type, 0, 0, 0)
+    rows = zlib.compress(b"".join(b"\0" + row.astype(">u2").tobytes() for row in samples))
+    chunks = [b"IHDR" + header, b"IDAT" + rows, b"IEND"]
+    parts = [struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks]
+    path.write_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(parts))
+
+
+@pytest.fixture(params=["small", "as if large"])
+def _either_route(request, monkeypatch):
+    if request.param != "small":
+        monkeypatch.setattr(decoding, "LARGE_PIXELS", 0)
+        monkeypatch.setattr(decoding, "BAND_PIXELS", 400)
+
+
+def assert_reads_as(path, expected):
+    np.testing.assert_array_equal(read_scan(path), expected, strict=True)
+
+
+@pytest.mark.usefixtures("_either_route")
+@pytest.mark.parametrize("name", ["a.png", "é t é.TIF", "a.bmp", os.fsdecode(b"\xe9.png")])
+def test_eight_bits_in_every_mode(name, tmp_path):
+    for mode in ("L", "P", "RGB", "RGBA", *(["LA"] if "bmp" not in name else [])):
+        Image.fromarray(EIGHT).convert(mode).save(tmp_path / name)
+        assert_reads_as(tmp_path / name, EIGHT)
+
+
+@pytest.mark.usefixtures("_either_route")
+@pytest.mark.parametrize("levels", [EIGHT, SIXTEEN], ids=["8", "16"])
+@pytest.mark.parametrize("byteorder", "<>")
+@pytest.mark.parametrize(
+    "storage", [{}, {"compression": "zlib", "predictor": True}, {"tile": (16, 16)}], ids=str
+)
+def test_every_kind_of_tiff(levels, byteorder, storage, tmp_path):
+    alpha = {"extrasamples": ["unassalpha"]}
+    for samples, photometric, options in [
+        (levels, "minisblack", {}),
+        (~levels, "miniswhite", {}),
+        (channels(levels, 1, alpha=True), "minisblack", alpha),
+        (channels(levels, 3), "rgb", {}),
+        (channels(levels, 3, alpha=True), "rgb", alpha),
+        *([(np.stack([levels] * 3), "rgb", PLANES)] if levels is EIGHT else []),
+    ]:
+        path = tmp_path / f"é {photometric} {samples.shape}.tif"
+        options = options | storage
+        tifffile.imwrite(path, samples, photometric=photometric, byteorder=byteorder, **options)
+        assert_reads_as(path, levels)
+
+
+@pytest.mark.usefixtures("_either_route")
+@pytest.mark.parametrize(("colour_type", "colours"), [(0, 1), (2, 3), (4, 1), (6, 3)])
+def test_a_png_keeps_all_sixteen_bits(colour_type, colours, tmp_path):
+    png(tmp_path / "a.png", channels(SIXTEEN, colours, colour_type > 2), colour_type=colour_type)
+    assert_reads_as(tmp_path / "a.png", SIXTEEN)
+
+
+@pytest.mark.usefixtures("_either_route")
+@pytest.mark.parametrize("name", ["a.png", "a.tif"])
+@pytest.mark.parametrize("levels", [EIGHT, SIXTEEN], ids=["8", "16"])
+def test_colour_is_weighed_alike_at_both_depths(name, levels, tmp_path):
+    red, green, blue = levels, levels[::-1], levels[:, ::-1]
+    cv2.imwrite(str(tmp_path / name), np.dstack([blue, green, red]))
+    expected = 0.299 * red + 0.587 * green + 0.114 * blue
+    np.testing.assert_allclose(read_scan(tmp_path / name), expected, atol=1.1, rtol=5e-4)
+
+
+@pytest.mark.parametrize("levels", [EIGHT, SIXTEEN], ids=["8", "16"])
+def test_what_is_transparent_shows_the_paper(levels, tmp_path):
+    cv2.imwrite(str(tmp_path / "a.png"), np.dstack([0 * levels] * 3 + [~levels]))
+    assert_reads_as(tmp_path / "a.png", levels)
+
+
+@pytest.mark.parametrize("bits", [8, 12])
+@pytest.mark.parametrize("place", ["low", "high", "low, min-is-white", "low, RGB"])
+def test_fewer_bits_stored_in_sixteen(bits, place, tmp_path):
+    white, levels = 2**bits - 1, SIXTEEN >> 16 - bits
+    stored, photometric = {
+        "low": (levels, "minisblack"),
+        "high": (levels << 16 - bits, "minisblack"),
+        "low, min-is-white": (white - levels, "miniswhite"),
+        "low, RGB": (channels(levels, 3), "rgb"),
+    }[place]
+    tifffile.imwrite(tmp_path / "a.tif", stored, photometric=photometric)
+    np.testing.assert_allclose(grey(read_scan(tmp_path / "a.tif")), levels / white, atol=1e-5)
+
+
+@pytest.mark.parametrize("levels", [SIXTEEN // 14, 30000 + SIXTEEN // 500], ids=["dark", "flat"])
+def test_a_dark_or_flat_scan_is_not_stretched(levels, tmp_path):
+    Image.fromarray(levels).save(tmp_path / "a.png")
+    assert_reads_as(tmp_path / "a.png", levels)
+
+
+@pytest.mark.parametrize("numbers", [SIXTEEN / 65535, SIXTEEN], ids=["0 to 1", "whole"])
+def test_floating_point(numbers, tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", numbers.astype(np.float32))
+    assert_reads_as(tmp_path / "a.tif", SIXTEEN)
+
+
+@pytest.mark.usefixtures("_either_route")
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_every_orientation(orientation, tmp_path):
+    def upright(levels):
+        image = Image.fromarray(levels)
+        image.getexif()[274] = orientation
+        return np.asarray(ImageOps.exif_transpose(image))
+
+    exif = Image.Exif()
+    exif[274] = orientation
+    for mode in ("L", "RGB"):
+        Image.fromarray(EIGHT).convert(mode).save(tmp_path / "a.png", exif=exif)
+        assert_reads_as(tmp_path / "a.png", upright(EIGHT))
+        Image.fromarray(EIGHT).convert(mode).save(tmp_path / "a.jpg", exif=exif, quality=100)
+        np.testing.assert_allclose(read_scan(tmp_path / "a.jpg"), upright(EIGHT), atol=2)
+    tag = [(274, "H", 1, orientation)]
+    for levels in (EIGHT, SIXTEEN):
+        for samples in (levels, channels(levels, 3), np.float32(grey(levels))):
+            for compression in (None, "zlib"):
+                path = tmp_path / f"{samples.dtype} {samples.ndim} {compression}.tif"
+                tifffile.imwrite(path, samples, extratags=tag, compression=compression)
+                np.testing.assert_array_equal(
+                    grey(read_scan(path)), grey(upright(levels)), path.name
+                )
+
+
+def test_previews_are_not_pages(tmp_path):
+    with tifffile.TiffWriter(tmp_path / "a.tif") as file:
+        file.write(SIXTEEN)
+        file.write(channels(EIGHT[::4, ::4], 3), subfiletype=1)
+    assert_reads_as(tmp_path / "a.tif", SIXTEEN)
+    photo = Image.fromarray(EIGHT).convert("RGB")
+    photo.save(
+        tmp_path / "a.jpg", "MPO", save_all=True, append_images=[photo.reduce(4)], quality=100
+    )
+    np.testing.assert_allclose(read_scan(tmp_path / "a.jpg"), EIGHT, atol=2)
+
+
+@pytest.mark.usefixtures("_either_route")
+@pytest.mark.parametrize("suffix", [".png", ".tif", ".jpg", ".bmp"])
+def test_a_file_cut_short_is_refused(suffix, tmp_path):
+    path = tmp_path / f"cut{suffix}"
+    deep = [SIXTEEN, channels(SIXTEEN, 3)] if suffix in (".png", ".tif") else []
+    for samples in (EIGHT, channels(EIGHT, 3), *deep):
+        (tifffile if suffix == ".tif" else cv2).imwrite(str(path), samples)
+        whole = path.read_bytes()
+        for share in (0, 0.005, 0.05, 0.5, 0.9):
+            path.write_bytes(whole[: int(share * len(whole))])
+            with pytest.raises(CdplabError, match=f"cut{suffix} can't be read"):
+                read_scan(path)
+
+
+@pytest.mark.parametrize(
+    ("write", "expected"),
+    [
+        (lambda path: None, "No such file"),
+        (lambda path: path.mkdir(), "directory"),
+        (lambda path: path.touch(), "empty"),
+        (lambda path: path.write_text("%PDF-1.4"), "PDF"),
+        (lambda path: path.write_bytes(b"\0\0\0\x18ftypheic"), "HEIC"),
+        (lambda path: tifffile.imwrite(path, np.stack([EIGHT] * 2)), "several pages"),
+        (
+            lambda path: tifffile.imwrite(
+                path, np.stack([SIXTEEN] * 3), photometric="rgb", **PLANES
+            ),
+            "planes",
+        ),
+        (lambda path: tifffile.imwrite(path, EIGHT / np.float32(7)), "which is white"),
+        (lambda path: tifffile.imwrite(path, EIGHT * np.float32("nan")), "which is white"),
+        (lambda path: png(path, SIXTEEN, size=(30000, 30000)), "limit is 700 million"),
+    ],
+)
+def test_a_refusal_names_the_file_and_the_cause(write, expected, tmp_path):
+    write(tmp_path / "scan.tif")
+    with pytest.raises(CdplabError, match=rf"scan\.tif.*{expected}"):
+        read_scan(tmp_path / "scan.tif")
+
+
+def test_pillows_limit_is_lifted_only_while_reading(tmp_path, monkeypatch):
+    Image.fromarray(EIGHT).save(tmp_path / "a.tif")
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    assert_reads_as(tmp_path / "a.tif", EIGHT)
+    assert Image.MAX_IMAGE_PIXELS == 100
+    assert decoding.MAX_PIXELS > (210 / 25.4 * 2400) * (297 / 25.4 * 2400)
+
+
+def test_a_large_scan_makes_no_large_temporary_array(tmp_path):
+    levels = np.resize(SIXTEEN >> 4, (4000, 5000))
+    tifffile.imwrite(tmp_path / "a.tif", levels, photometric="miniswhite")
+    tracemalloc.start()
+    read_scan(tmp_path / "a.tif")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1.4 * levels.nbytes
+
+
+@pytest.mark.parametrize("factor", [1, 2, 3, 7])
+@pytest.mark.parametrize(
+    ("name", "levels"),
+    [
+        ("a.png", ~INK),
+        ("a.tif", ~INK),
+        ("a.bmp", PAPER),
+        ("a.jpg", PAPER),
+        ("a.png", PAPER // 255),
+        ("a.tif", np.uint16(~INK)),
+        ("a.png", ~INK * np.uint16(65535)),
+        ("a.tif", np.float32(PAPER)),
+    ],
+)
+def test_templates(name, levels, factor, tmp_path):
+    Image.fromarray(enlarge(levels, factor)).save(tmp_path / name)
+    np.testing.assert_array_equal(read_template(tmp_path / name, 30), INK, strict=True)
+
+
+@pytest.mark.parametrize("dtype", [bool, np.uint8, np.uint16])
+def test_a_min_is_white_template(dtype, tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", INK.astype(dtype), photometric="miniswhite")
+    np.testing.assert_array_equal(read_template(tmp_path / "a.tif", 30), INK)
+
+
+@pytest.mark.parametrize(
+    "ink",
+    [np.ones((4, 4)), np.zeros((4, 4)), np.indices((9, 9)).sum(0) % 2, np.tile(INK[0], (9, 1))],
+)
+def test_a_test_target_keeps_its_size(ink, tmp_path):
+    target = enlarge(ink.astype(bool), 4)
+    Image.fromarray(~target).save(tmp_path / "a.png")
+    np.testing.assert_array_equal(read_template(tmp_path / "a.png", 200), target)
+    np.testing.assert_array_equal(read_template(tmp_path / "a.png", 200, px_per_symbol=4), ink)
+
+
+@pytest.mark.parametrize(
+    ("name", "levels", "expected"),
+    [
+        ("a.png", EIGHT, "grey levels"),
+        ("a.jpg", EIGHT, "grey levels"),
+        ("a.png", np.tile(PAPER, 2), "60 by 24 symbols.*at most 59"),
+        ("a.png", np.zeros((2, 9000), bool), "at most 8192"),
+        ("a.png", cv2.resize(PAPER[:8, :12], (54, 36), interpolation=cv2.INTER_NEAREST), None),
+    ],
+)
+def test_what_is_no_template_is_refused(name, levels, expected, tmp_path):
+    Image.fromarray(levels).save(tmp_path / name)
+    with pytest.raises(CdplabError, match=expected or "not made of squares of 4"):
+        read_template(tmp_path / name, 59, None if expected else 4)
+
+
+@needs_formats
+@pytest.mark.parametrize(
+    ("pattern", "count"),
+    [("image-tiff/seq-1c-16b-*", 5), ("pillow/16bit.*", 3)],
+)
+def test_outside_files_of_one_picture_read_alike(pattern, count):
+    first, *others = (read_scan(path) for path in FORMATS.glob(pattern))
+    assert len(others) == count - 1
+    for other in others:
+        np.testing.assert_array_equal(other, first, strict=True)
+
+
+@needs_formats
+@pytest.mark.parametrize(
+    ("first", "second", "error"),
+    [
+        ("exif/Landscape_1.jpg", "exif/Landscape_6.jpg", 0.02),
+        ("exif/Landscape_1.jpg", "exif/Landscape_8.jpg", 0.02),
+        ("pillow/g4_orientation_1.tif", "pillow/g4_orientation_6.tif", 0.005),
+        ("image-tiff/minisblack-1c-8b.tiff", "image-tiff/minisblack-1c-16b.tiff", 0.005),
+        ("image-tiff/minisblack-1c-16b.tiff", "image-tiff/rgb-3c-16b.tiff", 0.005),
+        ("image-tiff/minisblack-1c-8b.tiff", "image-tiff/palette-1c-8b.tiff", 0.02),
+    ],
+)
+def test_outside_files_of_one_scene_read_nearly_alike(first, second, error):
+    assert (
+        np.abs(grey(read_scan(FORMATS / first)) - grey(read_scan(FORMATS / second))).mean() < error
+    )
+
+
+@needs_formats
+def test_every_outside_file_agrees_with_opencv():
+    paths = [
+        path for path in FORMATS.glob("*/*") if path.suffix in (".png", ".tif", ".tiff", ".jpg")
+    ]
+    assert len(paths) == 37
+    for path in paths:
+        if "multipage" in path.name:
+            with pytest.raises(CdplabError, match="several pages"):
+                read_scan(path)
+            continue
+        flags = cv2.IMREAD_COLOR if path.suffix == ".jpg" else cv2.IMREAD_UNCHANGED
+        theirs = np.atleast_3d(cv2.imdecode(np.fromfile(path, np.uint8), flags))
+        levels = theirs / next(white for white in (255, 4095, 65535) if theirs.max() <= white)
+        expected = (
+            levels[..., :3] @ [0.114, 0.587, 0.299] if levels.shape[2] > 1 else levels[..., 0]
+        )
+        if levels.shape[2] == 4:
+            expected = expected * levels[..., 3] + 1 - levels[..., 3]
+        assert np.abs(grey(read_scan(path)) - expected).mean() < 0.002, path

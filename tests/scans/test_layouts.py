@@ -1,0 +1,168 @@
+import re
+import subprocess
+import sys
+import unicodedata
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from cdplab.config.data_folders import code_id, find_images, pair_files
+from cdplab.config.layouts import LAYOUTS, find_data_set
+from cdplab.config.spec import NAME_PATTERN
+from cdplab.errors import CdplabError
+from cdplab.scans.image_files import read_scan, read_template
+from stand_ins import write_stand_in
+
+INDIGO = "print_original/HPI55_des3_812.8dpi_{}dpi/dens{}/000001.tiff"
+
+
+def touch(folder, *names):
+    paths = [folder / name for name in names]
+    for path in paths:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+    return paths
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("0001.png", "000001.TIFF"),
+        ("Scan00012.tif", "Scan12.jpg"),
+        ("000.png", "0.png"),
+        ("sheet01-007.png", "sheet1-7.png"),
+        ("été 1.png", unicodedata.normalize("NFD", "été 01.bmp")),
+    ],
+)
+def test_names_with_one_id(first, second):
+    assert code_id(Path(first)) == code_id(Path(second))
+
+
+def test_names_with_different_ids():
+    names = ["1", "10", "100", "101", "11", "1.5", "a1", "1a"] + [
+        f"{n:04x}" for n in range(4096, 9999)
+    ]
+    assert len({code_id(Path(f"{name}.png")) for name in names}) == len(names)
+
+
+def test_only_images_are_found_and_in_order(tmp_path):
+    ten, nine = touch(tmp_path, "10.PNG", "09.JPeG")
+    touch(
+        tmp_path, "Thumbs.db", ".DS_Store", "._10.PNG", "notes.txt", "10.png.xmp", "old.png/1.png"
+    )
+    assert list(find_images(tmp_path).items()) == [("9", nine), ("10", ten)]
+
+
+def test_two_files_with_one_id_are_both_named(tmp_path):
+    touch(tmp_path, "07.png", "7.tif")
+    with pytest.raises(CdplabError, match=r"07\.png and .*7\.tif"):
+        find_images(tmp_path)
+
+
+def test_links_are_followed_but_not_in_circles(tmp_path):
+    touch(tmp_path, "elsewhere/1.png", "scans/__MACOSX/2.png")
+    (tmp_path / "scans/linked").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "scans/loop").symlink_to(tmp_path / "scans")
+    assert find_images(tmp_path / "scans", nested=True) == {"1": tmp_path / "scans/linked/1.png"}
+
+
+def test_pairing_lists_what_is_left_on_either_side(tmp_path):
+    t1, t2, i2, i3 = touch(tmp_path, "t/01.png", "t/02.png", "i/2.tif", "i/3.tif")
+    pairing = pair_files(find_images(tmp_path / "t"), find_images(tmp_path / "i"))
+    assert (pairing.pairs, pairing.unpaired) == ({"2": (t2, i2)}, [t1, i3])
+
+
+@pytest.mark.parametrize("layout", ["indigo", "pulfer", "csgc", "scantrust"])
+def test_a_public_layout_gives_back_what_was_written(layout, tmp_path):
+    written = write_stand_in(layout, tmp_path, codes=2, symbols=16)
+    found = find_data_set(tmp_path)
+    assert (found.layout, found.registered, found.unpaired) == (layout, True, [])
+    assert len(set(found.runs.values())) == 1
+    templates = [read_template(path, 16) for path in found.templates.values()]
+    np.testing.assert_array_equal(templates, written.templates)
+    expected = written.originals | written.fakes
+    assert (found.originals | found.fakes).keys() == expected.keys()
+    for key, files in (found.originals | found.fakes).items():
+        np.testing.assert_array_equal([read_scan(path) for path in files.values()], expected[key])
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["templates/1.tiff", "originals_76/1.tiff", "fakes_55_76/1.tiff"],
+        [
+            "template_original/1.tiff",
+            INDIGO.format(2400, 50),
+            "print_fake/HPI55_EHPI76_des3_812.8dpi_2400dpi/dens50/1.tiff",
+        ],
+    ],
+)
+def test_a_fake_folder_names_its_press_first_and_then_the_press_copied(names, tmp_path):
+    touch(tmp_path, *names)
+    assert list(find_data_set(tmp_path).fakes) == [("real", "indigo7600", "indigo5500")]
+
+
+def test_the_indigo_set_has_several_densities(tmp_path):
+    for density in (30, 50):
+        touch(tmp_path, f"template_original/dens{density}/0001.tiff", INDIGO.format(2400, density))
+    [finer] = touch(tmp_path, INDIGO.format(6400, 50))
+    assert find_data_set(tmp_path).high_resolution == {"indigo5500": {"1": finer}}
+    for density, found in (50, find_data_set(tmp_path)), (30, find_data_set(tmp_path, density=30)):
+        assert found.templates["1"].parent.name == f"dens{density}"
+        assert found.originals["indigo5500"]["1"].parent.name == f"dens{density}"
+    with pytest.raises(CdplabError, match="dens30, dens50"):
+        find_data_set(tmp_path, density=40)
+
+
+def test_the_own_layout_with_everything(tmp_path):
+    written = write_stand_in("own", tmp_path, codes=2, symbols=16)
+    found = find_data_set(tmp_path)
+    assert (found.layout, found.registered, found.unpaired) == ("own", False, [])
+    assert found.runs == {"1": "monday", "2": "tuesday"}
+    assert found.fakes.keys() == written.fakes.keys()
+    for group in (found.originals, found.enrolled, found.repeats, found.high_resolution):
+        assert list(group["real"]) == written.ids
+
+
+def test_files_without_a_partner_are_listed_and_left_out(tmp_path):
+    touch(tmp_path, "templates/1.png", "originals/1.png", "templates/2.png", "fakes/2.png")
+    alone = touch(tmp_path, "templates/3.png", "originals/4.png", "fakes/x/4.png", "repeats/2.png")
+    found = find_data_set(tmp_path)
+    assert found.unpaired == sorted(alone)
+    assert list(found.templates) == list(found.runs) == ["1", "2"]
+    assert (list(found.fakes), found.repeats) == ([("real", "real", "real")], {})
+
+
+def test_any_folder_of_fakes_gets_a_name_of_its_own(tmp_path):
+    kinds = ["copie été", "copie_ete", "复印", "偽物", "real", "-$(x)", "long" * 20, "long" * 21]
+    touch(tmp_path, "templates/1.png", "originals/1.png", "fakes/1.png")
+    touch(tmp_path, *(f"fakes/{kind}/1.png" for kind in kinds))
+    names = [attack for attack, _, _ in find_data_set(tmp_path).fakes]
+    assert len(set(names)) == len(kinds) + 1
+    assert "copie_ete" in names
+    assert all(re.fullmatch(NAME_PATTERN, name) for name in names)
+
+
+@pytest.mark.parametrize(
+    ("names", "layout", "expected"),
+    [
+        (["scans/1.png"], "auto", r"(?s)It has scans/.*templates/ and originals/.*unique_cdp"),
+        (["originals/1.png"], "auto", "templates can't be read as a folder"),
+        (["templates/1.png", "originals/1.heic"], "auto", "originals has no images"),
+        (["templates/1.png", "originals/sheet.png"], "auto", r"sheet\.png has none.*1\.png"),
+        (["templates/1.png", "originals/a/1.png", "originals/b/1.png"], "own", "both have the id"),
+        (["templates/1.png", "originals/1.png"], "csgc", "2400dpi_NEW"),
+        (["originals/1.png", "originals_55/1.png"], "auto", "own and pulfer"),
+        ([], "indgo", ", ".join(LAYOUTS)),
+    ],
+)
+def test_a_wrong_folder_is_told_what_was_expected(names, layout, expected, tmp_path):
+    touch(tmp_path, *names)
+    with pytest.raises(CdplabError, match=expected):
+        find_data_set(tmp_path, layout)
+
+
+def test_finding_files_loads_no_numerical_library():
+    script = "import sys, cdplab.config.layouts; print({'numpy', 'PIL'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
