@@ -42,15 +42,19 @@ def solve(problem: Problem) -> Solution:
         position, slopes = _improve(problem, position, misses, stride)
         visited.append((position, _measure(problem, position)))
 
-    position, figures = min(visited, key=lambda visit: _cost(visit[0], _misses(problem, visit[1])))
-    widths = np.sqrt(np.diag(np.linalg.inv(slopes.T @ slopes + np.eye(len(position)))))
+    position, figures = min(visited, key=lambda visit: cost(visit[0], _misses(problem, visit[1])))
     values = _values(problem, position)
-    return Solution(values, figures, dict(zip(values, widths.tolist(), strict=True)))
+    return Solution(values, figures, dict(zip(values, widths_left(slopes).tolist(), strict=True)))
+
+
+def widths_left(slopes: Floats) -> Floats:
+    """Each unknown's posterior width over its prior's, from the slopes of the misses."""
+    return np.sqrt(np.diag(np.linalg.inv(slopes.T @ slopes + np.eye(slopes.shape[1]))))
 
 
 def _measure(problem: Problem, position: Floats) -> Figures:
     figures = problem.measure(_values(problem, position))
-    log.info("cost %.1f", _cost(position, _misses(problem, figures)))
+    log.info("cost %.1f", cost(position, _misses(problem, figures)))
     log.debug("%s give %s", _values(problem, position), figures)
     return figures
 
@@ -67,12 +71,12 @@ def _improve(
     ceiling = np.array([np.log(u.highest / u.start) / u.log_sd for u in problem.unknowns])
     slopes = first_slopes = _slopes(misses_at, position, ceiling)
     for _ in range(STEPS_PER_ROUND):
-        trial = np.minimum(position + _step(slopes, position, misses, stride), ceiling)
+        trial = np.minimum(position + damped_step(slopes, position, misses, stride), ceiling)
         step, trial_misses = trial - position, misses_at(trial)
         length = float(np.linalg.norm(step))
         if length > PROBE_WIDTHS:  # Broyden's update; over a shorter step it would learn noise
             slopes = slopes + np.outer(trial_misses - misses - slopes @ step, step) / length**2
-        if _cost(trial, trial_misses) < _cost(position, misses):
+        if cost(trial, trial_misses) < cost(position, misses):
             position, misses = trial, trial_misses
         else:
             stride = length / 2
@@ -88,7 +92,7 @@ def _slopes(misses_at: Callable[[Floats], Floats], position: Floats, ceiling: Fl
     return np.column_stack(columns)
 
 
-def _step(slopes: Floats, position: Floats, misses: Floats, stride: float) -> Floats:
+def damped_step(slopes: Floats, position: Floats, misses: Floats, stride: float) -> Floats:
     """The Gauss-Newton step, damped until it is no longer than `stride`."""
     curvature, descent = slopes.T @ slopes, -(slopes.T @ misses + position)
     for damping in np.geomspace(1, 1e9, 200):
@@ -110,5 +114,5 @@ def _misses(problem: Problem, figures: Figures) -> Floats:
     return np.array([(figures[t.name] - t.value) / t.tolerance for t in problem.targets])
 
 
-def _cost(position: Floats, misses: Floats) -> float:
+def cost(position: Floats, misses: Floats) -> float:
     return float(misses @ misses + position @ position)

@@ -11,9 +11,10 @@ from pydantic import BeforeValidator, Field, TypeAdapter
 from cdplab.config.spec import Spec
 
 UM_PER_INCH = 25_400
+LONGEST_UM = 500
 
-Length = Annotated[float, Field(gt=0, le=500)]
-Offset = Annotated[float, Field(ge=0, le=500)]
+Length = Annotated[float, Field(gt=0, le=LONGEST_UM)]
+Offset = Annotated[float, Field(ge=0, le=LONGEST_UM)]
 LogSd = Annotated[float, Field(ge=0, le=2)]
 
 
@@ -67,7 +68,7 @@ class ScannerSpec(Spec):
     kind: Literal["scanner"] = "scanner"
     resolution_ppi: float = Field(ge=72, le=25_600)
     """Pixels per inch. Registered scans have the nearest whole number of pixels per symbol."""
-    offset_um: float = Field(default=0.0, ge=-500, le=500)
+    offset_um: float = Field(default=0.0, ge=-LONGEST_UM, le=LONGEST_UM)
     """Misregistration that every scan shares, along each axis: a bias of the alignment."""
     shift_um: Offset
     """Misregistration that is new in each scan, along each axis."""

@@ -1,0 +1,1 @@
+"""Fitting the channel to scans of your own prints, and checking the fit."""
