@@ -208,6 +208,19 @@ def test_a_refusal_names_the_file_and_the_cause(write, expected, tmp_path):
         read_scan(tmp_path / "scan.tif")
 
 
+@pytest.mark.usefixtures("_either_route")
+@pytest.mark.parametrize("levels", [EIGHT, SIXTEEN], ids=["8", "16"])
+@pytest.mark.parametrize("colours", [1, 3])
+def test_damage_within_a_compressed_tiff_is_refused(levels, colours, tmp_path):
+    path = tmp_path / "a.tif"
+    tifffile.imwrite(path, channels(levels, colours).squeeze(), compression="zlib", rowsperstrip=8)
+    with tifffile.TiffFile(path) as file, path.open("r+b") as raw:
+        raw.seek(file.pages[0].dataoffsets[2])
+        raw.write(bytes(20))
+    with pytest.raises(CdplabError, match="damaged"):
+        read_scan(path)
+
+
 def test_pillows_limit_is_lifted_only_while_reading(tmp_path, monkeypatch):
     Image.fromarray(EIGHT).save(tmp_path / "a.tif")
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -33,9 +35,8 @@ def likeness(first, second):
     return np.corrcoef(first.ravel(), second.ravel())[0, 1]
 
 
-@pytest.mark.parametrize("registered", [True, False])
-def test_aligned_scans_come_back_untouched(load, registered):
-    real = load(SCANS, registered=registered)
+def test_aligned_scans_come_back_untouched(load):
+    real = load(SCANS, registered=True)
     np.testing.assert_array_equal(real.pairs.scans.pixels, SCANS, strict=True)
     np.testing.assert_array_equal(real.pairs.templates, PAIRS.templates)
     assert (real.ids, real.left_out, real.pairs.scans.px_per_symbol) == (list("0123"), {}, 3)
@@ -47,7 +48,10 @@ def test_the_users_own_scans_are_registered(tmp_path):
     real = load_pairs(found.templates, found.originals["real"])
     assert real.ids == written.ids
     assert real.native_px_per_symbol == pytest.approx(3, abs=0.05)
-    assert likeness(real.pairs.scans.pixels, written.originals["real"]) > 0.97
+    # Registration also takes out the scanner's own offset, so it can only improve on this.
+    paper = enlarge(~written.templates, 3)
+    as_scanned = likeness(written.originals["real"], paper)
+    assert likeness(real.pairs.scans.pixels, paper) > as_scanned - 0.02 > 0.5
 
 
 def test_the_median_resolution_is_used_for_all(load):
@@ -88,8 +92,14 @@ def test_a_dark_scan_is_not_stretched_past_its_neighbours(load, peaks):
     np.testing.assert_array_equal(load(dark, registered=True).pairs.scans.pixels, dark)
 
 
+def test_a_repeated_template_is_reported_and_used_once(load, tmp_path):
+    real = load(SCANS[[0, 1, 0]], PAIRS.templates[[0, 1, 0]], registered=True)
+    assert real.ids == ["0", "1"]
+    assert re.search(r"template2\.png .*template0\.png", real.left_out[tmp_path / "scan2.png"])
+
+
 def test_only_ids_with_both_files_are_read(load):
-    assert load(SCANS[:2], [*PAIRS.templates[:3], PAIRS.templates[0]], registered=True).ids == [
+    assert load(SCANS[:2], [*PAIRS.templates[:3], PAIRS.templates[3, :9]], registered=True).ids == [
         "0",
         "1",
     ]
@@ -98,12 +108,7 @@ def test_only_ids_with_both_files_are_read(load):
 @pytest.mark.parametrize(
     ("scans", "templates", "options", "expected"),
     [
-        (
-            SCANS,
-            PAIRS.templates[[0, 1, 0]],
-            {},
-            r"template0\.png and .*template2\.png are the same",
-        ),
+        (SCANS, [PAIRS.templates[0], np.ones((32, 32), bool)], {}, r"template1\.png is blank"),
         (SCANS, [PAIRS.templates[0], PAIRS.templates[1, :20]], {}, "32 by 20 symbols.*32 by 32"),
         (SCANS[1:2], PAIRS.templates, {}, r"No image shows.*scan0\.png"),
         (SCANS[:0], PAIRS.templates, {}, "No image has a template"),

@@ -139,7 +139,9 @@ def _levels(path: Path, image: ImageFile) -> Pixels:
     tiff = isinstance(image, TiffImageFile)
     tags = image.tag_v2 if isinstance(image, TiffImageFile) else {}
     deep = 16 in tags.get(Tag.BitsPerSample, ()) if tiff else ";16B" in str(image.tile[:1])
-    large = image.width * image.height > LARGE_PIXELS and image.format in ("PNG", "TIFF", "BMP")
+    # In a compressed 8-bit TIFF, OpenCV passes over strips that don't decode.
+    checked = tags.get(Tag.Compression, 1) == 1 if tiff else image.format in ("PNG", "BMP")
+    large = image.width * image.height > LARGE_PIXELS and checked
 
     if deep and tags.get(Tag.PlanarConfiguration) == 2 and tags.get(Tag.SamplesPerPixel, 1) > 1:
         raise CdplabError(  # both libraries return noise for it, and no error

@@ -8,14 +8,18 @@ from statistics import median
 import cv2
 import numpy as np
 
-from cdplab.config.consistency import MAX_SCAN_PX
 from cdplab.config.templates import MAX_DOTS_PER_SIDE
 from cdplab.errors import CdplabError
 from cdplab.images import Pairs, Patterns, Pixels, Scans, cell_means
 from cdplab.runtime import progress
 from cdplab.scans.bit_depth import shared_white_levels, white_level
 from cdplab.scans.image_files import read_scan_and_peak, read_template
-from cdplab.scans.registration.single import RegistrationError, register
+from cdplab.scans.registration.single import (
+    MIN_SYMBOLS,
+    RegistrationError,
+    check_px_per_symbol,
+    register,
+)
 
 MAX_SET_GB = 4.0
 # In standard deviations of the correlation between unrelated codes.
@@ -29,7 +33,7 @@ class RealPairs:
     native_px_per_symbol: float
     """The median over the files, before resampling."""
     left_out: dict[Path, str] = field(default_factory=dict)
-    """The images that are not in `pairs`, each with the reason."""
+    """The images that didn't register or that repeat an earlier template, each with the reason."""
 
 
 @dataclass
@@ -56,7 +60,13 @@ def load_pairs(
     if px_per_symbol is not None:
         _check_size(len(patterns), shape, px_per_symbol)
     captures: dict[str, _Capture] = {}
-    left_out: dict[Path, str] = {}
+    twins = find_twins(patterns)
+    left_out = {
+        images[code]: f"{templates[code]} is the same template as {templates[first]}, so a code "
+        "that was trained on could also be tested on."
+        for code, first in twins.items()
+    }
+    unique = [code for code in patterns if code not in twins]
 
     def align(code: str, wanted: int | None) -> None:
         image, peak = read_scan_and_peak(images[code])
@@ -68,7 +78,7 @@ def load_pairs(
         else:
             captures[code] = _Capture(pixels, native, peak, image.dtype == np.uint16)
 
-    for code in progress(patterns, len(patterns), "images"):
+    for code in progress(unique, len(unique), "images"):
         align(code, px_per_symbol)
         if px_per_symbol is None and len(captures) == 1 and code in captures:
             _check_size(len(patterns), shape, len(captures[code].pixels) // shape[0])
@@ -88,26 +98,29 @@ def load_pairs(
 
 
 def load_templates(files: Mapping[str, Path]) -> dict[str, Patterns]:
-    """Templates of one size, no two of them the same."""
+    """Templates of one size, each with a pattern that can be looked for."""
     if not files:
         raise CdplabError("No image has a template with the same id.")
     patterns: dict[str, Patterns] = {}
-    seen: dict[bytes, str] = {}
     first = next(iter(files))
     for code, path in files.items():
         patterns[code] = read_template(path, MAX_DOTS_PER_SIDE)
+        if min(patterns[code].shape) < MIN_SYMBOLS or len(np.unique(patterns[code])) == 1:
+            raise CdplabError(f"{path} is blank, or has under {MIN_SYMBOLS} symbols a side.")
         if patterns[code].shape != patterns[first].shape:
             this, that = ("{1} by {0}".format(*patterns[c].shape) for c in (code, first))
             raise CdplabError(
                 f"{path} has {this} symbols, and {files[first]} has {that}. The templates of one "
                 "set must have one size."
             )
-        if (twin := seen.setdefault(np.packbits(patterns[code]).tobytes(), code)) != code:
-            raise CdplabError(
-                f"{files[twin]} and {path} are the same template, so a code that was trained on "
-                "could also be tested on. Keep one of them."
-            )
     return patterns
+
+
+def find_twins(patterns: Mapping[str, Patterns]) -> dict[str, str]:
+    """For each id whose template an earlier id has too, that earlier id."""
+    seen: dict[bytes, str] = {}
+    firsts = {c: seen.setdefault(np.packbits(p).tobytes(), c) for c, p in patterns.items()}
+    return {code: first for code, first in firsts.items() if first != code}
 
 
 def _aligned(
@@ -129,7 +142,7 @@ def _aligned(
 def _shows(template: Patterns, image: Pixels) -> bool:
     """Whether an image said to be aligned is darker under the ink, as a misnamed one isn't."""
     means = cell_means(image, len(image) // len(template))
-    if np.ptp(means) == 0 or template.all() or not template.any():
+    if np.ptp(means) == 0:
         return False
     correlation = np.corrcoef(means.ravel(), ~template.ravel())[0, 1]
     return bool(correlation * np.sqrt(template.size) > _ALIGNED_Z)
@@ -151,16 +164,12 @@ def _on_one_scale(captures: list[_Capture]) -> Pixels:
 
 def _check_any(captures: dict[str, _Capture], left_out: dict[Path, str]) -> None:
     if not captures:
-        path, reason = next(iter(left_out.items()))
-        raise CdplabError(f"No image shows the code of its template. The first is {path}: {reason}")
+        path, reason = left_out.popitem()
+        raise CdplabError(f"No image shows the code of its template. For one, {path}: {reason}")
 
 
 def _check_size(count: int, symbols: tuple[int, ...], px_per_symbol: int) -> None:
-    if not 1 <= px_per_symbol <= MAX_SCAN_PX // max(symbols):
-        raise CdplabError(
-            f"Codes of {max(symbols)} symbols a side can have 1 to "
-            f"{MAX_SCAN_PX // max(symbols)} px per symbol, not {px_per_symbol}."
-        )
+    check_px_per_symbol(symbols, px_per_symbol)
     if (gb := 2 * count * symbols[0] * symbols[1] * px_per_symbol**2 / 1e9) > MAX_SET_GB:
         raise CdplabError(
             f"{count} scans at {px_per_symbol} px per symbol take {gb:.1f} GB at 16 bits, and the "
