@@ -10,8 +10,8 @@ from cdplab.calibration import indigo, phaser, phone
 from cdplab.calibration.least_squares import solve
 from cdplab.calibration.problem import Problem, Values
 from cdplab.channel.simulate import one_thread
-from cdplab.config.devices import PrinterSpec, ScannerSpec
-from cdplab.config.preset_files import PRESET_FORMAT_VERSION
+from cdplab.config.devices import PrinterSpec, ScannerSpec, Uncertainty
+from cdplab.config.preset_files import PRESET_FORMAT_VERSION, UNCERTAINTY_KEY
 from cdplab.runtime import log
 from cdplab.seeds import Seed
 from cdplab.storage.atomic import atomic_path
@@ -65,7 +65,22 @@ def fit_presets(folder: Path, seed: Seed, presses: Collection[str]) -> pd.DataFr
     return table
 
 
-def write_preset(path: Path, device: PrinterSpec | ScannerSpec) -> None:
+def write_preset(
+    path: Path,
+    device: PrinterSpec | ScannerSpec,
+    header: str = HEADER,
+    assumed: Collection[str] = (),
+    uncertainty: Uncertainty | None = None,
+) -> None:
+    """A comment marks each of the device's settings that is in `assumed`."""
     settings = {"format_version": PRESET_FORMAT_VERSION} | device.model_dump()
+    lines = yaml.safe_dump(settings, sort_keys=False).splitlines()
+    text = header + "".join(
+        f"{line}  # assumed\n" if f"{device.kind}.{name}" in assumed else f"{line}\n"
+        for name, line in zip(settings, lines, strict=True)
+    )
+    if uncertainty:
+        block = {UNCERTAINTY_KEY: uncertainty.model_dump(exclude_none=True)}
+        text += yaml.safe_dump(block, sort_keys=False)
     with atomic_path(path) as partial:
-        partial.write_text(HEADER + yaml.safe_dump(settings, sort_keys=False), encoding="utf-8")
+        partial.write_text(text, encoding="utf-8")

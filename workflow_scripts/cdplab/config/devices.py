@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, TypeAdapter
 
-from cdplab.config.spec import Spec
+from cdplab.config.spec import Name, Spec
 
 UM_PER_INCH = 25_400
 LONGEST_UM = 500
@@ -93,3 +93,20 @@ class ScannerSpec(Spec):
 
     def px_per_symbol(self, dot_pitch_um: float, dots_per_symbol: int) -> int:
         return max(1, round(self.resolution_ppi * dot_pitch_um * dots_per_symbol / UM_PER_INCH))
+
+
+class Uncertainty(Spec):
+    """What the scans that a printer was calibrated on couldn't tell about it."""
+
+    scanner: ScannerSpec
+    """The scanner that made them. With it, the printer is as sure as the fit."""
+    high_resolution_scanner: ScannerSpec | None = None
+    """A finer scanner that was fitted with them, of which the same holds."""
+    assumed: list[str]
+    """Settings that the scans don't determine, as `printer.grain_sd` or `scanner.blur_um`."""
+    alternatives: dict[Name, dict[str, float]]
+    """Other printers that explain the scans as well: for each, the settings to replace."""
+
+    def applies_to(self, scanner: ScannerSpec) -> bool:
+        """Whether results with `scanner` depend on what was assumed."""
+        return scanner not in (self.scanner, self.high_resolution_scanner)

@@ -4,7 +4,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from cdplab.config.devices import PrinterSpec, ScannerSpec
+from cdplab.config.devices import PrinterSpec, ScannerSpec, Uncertainty
 from cdplab.config.memoryless import MemorylessSpec
 from cdplab.config.validation import Model, unknown, validate
 from cdplab.config.yaml_files import read_settings
@@ -12,6 +12,7 @@ from cdplab.errors import CdplabError
 
 PRESET_FOLDER = Path(__file__).parent / "presets"
 PRESET_FORMAT_VERSION = 1
+UNCERTAINTY_KEY = "uncertainty"
 
 Printer = PrinterSpec | MemorylessSpec
 
@@ -21,7 +22,7 @@ def load_printer(preset: str | Path, /, **changes: Any) -> Any:
 
     Keywords replace its settings, and `scale` maps settings to factors.
     """
-    settings = _find("printer", str(preset))
+    settings = {k: v for k, v in _find("printer", str(preset)).items() if k != UNCERTAINTY_KEY}
     spec: type[Printer] = MemorylessSpec if "family" in settings else PrinterSpec
     return _changed(spec, settings, changes, str(preset))
 
@@ -29,6 +30,18 @@ def load_printer(preset: str | Path, /, **changes: Any) -> Any:
 def load_scanner(preset: str | Path, /, **changes: Any) -> ScannerSpec:
     """A scanner by preset name or YAML path, changed like a printer."""
     return _changed(ScannerSpec, _find("scanner", str(preset)), changes, str(preset))
+
+
+def load_uncertainty(preset: str | Path, /) -> Uncertainty | None:
+    """What calibration left open about a printer, or None if its preset doesn't say."""
+    block = _find("printer", str(preset)).get(UNCERTAINTY_KEY)
+    if block is None:
+        return None
+    within = f"{preset}: {UNCERTAINTY_KEY}"
+    uncertainty, printer = validate(Uncertainty, block, within), load_printer(preset).model_dump()
+    for name, changes in uncertainty.alternatives.items():
+        validate(PrinterSpec, printer | changes, f"{within}.alternatives.{name}")
+    return uncertainty
 
 
 def is_preset_path(preset: str) -> bool:

@@ -1,7 +1,7 @@
 """Fitting a printer and a scanner to registered scans of known templates."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
@@ -16,12 +16,12 @@ from cdplab.calibration.own_prints.study import (
     FOCUS,
     INK,
     JITTER,
-    SMALLEST_SIDE_SYMBOLS,
     Study,
     View,
     crop,
 )
 from cdplab.calibration.own_prints.unknowns import FINE_SCANNER, REPEATS, SCANNER, Unknowns
+from cdplab.calibration.own_prints.variation import share_between_runs
 from cdplab.calibration.statistics import template_correlations
 from cdplab.channel.simulate import one_thread
 from cdplab.config.devices import LONGEST_UM, PrinterSpec, ScannerSpec
@@ -33,9 +33,10 @@ from cdplab.seeds import Seed
 Device = TypeVar("Device", PrinterSpec, ScannerSpec)
 
 MOST_PRINTS, MOST_RESCANS = 16, 4
+SMALLEST_SIDE_SYMBOLS = 12
 LONGEST_SIDE_DOTS = 256
 WEAKEST_CORRELATION = 0.1
-# Nothing says which prints shared a run, so the variation of the ink is shared out.
+# Of the ink's variation, where too few runs are known to tell.
 RUN_SHARE_OF_VARIANCE = 0.36
 
 # Scanner software sharpens a lot or hardly at all, and steps don't lead from one to the other.
@@ -50,7 +51,7 @@ class Stage:
     rounds: int
 
 
-FULL = (Stage(2, 6_000, 7), Stage(4, 16_000, 5), Stage(MOST_PRINTS, 56_000, 4))
+FULL = (Stage(2, 8_000, 7), Stage(4, 20_000, 5), Stage(MOST_PRINTS, 90_000, 4))
 ROUGH = (Stage(1, 3_500, 5), Stage(12, 32_000, 3))
 
 
@@ -79,12 +80,14 @@ def fit_channel(
     rough: bool = False,
     repeats: Pairs | None = None,
     high_resolution: Pairs | None = None,
+    runs: Sequence[str] | None = None,
 ) -> Calibration:
     """The printer and scanner whose scans have the statistics of `pairs`.
 
     `repeats` are further scans of some of the same prints by the same scanner, and
-    `high_resolution` by a finer one; their templates say which. A `rough` fit takes a fifth of the
-    time. The work is bounded, whatever the number and size of the pairs.
+    `high_resolution` by a finer one; their templates say which. `runs` names each pair's print run.
+    A `rough` fit takes a fifth of the time. The work is bounded, whatever the number and size of
+    the pairs.
     """
     if not 72 <= printer_dpi <= 4800:
         raise CdplabError(f"A printer has 72 to 4,800 dpi, not {printer_dpi:g}.")
@@ -112,16 +115,23 @@ def fit_channel(
         widths = widths_left(slopes.weighted(weights) / math.sqrt(max(misfit, 1)))
         others = {} if rough else refit_splits(study, best, slopes, weights)
 
+    ink = best.quirks[SCANNER][:, INK]
+    known_share = share_between_runs(ink, [runs[index] for index in chosen]) if runs else None
+    share = RUN_SHARE_OF_VARIANCE if known_share is None else known_share
     return Calibration(
-        _printer(unknowns, best),
+        _printer(unknowns, best, share),
         _scanner(unknowns, best, SCANNER),
         _scanner(unknowns, best, FINE_SCANNER) if FINE_SCANNER in views else None,
-        assumed_settings(dict(zip(unknowns.names, widths, strict=True)), study),
+        assumed_settings(
+            dict(zip(unknowns.names, widths, strict=True)), study, known_share is not None
+        ),
         misfit,
         sorted(chosen),
         study.shape,
         {
-            name: Alternative(_printer(unknowns, guess), _scanner(unknowns, guess, SCANNER), miss)
+            name: Alternative(
+                _printer(unknowns, guess, share), _scanner(unknowns, guess, SCANNER), miss
+            )
             for name, (guess, miss) in others.items()
         },
     )
@@ -178,12 +188,12 @@ def _check_likeness(pairs: Pairs, view: str) -> None:
         )
 
 
-def _printer(unknowns: Unknowns, guess: Guess) -> PrinterSpec:
+def _printer(unknowns: Unknowns, guess: Guess, run_share: float) -> PrinterSpec:
     sds = guess.quirk_sds[SCANNER]
     return _rounded(
         unknowns.printer(unknowns.values(guess.position)),
-        print_amount_sd=min(sds[INK], 2) * math.sqrt(1 - RUN_SHARE_OF_VARIANCE),
-        run_amount_sd=min(sds[INK], 2) * math.sqrt(RUN_SHARE_OF_VARIANCE),
+        print_amount_sd=min(sds[INK], 2) * math.sqrt(1 - run_share),
+        run_amount_sd=min(sds[INK], 2) * math.sqrt(run_share),
         print_jitter_sd=min(sds[JITTER], 2),
     )
 

@@ -8,7 +8,7 @@ import numpy as np
 from cdplab.calibration.least_squares import cost, damped_step
 from cdplab.calibration.own_prints.study import FOCUS, QUIRKS, Quirks, Study
 from cdplab.calibration.own_prints.unknowns import PRINTER, SCANNER
-from cdplab.calibration.own_prints.variation import refine_quirks
+from cdplab.calibration.own_prints.variation import EXPECTED_SDS, refine_quirks
 from cdplab.images import Floats
 from cdplab.runtime import log
 
@@ -55,8 +55,7 @@ def settle(study: Study, guess: Guess, rounds: int) -> tuple[Guess, Slopes]:
     stride = LONGEST_STRIDE_WIDTHS / 2
     for _ in range(rounds):
         slopes = measure_slopes(study, guess)
-        for _ in range(2 if len(guess.quirks[SCANNER]) > 1 else 1):
-            guess = _with_better_quirks(study, guess, slopes, weigh(study, [guess]))
+        guess = _with_better_quirks(study, guess, slopes)
         weights = weigh(study, [guess])
         before = cost(guess.position, misses(study, guess, weights))
         guess, after, stride = descend(study, guess, slopes, weights, stride)
@@ -148,16 +147,24 @@ def measure_slopes(study: Study, guess: Guess) -> Slopes:
     return Slopes(by_unknown, by_quirk)
 
 
-def _with_better_quirks(study: Study, guess: Guess, slopes: Slopes, weights: Weights) -> Guess:
-    quirks, sds = {}, {}
-    for view, differences in _differences(study, guess).items():
-        one_print = weights[view] / np.sqrt(len(differences))
-        # The originals settle what belongs to the prints.
-        movable = np.arange(QUIRKS) >= (0 if view == SCANNER else FOCUS)
-        quirks[view], sds[view] = refine_quirks(
-            guess.quirks[view], differences @ one_print.T, one_print @ slopes.quirks[view] * movable
-        )
-    return Guess(guess.position, quirks, sds)
+def _with_better_quirks(study: Study, guess: Guess, slopes: Slopes) -> Guess:
+    sds = dict.fromkeys(guess.quirks, EXPECTED_SDS)
+    if len(guess.quirks[SCANNER]) == 1:
+        return replace(guess, quirk_sds=sds)
+    luck = study.luck(study.unknowns.values(guess.position), guess.quirks)
+    for _ in range(2):  # a shift's effect is far from linear
+        weights, quirks = weigh(study, [guess]), {}
+        for view, differences in _differences(study, guess).items():
+            # The originals settle what belongs to the prints.
+            movable = np.arange(QUIRKS) >= (0 if view == SCANNER else FOCUS)
+            quirks[view], sds[view] = refine_quirks(
+                guess.quirks[view],
+                differences @ weights[view].T,
+                weights[view] @ slopes.quirks[view] * movable,
+                luck[view] @ weights[view].T,
+            )
+        guess = Guess(guess.position, quirks, sds)
+    return guess
 
 
 def _differences(study: Study, guess: Guess) -> dict[str, Floats]:

@@ -22,8 +22,8 @@ from cdplab.runtime import log
 
 # Factors by which each alternative tries to move settings. The others are refitted to make up.
 MOVES = {
-    "crisper_print": {"scanner.blur_um": 1.7, "scanner.noise_sd": 2.5},
-    "rougher_print": {"scanner.blur_um": 1 / 1.7, "scanner.noise_sd": 1 / 2.5},
+    "worse_scanner": {"scanner.blur_um": 1.7, "scanner.noise_sd": 2.5},
+    "better_scanner": {"scanner.blur_um": 1 / 1.7, "scanner.noise_sd": 1 / 2.5},
     "darker_ink": {"printer.ink_transmittance": 1 / 1.7},
     "paler_ink": {"printer.ink_transmittance": 1.7},
 }
@@ -36,7 +36,6 @@ UNDETERMINED_WIDTH = 0.6
 NEVER_KNOWN = [
     "printer.paper_white",
     "printer.ink_absorption",
-    "printer.run_amount_sd",
     "scanner.gamma",
     "scanner.gain",
     "scanner.mid",
@@ -59,9 +58,11 @@ class Alternative:
     misfit: float
 
 
-def assumed_settings(widths_left: Mapping[str, float], study: Study) -> list[str]:
+def assumed_settings(widths_left: Mapping[str, float], study: Study, runs_known: bool) -> list[str]:
     assumed = {name for name, width in widths_left.items() if width > UNDETERMINED_WIDTH}
     assumed.update(NEVER_KNOWN)
+    if not runs_known:
+        assumed.add("printer.run_amount_sd")
     if FINE_SCANNER not in study.prints:
         assumed.update(BLUR_SPLIT)
     if REPEATS not in study.prints:

@@ -205,7 +205,7 @@ def _shrunk(images: Floats, new: int, old: int) -> Floats:
     count, rows, columns = images.shape
     size = (columns // old * new, count * rows // old * new)
     tall = cv2.resize(images.reshape(-1, columns), size, interpolation=cv2.INTER_AREA)
-    return tall.reshape(count, -1, size[0])
+    return np.asarray(tall, np.float32).reshape(count, -1, size[0])
 
 
 def _hats(values: Floats, low: float, high: float, count: int) -> Iterator[Floats]:

@@ -19,12 +19,13 @@ from cdplab.seeds import Seed
 
 # Ink outside a crop reaches this far into it.
 BORDER_DOTS = 3
-SMALLEST_SIDE_SYMBOLS = 12
+SMALLEST_SIDE_DOTS, SMALLEST_SIDE_SYMBOLS = 20, 7
 BATCH_DOTS = 8000
 # Scanning and measuring this many pixels takes as long as printing a dot.
-PIXELS_PER_DOT_OF_WORK = 60
+PIXELS_PER_DOT_OF_WORK = 90
 BLOCKS_WANTED = 400
 MOST_TWINS = 3
+STRANGERS = 5
 
 # What sets one print or scan apart from the others. The first two belong to the print.
 INK, JITTER, FOCUS, DOWN, ACROSS = range(5)
@@ -73,7 +74,8 @@ class Study:
 
         pixels = sum(len(shown[n]) * view.scans.px_per_symbol**2 for n, view in views.items())
         dots = work / (count + pixels / dots_per_symbol**2 / PIXELS_PER_DOT_OF_WORK)
-        side = max((math.sqrt(dots) - 2 * MARGIN_DOTS) / dots_per_symbol, SMALLEST_SIDE_SYMBOLS)
+        side_dots = max(math.sqrt(dots) - 2 * MARGIN_DOTS, SMALLEST_SIDE_DOTS)
+        side = max(side_dots / dots_per_symbol, SMALLEST_SIDE_SYMBOLS)
         shape = _shape_within(templates.shape[1:], round(side))
         # With few real symbols, several twins of each keep the simulation's own luck small.
         self._twins = int(np.clip(side**2 / math.prod(shape), 1, MOST_TWINS))
@@ -113,7 +115,10 @@ class Study:
             scanning = [(settings_of(each, values), quirks[each].tolist()) for each in owners]
             if name in self._scanned and self._scanned[name][0] == scanning:
                 continue
-            scans = [self._scan(name, values, quirks[name], twin) for twin in range(self._twins)]
+            scans = [
+                self._scan(name, paper, values, quirks[name], twin)
+                for twin, paper in enumerate(self._printed[1])
+            ]
             earlier = self._scanned[SCANNER][1] if name == REPEATS else scans
             each = [
                 self._measure(name, {SCANNER: b, name: a})
@@ -124,6 +129,20 @@ class Study:
             )
             self._scanned[name] = (scanning, scans, mean)
         return {name: self._scanned[name][2] for name in self.prints}
+
+    def luck(self, values: Values, quirks: Quirks) -> dict[str, Floats]:
+        """By view, samples of how far chance alone sets a print's statistics from its twins'."""
+        found: dict[str, list[Floats]] = {name: [] for name in self.prints}
+        for twin in range(self._twins, self._twins + STRANGERS):
+            papers = self._print(values, quirks[SCANNER], twin)
+            scans = {name: self._scan(name, papers, values, quirks[name], twin) for name in found}
+            for name in found:
+                found[name].append(self._measure(name, scans).by_print())
+        scale = math.sqrt((1 + 1 / self._twins) * STRANGERS / (STRANGERS - 1))
+        return {
+            name: scale * np.concatenate(each - np.mean(each, axis=0))
+            for name, each in found.items()
+        }
 
     def _measure(self, view: str, scans: Mapping[str, Floats]) -> Measured:
         earlier = scans[SCANNER][self.prints[view]] if view == REPEATS else None
@@ -141,7 +160,7 @@ class Study:
             papers.append(print_dots(ink, own, noise, noise).reflectance)
         return torch.cat(papers)
 
-    def _scan(self, view: str, values: Values, quirks: Floats, twin: int) -> Floats:
+    def _scan(self, view: str, papers: Tensor, values: Values, quirks: Floats, twin: int) -> Floats:
         scanner, pitch_um = self.unknowns.scanner(values, view), self.unknowns.pitch_um
         offset = np.array([values[f"{view}.down"], values[f"{view}.across"]])
         shifts_um = torch.from_numpy((quirks[:, DOWN:] + offset) * pitch_um)
@@ -151,7 +170,7 @@ class Study:
             own = scanner.model_copy(
                 update={"offset_um": shifts_um[part], "blur_um": blurs_um[part]}
             )
-            paper = Paper(self._printed[1][twin][self.prints[view][part]], pitch_um)
+            paper = Paper(papers[self.prints[view][part]], pitch_um)
             scans.append(scan_paper(paper, own, noise, self._dots_per_symbol))
         return torch.cat(scans).numpy()
 

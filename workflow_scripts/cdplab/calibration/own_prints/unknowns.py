@@ -97,7 +97,7 @@ class Unknowns:
             print_amount_sd=0,
             run_amount_sd=0,
             print_jitter_sd=0,
-            **settings,  # type: ignore[arg-type]
+            **settings,
         )
 
     def scanner(self, values: Values, view: str) -> ScannerSpec:
