@@ -6,22 +6,27 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from cdplab.images import Floats, Patterns
+from cdplab.images import Floats
 from cdplab.scans.registration.texture import even_contrast, local_mean
 
 MIN_MATCH = 5.5
 SMALLEST_WINDOW = 6
+MANY_WINDOWS = 50
 GAP_SHARE = 0.4  # a part is missing if it has less than this share of the usual correlation,
 GAP_SDS = 5.0  # and falls short of it by more than chance allows
+CLEAR_LEVEL = 0.5
+MANY_CLEAR_ERRORS = 0.12
+ISLAND_SIDES = (7, 8, 10, 13)
+ISLAND_NATS = 4.0
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """`match` is in standard deviations above chance. `gap` is the centre of a part that differs."""
+    """`match` is in standard deviations above chance. `flaw` says how a match is only partial."""
 
     match: float
     correlation: float
-    gap: tuple[int, int] | None
+    flaw: str | None
 
 
 def detail(symbols: Floats) -> Floats:
@@ -35,15 +40,42 @@ def weigh(wanted: Floats, seen: Floats, freedom_nats: float) -> Evidence:
     For n random symbols, an unrelated image reaches a correlation r with probability below
     exp(-n r^2 / 2). The choice of placement multiplies that by the number of choices.
     """
-    products = [wanted * seen, wanted * wanted, seen * seen]
-    correlation = float(_correlation(*(np.sum(product) for product in products)))
+    products = np.stack([wanted * seen, wanted * wanted, seen * seen])
+    correlation = float(_correlation(*products.sum(axis=(1, 2))))
     match = np.sqrt(max(0, wanted.size * max(0, correlation) ** 2 - 2 * freedom_nats))
-    return Evidence(float(match), correlation, _gap(products) if match >= MIN_MATCH else None)
+    flaw = (_island(wanted, seen) or _gap(products)) if match >= MIN_MATCH else None
+    return Evidence(float(match), correlation, flaw)
 
 
-def _gap(products: list[Floats]) -> tuple[int, int] | None:
-    """The row and column of the window that most clearly fails to match as the rest does."""
-    totals = np.stack([cv2.integral(product, sdepth=cv2.CV_64F) for product in products])
+def _island(wanted: Floats, seen: Floats) -> str | None:
+    """Names a part that is flawless in a clear image whose other symbols are often wrong.
+
+    Codes of one family share whole blocks. A reprint's errors are scattered, and spare no block.
+    """
+    wrong = wanted * seen <= 0
+    if np.mean(wrong & (np.abs(seen) > CLEAR_LEVEL)) < MANY_CLEAR_ERRORS:
+        return None
+    rate = float(wrong.mean())
+    for side in ISLAND_SIDES:
+        whole = slice(side // 2, -((side - 1) // 2))
+        local = cv2.blur(wrong.astype(np.float32), (side, side))[whole, whole]
+        if not local.size or (least := float(local.min())) >= rate:
+            continue
+        surprise = (1 - least) * np.log((1 - least) / (1 - rate))
+        surprise += least * np.log(max(least, 1e-9) / rate)
+        if side**2 * surprise > np.log(wrong.size) + ISLAND_NATS:
+            row, column = np.add(np.unravel_index(local.argmin(), local.shape), side // 2)
+            return (
+                f"Only part of the code matches: the symbols around row {row}, column {column} do, "
+                f"but {rate:.0%} of all differ. It is another code with parts in common, or is "
+                "partly covered."
+            )
+    return None
+
+
+def _gap(products: Floats) -> str | None:
+    """Names the part that most clearly fails to match as the rest does."""
+    totals = np.array([cv2.integral(each, sdepth=cv2.CV_64F) for each in products], np.float64)
     rows, columns = products[0].shape
     quarters, _, _ = _windows(totals, max(1, rows // 3), max(1, columns // 3))
     usual = float(np.quantile(quarters, 0.75))
@@ -52,11 +84,19 @@ def _gap(products: list[Floats]) -> tuple[int, int] | None:
         local, tops, lefts = _windows(totals, height, width)
         row, column = np.unravel_index(local.argmin(), local.shape)
         lowest = float(local[row, column])
-        shortfall = (_fisher(usual) - _fisher(lowest)) * np.sqrt(height * width)
+        chance = 1 / np.sqrt(height * width)
+        if rows * columns >= MANY_WINDOWS * height * width:
+            # A mottled print varies more than chance alone would make it, and shows by how much.
+            low, high = np.quantile(local, [0.25, 0.75])
+            chance = max(chance, (_fisher(high) - _fisher(low)) / 1.35)
+        shortfall = (_fisher(usual) - _fisher(lowest)) / chance
         if lowest < GAP_SHARE * usual and shortfall > worst:
             worst = shortfall
-            place = (int(tops[row]) + height // 2, int(lefts[column]) + width // 2)
-    return place
+            place = f"row {tops[row] + height // 2}, column {lefts[column] + width // 2}"
+    return place and (
+        f"Only part of the code matches: the symbols around {place} don't. It is covered, damaged "
+        "or sharply creased there, or is another code with parts in common."
+    )
 
 
 def _window_shapes(rows: int, columns: int) -> Iterator[tuple[int, int]]:

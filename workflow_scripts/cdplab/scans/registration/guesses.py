@@ -1,6 +1,6 @@
 """Rough placements: how well an outline holds the code, in each of its eight orientations."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
@@ -15,12 +15,16 @@ GUESS_CELLS = 20
 
 @dataclass(frozen=True)
 class Guess:
-    correlation: float
+    """A placement that should be right to within a cell, if a side has `cells` of them."""
+
     placement: Placement
+    cells: float
+    correlation: float = 0.0
+    outline: Floats = field(default_factory=lambda: np.zeros((4, 2)))
 
 
-def thumbnail(template: Patterns) -> Floats:
-    return coarse_texture(ideal_view(template, grid_for(template.shape, GUESS_CELLS)))
+def thumbnail(template: Patterns, cells: int = GUESS_CELLS) -> Floats:
+    return coarse_texture(ideal_view(template, grid_for(template.shape, cells)))
 
 
 def middle(view: Floats) -> Floats:
@@ -30,10 +34,10 @@ def middle(view: Floats) -> Floats:
 
 
 def oriented_views(
-    pyramid: Pyramid, shape: tuple[int, int], corners: Floats
+    pyramid: Pyramid, shape: tuple[int, int], corners: Floats, cells: int = GUESS_CELLS
 ) -> list[tuple[Floats, Floats]]:
     """Each order of an outline's corners, with the coarse texture that it gives."""
-    grid = grid_for(shape, GUESS_CELLS)
+    grid = grid_for(shape, cells)
     views: list[tuple[Floats, Floats]] = []
     for transposed, order in enumerate((corners, corners[[0, 3, 2, 1]])):
         placement = Placement.from_corners(shape, order)
@@ -53,17 +57,21 @@ def oriented_views(
 
 
 def best_guess(
-    pyramid: Pyramid, shape: tuple[int, int], wanted: Floats, corners: Floats
+    pyramid: Pyramid,
+    shape: tuple[int, int],
+    wanted: Floats,
+    corners: Floats,
+    cells: int = GUESS_CELLS,
 ) -> Guess | None:
     """The orientation and small shift at which an outline is most like the thumbnail `wanted`."""
-    views = oriented_views(pyramid, shape, corners)
+    views = oriented_views(pyramid, shape, corners, cells)
     if not views:
         return None
     slides = [slide(view, wanted) for _, view in views]
     best = int(np.argmax([correlation for correlation, _ in slides]))
     correlation, shift = slides[best]
     placement = Placement.from_corners(shape, views[best][0])
-    return Guess(correlation, placement.shifted(shift * shape[::-1]))
+    return Guess(placement.shifted(shift * shape[::-1]), 0.7 * cells, correlation, corners)
 
 
 def slide(view: Floats, wanted: Floats) -> tuple[float, Floats]:

@@ -15,13 +15,15 @@ class Placement:
     """A smooth warp within the template's plane, and then a homography from symbols to pixels.
 
     `warp` is (2, n, n): the x and y heights, in symbols, of a grid of Gaussian bumps. `warp_nats`
-    is the information that was taken from the image to choose them.
+    is the information that was taken from the image to choose them. `doubt_symbols` is the
+    standard error of the least certain corner, along one axis.
     """
 
     shape: tuple[int, int]
     homography: Floats
     warp: Floats = field(default_factory=lambda: np.zeros((2, 0, 0)))
     warp_nats: float = 0.0
+    doubt_symbols: float = 0.0
 
     @classmethod
     def from_corners(cls, shape: tuple[int, int], corners: Floats) -> "Placement":

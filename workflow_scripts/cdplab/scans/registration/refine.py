@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from cdplab.images import Floats, Patterns
+from cdplab.scans.registration.guesses import Guess
 from cdplab.scans.registration.placement import Placement
 from cdplab.scans.registration.sampling import Pyramid
 from cdplab.scans.registration.texture import (
@@ -16,21 +17,18 @@ from cdplab.scans.registration.texture import (
 )
 from cdplab.scans.registration.warp_fit import step
 
-COARSEST_CELLS = 14
 MAX_STEPS = 10
 SETTLED_CELLS = 0.1
 SETTLED_SYMBOLS = 0.02
-MIN_CORRELATION_SDS = 4.0
+MIN_CORRELATION_SDS = 3.5
 BUMP_COUNTS = (4, 6, 9, 13)
 MIN_CELLS_PER_BUMP = 4
 NOISE_BLOCK_CELLS = 4
 
 
-def refine(
-    template: Patterns, pyramid: Pyramid, placement: Placement, coarsest: int = COARSEST_CELLS
-) -> Placement | None:
+def refine(template: Patterns, pyramid: Pyramid, guess: Guess) -> Placement | None:
     """The nearby placement that fits best, or None if the likeness fades on the way there."""
-    side = float(np.sqrt(template.size))
+    placement, coarsest, side = guess.placement, guess.cells, float(np.sqrt(template.size))
     levels = 1 + max(0, int(np.ceil(np.log2(side / coarsest))))
     for level, cells in enumerate(np.geomspace(side, min(coarsest, side), levels)[::-1]):
         last = level == levels - 1
@@ -81,10 +79,10 @@ def _appearance_terms(ideal: Floats) -> Floats:
 
 def _slopes(expected: Floats, samples_per_symbol: Floats) -> Floats:
     """Change per symbol along x and y. It is zero on the rim, where the surroundings blur in."""
-    derivative, none = np.array([1, -8, 0, 8, -1], np.float32) / 12, np.ones(1, np.float32)
+    derivative = np.array([1, -8, 0, 8, -1], np.float32) / 12
     slopes = np.zeros((2, *expected.shape), np.float32)
-    for axis, kernels in enumerate([(derivative, none), (none, derivative)]):
-        slope = cv2.sepFilter2D(expected, -1, *kernels)
+    for axis, kernel in enumerate([derivative[None, :], derivative[:, None]]):
+        slope = cv2.filter2D(expected, -1, kernel)
         slopes[axis, 2:-2, 2:-2] = slope[2:-2, 2:-2] * samples_per_symbol[axis]
     return slopes
 

@@ -15,14 +15,16 @@ from cdplab.scans.registration.aligned import (
     whole_px_per_symbol,
 )
 from cdplab.scans.registration.evidence import MIN_MATCH, Evidence, detail, weigh
+from cdplab.scans.registration.guesses import Guess
 from cdplab.scans.registration.placement import Placement
 from cdplab.scans.registration.sampling import Pyramid, resample
-from cdplab.scans.registration.search import rough_placements
+from cdplab.scans.registration.search import guesses
 from cdplab.scans.registration.texture import SAMPLES_PER_CELL, grid_for
 
 MIN_SYMBOLS = 8
 MIN_NATIVE_PX_PER_SYMBOL = 0.8
 SEARCH_NATS = 25.0  # a search stands for about 10^11 distinct homographies
+MAX_DOUBT_SYMBOLS = 0.3
 OVERHANG_SYMBOLS = 0.25  # how far the centre of an outer symbol may lie off the image
 
 
@@ -71,22 +73,20 @@ def register(
     k = whole_px_per_symbol(template.shape, image.shape)
     as_it_is = _as_it_is(template, image, k) if k else None
     if as_it_is is None:
-        located = locate(template, pyramid, rough_placements(template, pyramid))
-        return cut_out(image, located, px_per_symbol)
+        return cut_out(image, locate(template, pyramid, guesses(template, pyramid)), px_per_symbol)
 
     located, clearly_aligned = as_it_is
-    if refine or not clearly_aligned:
+    start = Guess(located.placement, max(template.shape) / 2)
+    if refine or (not clearly_aligned and _is_displaced(template, pyramid, start)):
         # The code is known to be here, so there is no search to allow for.
-        exact = locate(template, pyramid, [located.placement], search_nats=0)
-        if refine or _distance_symbols(exact.placement, located.placement) > ALIGNED_SYMBOLS:
-            return cut_out(image, exact, px_per_symbol)
+        return cut_out(image, locate(template, pyramid, [start], search_nats=0), px_per_symbol)
     return cut_out(image, located, px_per_symbol, untouched=px_per_symbol in (None, k))
 
 
 def locate(
     template: Patterns,
     pyramid: Pyramid,
-    guesses: Iterable[Placement],
+    tried: Iterable[Guess],
     search_nats: float = SEARCH_NATS,
 ) -> Located:
     """The first guess that refines to the whole of the template's code."""
@@ -95,13 +95,14 @@ def locate(
         0.0,
         "The code was not found. The image shows another code or none, or is too blurred.",
     )
-    for guess in guesses:
+    for guess in tried:
         placement = refinement.refine(template, pyramid, guess)
         if placement is None:
             continue
         seen = detail(cell_means(pyramid.view(placement, grid), SAMPLES_PER_CELL))
         located = Located(placement, weigh(wanted, seen, search_nats + placement.warp_nats))
-        if located.evidence.match >= MIN_MATCH:
+        # A poorer fit of something already refused must not slip through by hiding the flaw.
+        if located.evidence.match >= max(MIN_MATCH, nearest_miss[0]):
             if (fault := _fault(located, pyramid.image.shape)) is None:
                 return located
             nearest_miss = max(nearest_miss, (located.evidence.match, fault))
@@ -152,7 +153,7 @@ def _as_it_is(template: Patterns, image: Pixels, k: int) -> tuple[Located, bool]
     """If the image matches with no alignment: that placement, and whether it is clearly right."""
     wanted, seen = _detail_of(template), detail(cell_means(image, k))
     evidence = weigh(wanted, seen, freedom_nats=0)
-    if evidence.match < MIN_MATCH or evidence.gap:
+    if evidence.match < MIN_MATCH or evidence.flaw:
         return None
     placement = Placement((template.shape[0], template.shape[1]), np.diag([k, k, 1.0]))
     return Located(placement, evidence), is_clearly_aligned(wanted, seen)
@@ -167,19 +168,22 @@ def _fault(located: Located, image_shape: tuple[int, ...]) -> str | None:
     overhang_px = max(-x.min(), -y.min(), x.max() - image_shape[1], y.max() - image_shape[0])
     if overhang_px > OVERHANG_SYMBOLS * native:
         return "The capture is incomplete: part of the code is cut off by the edge of the image."
-    if gap := located.evidence.gap:
-        return (
-            f"Only part of the code matches: not the symbols around row {gap[0]}, column {gap[1]}. "
-            "It is covered, damaged or sharply creased there, or is another code with parts "
-            "in common."
-        )
-    return None
+    if placement.doubt_symbols > MAX_DOUBT_SYMBOLS:
+        return "The capture is too poor: the code is there, but too faint to be aligned exactly."
+    return located.evidence.flaw
 
 
 def _detail_of(template: Patterns) -> Floats:
     return detail((~template).astype(np.float32))
 
 
-def _distance_symbols(first: Placement, second: Placement) -> float:
-    apart_px = np.abs(first.positions((16, 16)) - second.positions((16, 16))).max()
-    return float(apart_px / second.px_per_symbol.min())
+def _is_displaced(template: Patterns, pyramid: Pyramid, start: Guess) -> bool:
+    """Whether the best fit lies further from `start` than counts as aligned, beyond its doubt."""
+    best = refinement.refine(template, pyramid, start)
+    if best is None:
+        return False
+    apart_px = best.positions((16, 16)) - start.placement.positions((16, 16))
+    apart = apart_px / start.placement.px_per_symbol.min()
+    common, furthest = np.abs(apart.mean(axis=(1, 2))).max(), np.abs(apart).max()
+    doubt = best.doubt_symbols
+    return bool(max(common - doubt / 2, furthest - 3 * doubt) > ALIGNED_SYMBOLS)

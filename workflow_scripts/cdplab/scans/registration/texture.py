@@ -44,10 +44,10 @@ def coarse_texture(view: Floats) -> Floats:
     return texture(np.clip(view - around, -limit, limit))
 
 
-def even_contrast(detail: Floats, side: int) -> Floats:
+def even_contrast(detail: Floats, side: int, floor_share: float = 0.05) -> Floats:
     power = detail * detail
     # The floor keeps the faint noise of blank areas faint.
-    floor = 0.05 * float(power.mean()) + 1e-6
+    floor = floor_share * float(power.mean()) + 1e-6
     return detail / np.sqrt(local_mean(power, side) + floor)
 
 

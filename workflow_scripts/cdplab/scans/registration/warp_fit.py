@@ -5,15 +5,15 @@ likelihood, so a flat code gets no warp and a wrinkled one as much as the image 
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from cdplab.images import Floats
-from cdplab.scans.registration.placement import Placement, bumps, centres
+from cdplab.scans.registration.placement import Placement, bumps, centres, rectangle
 
 WARP_SDS_SYMBOLS = np.geomspace(0.005, 4, 30)
-MIN_WARP_GAIN_NATS = 3.0
+MIN_GAIN_NATS = 6.0  # for a warp or a tilt to be believed
 
 # A small homography moves (x, y) by quadratics. Entries: parameter, axis, power of y, power of x.
 _HOMOGRAPHY_TERMS = (
@@ -25,9 +25,7 @@ _HOMOGRAPHY_TERMS = (
 @dataclass(frozen=True)
 class _Solution:
     gain_nats: float
-    homography: Floats
-    warp: Floats
-    warp_nats: float
+    placement: Placement
 
 
 def step(
@@ -43,31 +41,61 @@ def step(
     target = (slopes * placement.displacement(grid)).sum(axis=0) - residual
     weights = np.stack([slopes[0] * slopes[0], slopes[0] * slopes[1], slopes[1] * slopes[1]])
     pulls = slopes * target
-    solutions = [_solve(placement.shape, weights, pulls, count) for count in bump_counts]
-    best = max(solutions, key=lambda solution: solution.gain_nats)
-    homography = placement.homography @ best.homography
-    return Placement(placement.shape, homography / homography[2, 2], best.warp, best.warp_nats)
+    solutions = [_solve(placement, weights, pulls, count) for count in bump_counts]
+    return max(solutions, key=lambda solution: solution.gain_nats).placement
 
 
-def _solve(shape: tuple[int, int], weights: Floats, pulls: Floats, count: int) -> _Solution:
-    matrix, vector = _normal_equations(shape, weights, pulls, count)
-    rigid = np.linalg.inv(matrix[:8, :8] + 1e-6 * np.eye(8))
-    coupling = matrix[8:, :8]
-    heights, gain_nats, warp_nats = np.zeros(2 * count**2), 0.0, 0.0
+def _solve(placement: Placement, weights: Floats, pulls: Floats, count: int) -> _Solution:
+    matrix, vector = _normal_equations(placement.shape, weights, pulls, count)
+    covariance = np.linalg.inv(matrix[:8, :8] + 1e-6 * np.eye(8))
+    change, coupling = covariance @ vector[:8], matrix[8:, :8] @ covariance
     if count:
         # What the homography can't explain, in directions that are independent of each other.
-        precisions, directions = np.linalg.eigh(matrix[8:, 8:] - coupling @ rigid @ coupling.T)
-        drive = directions.T @ (vector[8:] - coupling @ rigid @ vector[:8])
+        precisions, directions = np.linalg.eigh(matrix[8:, 8:] - coupling @ matrix[:8, 8:])
+        drive = directions.T @ (vector[8:] - coupling @ vector[:8])
         variances = WARP_SDS_SYMBOLS[:, None] ** 2
         narrowing = 1 + variances * precisions.clip(0)
         means = variances * drive / narrowing
         gains = 0.5 * (means * drive - np.log(narrowing)).sum(axis=1)
-        if gains[best := gains.argmax()] > MIN_WARP_GAIN_NATS:
-            heights, gain_nats = directions @ means[best], float(gains[best])
-            warp_nats = 0.5 * (np.log(narrowing[best]) + means[best] ** 2 / variances[best]).sum()
-    change = rigid @ (vector[:8] - coupling.T @ heights)
-    warp = heights.reshape(2, count, count) if gain_nats else np.zeros((2, 0, 0))
-    return _Solution(gain_nats, _homography(shape, change), warp, float(warp_nats))
+        if gains[best := gains.argmax()] > MIN_GAIN_NATS:
+            heights = directions @ means[best]
+            nats = 0.5 * (np.log(narrowing[best]) + means[best] ** 2 / variances[best]).sum()
+            fitted = replace(
+                _moved(placement, change - coupling.T @ heights, covariance),
+                warp=heights.reshape(2, count, count),
+                warp_nats=float(nats),
+            )
+            return _Solution(float(gains[best]), fitted)
+    return _Solution(
+        0, _moved(placement, _without_idle_tilt(placement, change, covariance), covariance)
+    )
+
+
+def _without_idle_tilt(placement: Placement, change: Floats, covariance: Floats) -> Floats:
+    """The best change to an affine placement, unless the image clearly shows perspective."""
+    depth = placement.homography[2] @ _from_unit(placement.shape)
+    tilt = change[6:] - max(placement.shape) * depth[:2] / depth[2]
+    pull = np.linalg.solve(covariance[6:, 6:], tilt)
+    return change if tilt @ pull / 2 > MIN_GAIN_NATS else change - covariance[:, 6:] @ pull
+
+
+def _moved(placement: Placement, change: Floats, covariance: Floats) -> Placement:
+    """After a change in the 8 parameters, which are in symbols about the code's centre."""
+    shape, side = placement.shape, max(placement.shape)
+    small = np.append(change * [1, 1, 1, 1, 1, 1, -1, -1], 0).reshape(3, 3) / side
+    from_unit = _from_unit(shape)
+    homography = placement.homography @ from_unit @ (np.eye(3) + small) @ np.linalg.inv(from_unit)
+
+    x, y = (rectangle(shape) - from_unit[:2, 2]).T / side
+    levers = np.zeros((2, 4, 8))
+    for parameter, axis, y_power, x_power in _HOMOGRAPHY_TERMS:
+        levers[axis, :, parameter] = y**y_power * x**x_power
+    doubt = float(np.sqrt(np.abs((levers @ covariance * levers).sum(axis=-1)).max()))
+    return Placement(shape, homography / (homography[2] @ from_unit[:, 2]), doubt_symbols=doubt)
+
+
+def _from_unit(shape: tuple[int, int]) -> Floats:
+    return np.array([[max(shape), 0, shape[1] / 2], [0, max(shape), shape[0] / 2], [0, 0, 1]])
 
 
 def _normal_equations(
@@ -94,11 +122,3 @@ def _normal_equations(
         unknowns[index[tuple(term)], parameter] = 1
     unknowns[index[:, 3:, 3:].ravel(), np.arange(8, unknowns.shape[1])] = 1
     return unknowns.T @ matrix @ unknowns, unknowns.T @ vector
-
-
-def _homography(shape: tuple[int, int], change: Floats) -> Floats:
-    """The parameters, which are in symbols about the code's centre, as a matrix."""
-    side = max(shape)
-    from_unit = np.array([[side, 0, shape[1] / 2], [0, side, shape[0] / 2], [0, 0, 1]])
-    small = np.append(change * [1, 1, 1, 1, 1, 1, -1, -1], 0).reshape(3, 3) / side
-    return from_unit @ (np.eye(3) + small) @ np.linalg.inv(from_unit)
