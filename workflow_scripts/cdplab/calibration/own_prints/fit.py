@@ -10,7 +10,12 @@ import torch
 
 from cdplab.calibration.least_squares import SIGNIFICANT_DIGITS, cost, widths_left
 from cdplab.calibration.own_prints.search import Guess, misses, settle, weigh
-from cdplab.calibration.own_prints.splits import Alternative, assumed_settings, refit_splits
+from cdplab.calibration.own_prints.splits import (
+    Alternative,
+    assumed_of_high_resolution,
+    assumed_settings,
+    refit_splits,
+)
 from cdplab.calibration.own_prints.study import (
     DOWN,
     FOCUS,
@@ -62,6 +67,8 @@ class Calibration:
     high_resolution_scanner: ScannerSpec | None
     assumed: list[str]
     """Settings that the scans don't determine, as "printer.grain_sd" or "scanner.blur_um"."""
+    assumed_of_high_resolution: list[str]
+    """The same for the finer scanner."""
     misfit: float
     """The mean squared miss of the statistics, in sampling errors. About 1 is a perfect fit."""
     fitted: list[int]
@@ -112,7 +119,8 @@ def fit_channel(
             guesses = [best]
 
         misfit = float(np.square(misses(study, best, weights)).mean())
-        widths = widths_left(slopes.weighted(weights) / math.sqrt(max(misfit, 1)))
+        left = widths_left(slopes.weighted(weights) / math.sqrt(max(misfit, 1)))
+        widths = dict(zip(unknowns.names, left.tolist(), strict=True))
         others = {} if rough else refit_splits(study, best, slopes, weights)
 
     ink = best.quirks[SCANNER][:, INK]
@@ -122,9 +130,8 @@ def fit_channel(
         _printer(unknowns, best, share),
         _scanner(unknowns, best, SCANNER),
         _scanner(unknowns, best, FINE_SCANNER) if FINE_SCANNER in views else None,
-        assumed_settings(
-            dict(zip(unknowns.names, widths, strict=True)), study, known_share is not None
-        ),
+        assumed_settings(widths, study, known_share is not None),
+        assumed_of_high_resolution(widths, study),
         misfit,
         sorted(chosen),
         study.shape,

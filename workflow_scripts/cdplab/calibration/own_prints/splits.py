@@ -17,6 +17,7 @@ from cdplab.calibration.own_prints.search import (
 )
 from cdplab.calibration.own_prints.study import Study
 from cdplab.calibration.own_prints.unknowns import FINE_SCANNER, PRINTER, REPEATS, SCANNER
+from cdplab.calibration.problem import settings_of
 from cdplab.config.devices import PrinterSpec, ScannerSpec
 from cdplab.runtime import log
 
@@ -72,6 +73,17 @@ def assumed_settings(widths_left: Mapping[str, float], study: Study, runs_known:
     owners = {PRINTER: PrinterSpec.model_fields, SCANNER: ScannerSpec.model_fields}
     names = (f"{owner}.{name}" for owner, fields in owners.items() for name in fields)
     return [name for name in names if name in assumed]
+
+
+def assumed_of_high_resolution(widths_left: Mapping[str, float], study: Study) -> list[str]:
+    """Nothing finer checks that scanner's blur, and no repeat its noise."""
+    widths = settings_of(FINE_SCANNER, widths_left)
+    assumed = {f"scanner.{name}" for name, width in widths.items() if width > UNDETERMINED_WIDTH}
+    assumed.update(NEVER_KNOWN, BLUR_SPLIT, NOISE_SPLIT)
+    if len(study.prints.get(FINE_SCANNER, [])) < FEWEST_PRINTS_FOR_VARIATION:
+        assumed.update(VARIATION)
+    names = (f"scanner.{name}" for name in ScannerSpec.model_fields)
+    return [name for name in names if widths and name in assumed]
 
 
 def refit_splits(

@@ -1,0 +1,67 @@
+"""The `calibrate` command."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+LISTED_FILES = 10
+
+
+def calibrate(
+    folder: Annotated[
+        Path,
+        typer.Argument(
+            help="With templates/ and originals/, and any repeats/ or high_resolution/."
+        ),
+    ],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", file_okay=False, help="Folder for presets and report.")
+    ],
+    printer_dpi: Annotated[
+        float | None, typer.Option(min=72, max=4800, help="By default the sheet's, or else 600.")
+    ] = None,
+    dots_per_symbol: Annotated[
+        int | None, typer.Option(min=1, max=16, help="By default the sheet's, or else 1.")
+    ] = None,
+    px_per_symbol: Annotated[
+        int | None, typer.Option(min=1, help="By default the nearest to the scans' own.")
+    ] = None,
+    printer: Annotated[
+        str | None, typer.Option(help="Whose originals, in a data set with several printers.")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, help="For the simulations.")] = 0,
+    force: Annotated[bool, typer.Option("--force", help="Replace an earlier calibration.")] = False,
+) -> None:
+    """Fit a printer and a scanner to scans of your own prints. Takes a minute or two."""
+    import logging
+
+    from cdplab.calibration.own_prints import outputs
+    from cdplab.config.layouts import find_data_set
+
+    # What can fail should fail now, rather than after the slow imports and the fit.
+    if not force:
+        outputs.check_nothing_is_replaced(output)
+    find_data_set(folder)
+
+    from cdplab.calibration.own_prints import report, run
+    from cdplab.calibration.own_prints.folder import read_folder
+    from cdplab.runtime import log
+    from cdplab.seeds import Seed
+
+    logging.basicConfig(format="%(message)s")
+    log.setLevel(logging.INFO)
+    material = read_folder(folder, printer_dpi, dots_per_symbol, px_per_symbol, printer)
+    output.mkdir(parents=True, exist_ok=True)
+    for path, reason in list(material.left_out.items())[:LISTED_FILES]:
+        typer.echo(f"Left out {path}: {reason}", err=True)
+    if len(material.left_out) > LISTED_FILES:
+        typer.echo(f"The report lists {len(material.left_out) - LISTED_FILES} more.", err=True)
+    for note in material.notes:
+        typer.echo(note)
+
+    outcome = run.calibrate(material, Seed(seed))
+    written = run.write_outcome(output, material, outcome)
+    for sentence in [*report.findings(outcome.checks), *report.warnings(outcome.calibration)]:
+        typer.echo(sentence)
+    typer.echo(f"Wrote {', '.join(written)} to {output}.")
