@@ -25,7 +25,7 @@ MIN_SYMBOLS = 8
 MIN_NATIVE_PX_PER_SYMBOL = 0.8
 SEARCH_NATS = 25.0  # a search stands for about 10^11 distinct homographies
 MAX_DOUBT_SYMBOLS = 0.3
-OVERHANG_SYMBOLS = 0.25  # how far the centre of an outer symbol may lie off the image
+OVERHANG_SYMBOLS = 0.3  # how far the centre of an outer symbol may lie off the image
 
 
 class RegistrationError(CdplabError):
@@ -68,7 +68,8 @@ def register(
     An image that is already cropped and aligned keeps its pixels, unless `refine` asks for the
     last fraction of a symbol to be corrected too.
     """
-    _check(template, image, px_per_symbol)
+    check_template(template, px_per_symbol)
+    _check_image(template, image)
     pyramid = Pyramid(image)
     k = whole_px_per_symbol(template.shape, image.shape)
     as_it_is = _as_it_is(template, image, k) if k else None
@@ -114,7 +115,7 @@ def cut_out(
 ) -> Registered:
     placement, evidence = located.placement, located.evidence
     native = round(located.native_px_per_symbol, 4)
-    k = px_per_symbol or max(1, min(round(native), MAX_SCAN_PX // max(placement.shape)))
+    k = px_per_symbol or nearest_px_per_symbol(placement.shape, native)
     pixels = image if untouched else resample(image, placement, k)
     return Registered(
         pixels, k, native, evidence.match, evidence.correlation, placement, not untouched
@@ -130,16 +131,23 @@ def check_px_per_symbol(shape: tuple[int, ...], px_per_symbol: int | None) -> No
         )
 
 
-def _check(template: Patterns, image: Pixels, px_per_symbol: int | None) -> None:
+def nearest_px_per_symbol(shape: tuple[int, ...], native: float) -> int:
+    return max(1, min(round(native), MAX_SCAN_PX // max(shape)))
+
+
+def check_template(template: Patterns, px_per_symbol: int | None) -> None:
     if template.ndim != 2 or template.dtype != bool:
         raise CdplabError("A template is a 2-D boolean array, True for ink.")
-    if image.ndim != 2 or image.dtype not in (np.uint8, np.uint16):
-        raise CdplabError("An image is a 2-D array of uint8 or uint16.")
     if min(template.shape) < MIN_SYMBOLS:
         raise CdplabError(f"A template needs at least {MIN_SYMBOLS} symbols a side.")
     if template.all() or not template.any():
         raise CdplabError("The template is blank, so there is no pattern to look for.")
     check_px_per_symbol(template.shape, px_per_symbol)
+
+
+def _check_image(template: Patterns, image: Pixels) -> None:
+    if image.ndim != 2 or image.dtype not in (np.uint8, np.uint16):
+        raise CdplabError("An image is a 2-D array of uint8 or uint16.")
     if min(image.shape) < MIN_NATIVE_PX_PER_SYMBOL * min(template.shape):
         raise RegistrationError(
             f"The capture is too small: {image.shape[1]} by {image.shape[0]} pixels can't hold "
@@ -166,7 +174,7 @@ def _fault(located: Located, image_shape: tuple[int, ...]) -> str | None:
         return f"The capture is too small: it has {native:.2f} px per symbol, and needs about 1."
     x, y = placement.positions(placement.shape)
     overhang_px = max(-x.min(), -y.min(), x.max() - image_shape[1], y.max() - image_shape[0])
-    if overhang_px > OVERHANG_SYMBOLS * native:
+    if overhang_px > (OVERHANG_SYMBOLS + 2 * placement.doubt_symbols) * native:
         return "The capture is incomplete: part of the code is cut off by the edge of the image."
     if placement.doubt_symbols > MAX_DOUBT_SYMBOLS:
         return "The capture is too poor: the code is there, but too faint to be aligned exactly."

@@ -1,0 +1,142 @@
+"""Registering every code on a scan of one page of a sheet.
+
+One code is recognised by its pattern. The manifest then says where its neighbours lie, and each
+that is found corrects the forecast for the next, so the page may be turned, stretched or warped.
+"""
+
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+
+import numpy as np
+
+from cdplab.images import Floats, Patterns, Pixels
+from cdplab.scans.registration.guesses import (
+    GUESS_CELLS,
+    Guess,
+    best_guess,
+    middle,
+    oriented_views,
+    thumbnail,
+)
+from cdplab.scans.registration.outlines import outlines
+from cdplab.scans.registration.placement import Placement, rectangle
+from cdplab.scans.registration.sampling import Pyramid
+from cdplab.scans.registration.search import guesses
+from cdplab.scans.registration.single import Located, RegistrationError, locate
+from cdplab.scans.sheets.manifest import PlacedCode, Sheet
+
+MAX_OUTLINES_COMPARED = 300  # at each level of the pyramid
+MAX_ANCHORS_TRIED = 6
+NEIGHBOURS = 6
+SEARCH_MARGIN_SIDES = 0.75
+
+
+@dataclass(frozen=True)
+class ScannedPage:
+    """The codes of the page that a scan shows: where each lies, or why it wasn't found."""
+
+    sheet: Sheet
+    page: int
+    found: dict[str, Located]
+    failed: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Anchor:
+    sheet: Sheet
+    code: PlacedCode
+    located: Located
+
+
+def locate_page(
+    sheets: Sequence[Sheet], templates: Mapping[str, Patterns], image: Pixels
+) -> ScannedPage:
+    """Finds which page of `sheets` the image shows, and then each of its codes."""
+    anchor = _find_anchor(sheets, templates, Pyramid(image))
+    sheet, codes = anchor.sheet, anchor.sheet.on_page(anchor.code.page)
+    side = sheet.symbols * sheet.dots_per_symbol
+    origins = np.array([(code.left_dots, code.top_dots) for code in codes])
+    on_paper = origins[:, None] + rectangle((side, side))
+    distances = np.linalg.norm(origins[:, None] - origins, axis=-1)
+
+    found, failed = {codes.index(anchor.code): anchor.located}, dict[int, str]()
+    while waiting := [n for n in range(len(codes)) if n not in found and n not in failed]:
+        known = np.array(list(found))
+        number = waiting[distances[waiting][:, known].min(axis=1).argmin()]
+        nearest = known[distances[number, known].argsort()[:NEIGHBOURS]]
+        in_scan = np.array([found[n].placement.corners for n in nearest])
+        corners = _forecast(on_paper[nearest], in_scan, on_paper[number])
+        try:
+            if codes[number].id not in templates:
+                raise RegistrationError("Its template is missing.")
+            found[number] = _locate_near(templates[codes[number].id], image, corners)
+        except RegistrationError as error:
+            failed[number] = str(error)
+    return ScannedPage(
+        sheet,
+        anchor.code.page,
+        {codes[n].id: found[n] for n in sorted(found)},
+        {codes[n].id: failed[n] for n in sorted(failed)},
+    )
+
+
+def _forecast(on_paper: Floats, in_scan: Floats, wanted: Floats) -> Floats:
+    """Where the affine map that fits the known corners puts the `wanted` ones."""
+    known, asked = (np.insert(each.reshape(-1, 2), 2, 1, axis=1) for each in (on_paper, wanted))
+    return asked @ np.linalg.lstsq(known, in_scan.reshape(-1, 2))[0]
+
+
+def _locate_near(template: Patterns, image: Pixels, corners: Floats) -> Located:
+    """Searches only the surroundings of `corners`, which keeps time and memory small."""
+    size, centre = np.array(image.shape[::-1]), corners.mean(axis=0)
+    if (centre < 0).any() or (centre > size).any():
+        raise RegistrationError("It lies outside the scan.")
+    margin = SEARCH_MARGIN_SIDES * np.linalg.norm(corners[0] - corners[1])
+    left, top = start = (corners.min(axis=0) - margin).clip(0).astype(int)
+    right, bottom = (corners.max(axis=0) + margin).astype(int) + 1
+    pyramid = Pyramid(image[top:bottom, left:right])
+    forecast = Placement.from_corners((template.shape[0], template.shape[1]), corners - start)
+    tried = chain([Guess(forecast, GUESS_CELLS)], guesses(template, pyramid))
+    located = locate(template, pyramid, tried)
+    to_image = np.array([[1, 0, left], [0, 1, top], [0, 0, 1]]) @ located.placement.homography
+    return replace(located, placement=replace(located.placement, homography=to_image))
+
+
+def _find_anchor(
+    sheets: Sequence[Sheet], templates: Mapping[str, Patterns], pyramid: Pyramid
+) -> Anchor:
+    for sheet, code, corners in _likely_pairs(sheets, templates, pyramid):
+        template, shape = templates[code.id], (sheet.symbols, sheet.symbols)
+        if guess := best_guess(pyramid, shape, thumbnail(template), corners):
+            with contextlib.suppress(RegistrationError):
+                return Anchor(sheet, code, locate(template, pyramid, [guess]))
+    raise RegistrationError(
+        "No code of the sheet was found. The image shows another sheet, or is too coarse or too "
+        "blurred: scan at the printer's resolution or finer."
+    )
+
+
+def _likely_pairs(
+    sheets: Sequence[Sheet], templates: Mapping[str, Patterns], pyramid: Pyramid
+) -> Iterator[tuple[Sheet, PlacedCode, Floats]]:
+    """For each level of the pyramid, the outlines that look most like one of the codes."""
+    codes = [(sheet, code) for sheet in sheets for code in sheet.codes if code.id in templates]
+    # Sheets' codes are square, and larger than a thumbnail, so all thumbnails have one size.
+    wanted = _unit_rows([thumbnail(templates[code.id]) for _, code in codes])
+    shape = (min(sheet.symbols for sheet in sheets),) * 2
+    for level in chain([[rectangle(pyramid.image.shape)]], outlines(pyramid, shape)):
+        pairs = []
+        for corners in level[:MAX_OUTLINES_COMPARED]:
+            if views := [view for _, view in oriented_views(pyramid, shape, corners)]:
+                likeness = (_unit_rows(views) @ wanted.T).max(axis=0)
+                sheet, code = codes[int(likeness.argmax())]
+                pairs.append((float(likeness.max()), (sheet, code, corners)))
+        pairs.sort(key=lambda pair: -pair[0])
+        yield from (pair for _, pair in pairs[:MAX_ANCHORS_TRIED])
+
+
+def _unit_rows(views: Sequence[Floats]) -> Floats:
+    rows = np.array([middle(view).ravel() for view in views])
+    return rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-6)

@@ -1,0 +1,1 @@
+"""Printable sheets of fresh codes."""
