@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from cdplab.calibration.least_squares import SIGNIFICANT_DIGITS, cost, widths_left
-from cdplab.calibration.own_prints.search import Guess, misses, settle, weigh
+from cdplab.calibration.own_prints.search import Guess, misfit_of, misses, settle, weigh
 from cdplab.calibration.own_prints.splits import (
     Alternative,
     assumed_of_high_resolution,
@@ -40,7 +40,7 @@ Device = TypeVar("Device", PrinterSpec, ScannerSpec)
 MOST_PRINTS, MOST_RESCANS = 16, 4
 SMALLEST_SIDE_SYMBOLS = 12
 LONGEST_SIDE_DOTS = 256
-WEAKEST_CORRELATION = 0.1
+WEAKEST_CORRELATION = 0.05
 # Of the ink's variation, where too few runs are known to tell.
 RUN_SHARE_OF_VARIANCE = 0.36
 
@@ -118,10 +118,12 @@ def fit_channel(
             )
             guesses = [best]
 
-        misfit = float(np.square(misses(study, best, weights)).mean())
-        left = widths_left(slopes.weighted(weights) / math.sqrt(max(misfit, 1)))
+        strict = weigh(study, [best], lenient=False)
+        misfit = misfit_of(study, best, strict)
+        left = widths_left(slopes.weighted(weights))
         widths = dict(zip(unknowns.names, left.tolist(), strict=True))
         others = {} if rough else refit_splits(study, best, slopes, weights)
+        misfits = {name: misfit_of(study, guess, strict) for name, guess in others.items()}
 
     ink = best.quirks[SCANNER][:, INK]
     known_share = share_between_runs(ink, [runs[index] for index in chosen]) if runs else None
@@ -137,9 +139,9 @@ def fit_channel(
         study.shape,
         {
             name: Alternative(
-                _printer(unknowns, guess, share), _scanner(unknowns, guess, SCANNER), miss
+                _printer(unknowns, guess, share), _scanner(unknowns, guess, SCANNER), misfits[name]
             )
-            for name, (guess, miss) in others.items()
+            for name, guess in others.items()
         },
     )
 

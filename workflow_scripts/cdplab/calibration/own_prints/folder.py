@@ -12,6 +12,7 @@ from cdplab.config.validation import unknown
 from cdplab.errors import CdplabError
 from cdplab.images import Pairs
 from cdplab.scans.real_pairs import load_pairs
+from cdplab.scans.sheets.manifest import MANIFEST_PATTERN, read_sheet
 
 USUAL_DPI = 600.0
 
@@ -30,6 +31,7 @@ class Material:
     notes: list[str] = field(default_factory=list)
     """What was assumed about the folder."""
     left_out: dict[Path, str] = field(default_factory=dict)
+    dpi_is_assumed: bool = False
 
 
 def read_folder(
@@ -48,7 +50,7 @@ def read_folder(
     if printer not in data.originals:
         raise CdplabError(f"{folder}: {unknown('printer', printer, data.originals)}")
 
-    known_dpi, known_dots = _how_printed(folder, printer)
+    known_dpi, known_dots = _how_printed(folder, data, printer)
     printer_dpi, dots_per_symbol = printer_dpi or known_dpi, dots_per_symbol or known_dots
     if printer_dpi is None:
         notes.append(
@@ -84,15 +86,34 @@ def read_folder(
     runs = [data.runs[code] for code in ids]
     name = folder.resolve().name
     return Material(
-        name, pairs, ids, runs, printer_dpi or USUAL_DPI, repeats, finer, notes, left_out
+        name,
+        pairs,
+        ids,
+        runs,
+        printer_dpi or USUAL_DPI,
+        repeats,
+        finer,
+        notes,
+        left_out,
+        printer_dpi is None,
     )
 
 
-def _how_printed(folder: Path, printer: str) -> tuple[float | None, int | None]:
+def _how_printed(folder: Path, data: DataSet, printer: str) -> tuple[float | None, int | None]:
     """The printer's dpi and the dots per symbol, as far as the folder tells."""
     if (PRESET_FOLDER / f"{printer}.yaml").exists():  # a public set
         return load_printer(printer).resolution_dpi, 1
-    return None, None
+    names = {data.templates[code].stem for code in data.originals[printer]}
+    sheets = map(read_sheet, sorted(folder.glob(MANIFEST_PATTERN)))
+    used = (sheet for sheet in sheets if any(code.id in names for code in sheet.codes))
+    ways = sorted({(sheet.printer_dpi, sheet.dots_per_symbol) for sheet in used})
+    if len(ways) > 1:
+        listed = " and ".join(f"{dpi:g} dpi with {dots} per symbol" for dpi, dots in ways)
+        raise CdplabError(
+            f"{folder}: the originals come from sheets with different dots ({listed}). "
+            "Calibrate each kind from a folder of its own."
+        )
+    return ways[0] if ways else (None, None)
 
 
 def _load(

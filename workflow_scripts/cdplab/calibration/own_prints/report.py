@@ -105,9 +105,9 @@ def _predictions(checks: Checks) -> Table:
 
 def _settings(calibration: Calibration) -> list[Table]:
     def source(kind: str, name: str) -> str:
-        if name.startswith("resolution") or name == "bit_depth":
-            return "given"
-        return "assumed" if f"{kind}.{name}" in calibration.assumed else "fitted"
+        if f"{kind}.{name}" in calibration.assumed:
+            return "assumed"
+        return "given" if name.startswith(("resolution", "bit_depth")) else "fitted"
 
     return [
         Table(

@@ -1,6 +1,6 @@
 """Calibrating from a folder: fit, check on held-out codes, and write presets and a report."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from cdplab.calibration.own_prints.checks import Checks, Group, check
@@ -52,6 +52,9 @@ def calibrate(material: Material, seed: Seed, rough: bool = False) -> Outcome:
         )
     fit = _fit_part_of_one if alone else _fit_most
     calibration, fitted, held_out = fit(material, seed.child("fit"), rough)
+    if material.dpi_is_assumed:
+        assumed = ["printer.resolution_dpi", "scanner.resolution_ppi", *calibration.assumed]
+        calibration = replace(calibration, assumed=assumed)
     simulator = Simulator(calibration.printer, calibration.scanner)
     with one_thread():
         return Outcome(calibration, check(simulator, fitted, held_out, seed.child("check")))

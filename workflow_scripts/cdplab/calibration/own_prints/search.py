@@ -17,6 +17,7 @@ STEPS_PER_ROUND = 3
 LONGEST_STRIDE_WIDTHS = 2.5
 # No statistic is trusted beyond this, since no real printer follows the equations exactly.
 FINEST_LEVEL, FINEST_POWER = 0.0005, 0.003
+MOST_LENIENCE = 100
 # A round that gains less than this share of the cost is the last.
 SETTLED = 0.01
 
@@ -104,8 +105,16 @@ def misses(study: Study, guess: Guess, weights: Weights) -> Floats:
     return np.concatenate([weights[view] @ differences[view].mean(axis=0) for view in weights])
 
 
-def weigh(study: Study, guesses: Sequence[Guess]) -> Weights:
-    """Weights from how the difference between scans and their twins scatters over the blocks."""
+def misfit_of(study: Study, guess: Guess, weights: Weights) -> float:
+    return float(np.square(misses(study, guess, weights)).mean())
+
+
+def weigh(study: Study, guesses: Sequence[Guess], lenient: bool = True) -> Weights:
+    """Weights from how the difference between scans and their twins scatters over the blocks.
+
+    If the channel can't match everything, `lenient` weights put the misreadings first, since
+    error rates are what it is there to predict, and the mean scan second.
+    """
     simulated = [study.simulate(study.unknowns.values(g.position), g.quirks) for g in guesses]
     weights = {}
     for view, real in study.real.items():
@@ -119,6 +128,11 @@ def weigh(study: Study, guesses: Sequence[Guess]) -> Weights:
             [FINEST_LEVEL, FINEST_POWER], [real.levels.shape[-1], real.powers.shape[-1]]
         )
         covariance += np.diag(doubt * np.diag(covariance) + finest**2)
+        if lenient:
+            means = [(twins[view].by_print() - real.by_print()).mean(axis=0) for twins in simulated]
+            misfit = min(mean @ np.linalg.solve(covariance, mean) for mean in means) / len(finest)
+            for start in study.gauges[view].tiers:
+                covariance[start:, start:] *= np.sqrt(np.clip(misfit, 1, MOST_LENIENCE))
         weights[view] = np.linalg.inv(np.linalg.cholesky(covariance))
     return weights
 

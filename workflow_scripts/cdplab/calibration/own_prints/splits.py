@@ -13,7 +13,6 @@ from cdplab.calibration.own_prints.search import (
     Weights,
     descend,
     measure_slopes,
-    misses,
 )
 from cdplab.calibration.own_prints.study import Study
 from cdplab.calibration.own_prints.unknowns import FINE_SCANNER, PRINTER, REPEATS, SCANNER
@@ -86,14 +85,9 @@ def assumed_of_high_resolution(widths_left: Mapping[str, float], study: Study) -
     return [name for name in names if widths and name in assumed]
 
 
-def refit_splits(
-    study: Study, best: Guess, slopes: Slopes, weights: Weights
-) -> dict[str, tuple[Guess, float]]:
-    """For each of `MOVES`, the refitted guess and its misfit."""
+def refit_splits(study: Study, best: Guess, slopes: Slopes, weights: Weights) -> dict[str, Guess]:
+    """For each of `MOVES`, the refitted guess."""
     log.info("Refitting with the assumed settings moved")
-    # A channel that fits badly can't claim to know its settings so well.
-    slack = np.sqrt(max(np.square(misses(study, best, weights)).mean(), 1))
-    looser = {view: matrix / slack for view, matrix in weights.items()}
     unknowns, found = study.unknowns, {}
     for name, factors in MOVES.items():
         values = unknowns.values(best.position)
@@ -101,8 +95,8 @@ def refit_splits(
         moved = [unknowns.names.index(setting) for setting in factors]
         strengths = np.sqrt(COST_OF_STAYING) / (towards - best.position)[moved]
         pull = Pull(np.eye(len(towards))[moved] * strengths[:, None], towards)
-        guess, _, stride = descend(study, best, slopes, looser, LONGEST_STRIDE_WIDTHS / 2, pull)
+        guess, _, stride = descend(study, best, slopes, weights, LONGEST_STRIDE_WIDTHS / 2, pull)
         if len(factors) > 1:  # blur and noise bend the slopes more than the ink does
-            guess = descend(study, guess, measure_slopes(study, guess), looser, stride, pull)[0]
-        found[name] = guess, float(np.square(misses(study, guess, weights)).mean())
+            guess = descend(study, guess, measure_slopes(study, guess), weights, stride, pull)[0]
+        found[name] = guess
     return found

@@ -20,6 +20,8 @@ MOST_PX_PER_DOT = 4
 TEMPLATE_BLURS_DOTS = (0.3, 0.6, 1.1, 2.2)
 COARSEST_BAND_DOTS = 2.5
 PLACES, HISTOGRAM_BINS = 4, 7
+# Three kinds of error, on inked symbols and on bare ones.
+MISREADINGS = 6
 # In units of the real scans' standard deviation.
 FAINTEST = 0.004
 
@@ -67,10 +69,15 @@ class Gauge:
         self._colours = self._blocks(np.stack([self._inked, ~self._inked], axis=-1) * 1.0, 1)
 
         around = self._neighbourhoods(self._reduced(self._standard(levels)))
-        self._reader = np.linalg.lstsq(
-            around.reshape(-1, around.shape[-1]), 1 - 2 * self._inked.ravel().astype(np.float32)
-        )[0]
+        signs = 1 - 2 * self._inked.ravel().astype(np.float32)
+        # At 1 px per symbol, two of the inputs are one.
+        self._reader = np.linalg.lstsq(around.reshape(len(signs), -1), signs, rcond=1e-3)[0]
         self._reader /= (around @ self._reader).std()
+
+    @property
+    def tiers(self) -> tuple[int, int]:
+        """Where the statistics of the mean scan start, after the misreadings, and end."""
+        return MISREADINGS, MISREADINGS + self._basis.shape[-1]
 
     def measure(self, scans: Floats, earlier: Floats | None = None) -> Measured:
         """`scans` are grey from 0 to 1. `earlier` are other scans of the same prints."""
@@ -84,11 +91,11 @@ class Gauge:
         detail = list(self._details(native))
 
         levels = [
+            self._pooled(self._misreadings(whole), self._colours),
             self._pooled([image], self._basis_blocks),
             self._pooled([residual * np.abs(residual)], self._places),
             self._pooled([band * np.abs(band) for band in bands[:4]]),
             self._pooled(list(self._histogram(native))),
-            self._pooled(self._misreadings(whole), self._colours),
         ]
         powers = [
             self._pooled([band * band for band in bands[:-1]] + detail, self._places),
@@ -151,11 +158,12 @@ class Gauge:
         sign = 2 * self._inked.astype(np.float32) - 1
         light = np.clip((self._inner(whole, self._px) - self._otsu) * 2, -0.5, 0.5)
         score = self._neighbourhoods(whole) @ self._reader
-        return [expit(12 * sign * cell_means(light, self._px)), expit(6 * sign * score)]
+        votes = cell_means(light, self._px)
+        return [expit(16 * sign * votes), expit(4 * sign * score), expit(12 * sign * score)]
 
     def _neighbourhoods(self, whole: Floats) -> Floats:
+        whole = whole - self._inner(whole, self._px).mean(axis=(1, 2), keepdims=True)
         cells = cell_means(whole, self._px)
-        cells -= self._inner(cells, 1).mean(axis=(1, 2), keepdims=True)
         middles = whole[:, self._px // 2 :: self._px, self._px // 2 :: self._px]
         maps = [cells, middles, *(_blur(cells, sigma) for sigma in (0.5, 0.8, 1.3))]
         return np.stack([self._inner(each, 1) for each in [*maps, np.ones_like(cells)]], axis=-1)
@@ -210,7 +218,7 @@ def _shrunk(images: Floats, new: int, old: int) -> Floats:
 
 def _hats(values: Floats, low: float, high: float, count: int) -> Iterator[Floats]:
     """Soft membership of `count` classes from `low` to `high`, which is smooth in the values."""
-    scaled = np.clip((values - low) * ((count - 1) / (high - low)), 0, count - 1)
+    scaled = np.clip((values - low) * ((count - 1) / max(high - low, 0.01)), 0, count - 1)
     return (np.maximum(1 - np.abs(scaled - knot), 0) for knot in range(count))
 
 

@@ -90,11 +90,11 @@ class Study:
         crops = crop(templates[:count], self.shape)
         self._dots = torch.from_numpy(enlarge(crops, dots_per_symbol)).float()
         self._dots_per_symbol, self._seed = dots_per_symbol, seed
-        self._gauges, real = {}, {}
+        self.gauges, real = {}, {}
         for name, members in self.prints.items():
             scans = views[name].scans[: len(members)]
             scans = replace(scans, pixels=crop(scans.pixels, self.shape, scans.px_per_symbol))
-            self._gauges[name] = Gauge(Pairs(crops[members], scans), border, block)
+            self.gauges[name] = Gauge(Pairs(crops[members], scans), border, block)
             real[name] = grey(scans.pixels)
         self.real = {name: self._measure(name, real) for name in real}
         self._noise: dict[tuple[str, int, int], Noise] = {}
@@ -146,7 +146,7 @@ class Study:
 
     def _measure(self, view: str, scans: Mapping[str, Floats]) -> Measured:
         earlier = scans[SCANNER][self.prints[view]] if view == REPEATS else None
-        return self._gauges[view].measure(scans[view], earlier)
+        return self.gauges[view].measure(scans[view], earlier)
 
     def _print(self, values: Values, quirks: Floats, twin: int) -> Tensor:
         printer = self.unknowns.printer(values)

@@ -148,14 +148,15 @@ def _scan_priors(scans: Scans) -> dict[str, Prior]:
 def _scanner_priors(scans: Scans) -> dict[str, Prior]:
     pixel_dots = scans.dots_per_symbol / scans.px_per_symbol
     black, white = np.quantile(grey(scans.pixels[:, ::3, ::3]), [0.02, 0.995]).tolist()
+    contrast = max(white - black, 0.02)
     return {
         "blur_um": Prior(math.hypot(0.2, 0.55 * pixel_dots), 0.5),
         "noise_sd": Prior(0.025, 0.9, 1),
         "gamma": Prior(0.6, 0.35),
         "sharpen": Prior(0.4, 1.5, 15),
         "sharpen_radius_um": Prior(math.hypot(0.45, 0.7 * pixel_dots), 0.5),
-        "black": Prior(black, 0.25 * (white - black), additive=True),
-        "contrast": Prior(1.1 * (white - black), 0.35),
+        "black": Prior(black, 0.25 * contrast, additive=True),
+        "contrast": Prior(1.1 * contrast, 0.35),
     }
 
 

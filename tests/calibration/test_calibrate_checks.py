@@ -1,0 +1,55 @@
+"""The checks in the calibration report measure what they say."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.ndimage import correlate
+
+from cdplab.calibration.own_prints import classifier, mean_prediction
+from cdplab.calibration.own_prints.classifier import tell_apart
+from cdplab.calibration.own_prints.figures import corner_side
+from cdplab.calibration.own_prints.mean_prediction import fit_filter, prediction_errors
+from cdplab.calibration.own_prints.simulator import Simulator, trimmed
+from cdplab.calibration.sample import Sample
+from cdplab.config.preset_files import load_printer, load_scanner
+from cdplab.images import Pairs, Scans, grey
+from cdplab.seeds import Seed
+
+TRUTH = Simulator(load_printer("indigo5500"), load_scanner("v850-2400")).without_variation()
+REAL = Sample(Seed(1), 8, 32).scanned(TRUTH.printer, TRUTH.scanner)
+
+
+def test_the_filter_finds_a_linear_channel():
+    kernel = np.random.default_rng(0).random((1, 7, 7))
+    pixels = np.round(correlate(REAL.templates * 1.0, kernel / kernel.sum()) * 65535)
+    weights = fit_filter(Pairs(REAL.templates, Scans(pixels.astype(np.uint16), 1)))
+    assert weights[:49, 0] == pytest.approx(kernel.ravel() / kernel.sum(), abs=1e-5)
+
+
+def test_a_few_prints_give_the_error_of_the_mean_of_many(monkeypatch):
+    many = grey(trimmed(TRUTH.twins(REAL[:4], Seed(2), 60)).scans.pixels)
+    means = many.reshape(4, 60, *many.shape[1:]).mean(axis=1)
+    exact = np.sqrt(np.square(means - grey(trimmed(REAL[:4]).scans.pixels)).mean())
+    monkeypatch.setattr(mean_prediction, "MOST_COPIES", 6)  # uncorrected, 8% too high
+    errors = prediction_errors(REAL[:4], TRUTH, fit_filter(REAL[4:]), Seed(3), 4)
+    assert errors.calibrated.mean() == pytest.approx(exact, rel=0.03)
+    assert exact < errors.linear.mean() < errors.flat.mean()
+
+
+@pytest.mark.parametrize("noise_sd", [None, 0.1], ids=["same", "noisier"])
+def test_the_network_finds_only_differences_that_are_there(noise_sd, monkeypatch):
+    brief = classifier.TRAINING.model_copy(update={"steps_per_epoch": 100})
+    monkeypatch.setattr(classifier, "TRAINING", brief)
+    rival = (
+        replace(TRUTH, scanner=load_scanner("v850-2400", noise_sd=noise_sd)) if noise_sd else TRUTH
+    )
+    twins = rival.twins(REAL, Seed(2))
+    told = tell_apart((REAL[:4], twins[:4]), (REAL[4:], twins[4:]), Seed(3))
+    assert told.patches == 2 * 4 * 16
+    assert told.low > 0.5 if noise_sd else told.low < 0.5 < told.high
+
+
+@pytest.mark.parametrize("symbols", [(14, 14), (24, 200), (64, 64), (228, 228)])
+def test_a_picture_shows_a_small_part_of_a_template(symbols):
+    assert 0 < corner_side(symbols) ** 2 <= symbols[0] * symbols[1] / 16

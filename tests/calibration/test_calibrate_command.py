@@ -1,0 +1,170 @@
+"""`cdplab calibrate`, from a folder to presets and a report, with every stage cut short."""
+
+import shutil
+
+import pytest
+import yaml
+from PIL import Image
+from typer.testing import CliRunner
+
+from cdplab.calibration.own_prints import checks, classifier, fit, mean_prediction, search
+from cdplab.calibration.own_prints.folder import read_folder
+from cdplab.channel.simulate import print_and_scan
+from cdplab.cli.main import app
+from cdplab.config.preset_files import PRESET_FOLDER, load_printer, load_scanner, load_uncertainty
+from cdplab.errors import CdplabError
+from cdplab.scans.image_files import read_template
+from cdplab.seeds import Seed
+from support import plan_of
+
+
+def cdplab(*arguments, exit_code=0):
+    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == exit_code, result.output
+    return result.output
+
+
+def scan(folder, kind, count, ppi):
+    (folder / kind).mkdir()
+    printer, scanner = load_printer("phaser6500"), load_scanner("v850-9600", resolution_ppi=ppi)
+    for code, path in enumerate(sorted((folder / "templates").iterdir())[:count]):
+        template = read_template(path, 100)[None]
+        scans = print_and_scan(
+            template, printer, scanner, [Seed(code)], scan=kind, dots_per_symbol=2
+        )
+        Image.fromarray(scans.pixels[0]).save(folder / kind / path.name)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _briefly():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(fit, "FULL", (fit.Stage(2, 2_000, 2),))
+        patch.setattr(fit, "STARTS", fit.STARTS[:1])
+        patch.setattr(search, "STEPS_PER_ROUND", 1)
+        patch.setattr(checks, "SIMULATED_PRINTS", 8)
+        patch.setattr(mean_prediction, "MOST_COPIES", 4)
+        brief = classifier.TRAINING.model_copy(update={"steps_per_epoch": 2})
+        patch.setattr(classifier, "TRAINING", brief)
+        yield
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("prints") / "my <b>prints"
+    cdplab(
+        "sheet", "-o", folder, "--dpi", 300, "--symbols", 32, "--dots-per-symbol", 2, "--count", 5
+    )
+    scan(folder, "originals", 4, 900)
+    scan(folder, "repeats", 1, 900)
+    scan(folder, "high_resolution", 1, 1800)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def output(folder):
+    said = cdplab("calibrate", folder, "-o", folder.parent / "fitted")
+    assert "Assumed" not in said
+    assert "no partner" in said
+    return folder.parent / "fitted"
+
+
+@pytest.fixture
+def copy(folder, tmp_path):
+    return shutil.copytree(folder, tmp_path / "copy")
+
+
+def test_the_presets_have_the_scale_of_the_sheet_and_of_the_scans(output):
+    printer = load_printer(output / "printer.yaml")
+    scanners = [
+        load_scanner(output / f"{name}.yaml") for name in ("scanner", "high_resolution_scanner")
+    ]
+    assert printer.resolution_dpi == 300
+    assert [each.px_per_symbol(printer.dot_pitch_um, 2) for each in scanners] == [3, 6]
+
+
+def test_an_experiment_can_name_the_presets(output):
+    plan = plan_of(
+        "templates: {dots_per_symbol: 2}",
+        printers=[str(output / "printer.yaml")],
+        scanners=[str(output / "scanner.yaml")],
+        attacker_scanner=str(output / "high_resolution_scanner.yaml"),
+    )
+    assert plan.of("write_report")
+
+
+def test_the_printer_carries_its_uncertainty(output):
+    path = output / "printer.yaml"
+    uncertainty, printer = load_uncertainty(path), load_printer(path)
+    assert not uncertainty.applies_to(load_scanner(output / "scanner.yaml"))
+    assert not uncertainty.applies_to(load_scanner(output / "high_resolution_scanner.yaml"))
+    assert uncertainty.applies_to(load_scanner("phone"))
+    darker, paler = (
+        load_printer(path, **uncertainty.alternatives[n]) for n in ("darker_ink", "paler_ink")
+    )
+    assert darker.ink_absorption > paler.ink_absorption
+    assert f"paper_white: {printer.paper_white}  # assumed\n" in path.read_text()
+
+
+def test_the_report_lists_every_pair_and_keeps_names_as_text(output):
+    page = (output / "report.html").read_text(encoding="utf-8")
+    assert "2 were fitted and 2 held out" in page
+    assert page.count("<td>held out</td>") == 2
+    assert "my &lt;b&gt;prints" in page
+    assert "<b>" not in page
+    assert "nan" not in page.split("<h2>")[1]
+
+
+def test_earlier_presets_are_kept(folder, output):
+    before = (output / "printer.yaml").read_bytes()
+    assert "--force" in cdplab("calibrate", folder, "-o", output, exit_code=2)
+    assert (output / "printer.yaml").read_bytes() == before
+
+
+def test_one_pair_and_no_sheet_replaces_a_calibration_when_forced(copy, output, tmp_path):
+    for path in [*copy.glob("sheet-*"), *sorted((copy / "originals").iterdir())[1:]]:
+        path.unlink()
+    shutil.rmtree(copy / "high_resolution")
+    again = shutil.copytree(output, tmp_path / "again")
+    said = cdplab("calibrate", copy, "-o", again, "--force")
+    assert "Assumed a printer of 600 dpi" in said
+    assert "Assumed 1 printer dot" in said
+    assert "printer.resolution_dpi" in load_uncertainty(again / "printer.yaml").assumed
+    assert "lower part held out" in (again / "report.html").read_text(encoding="utf-8")
+    assert not (again / "high_resolution_scanner.yaml").exists()
+
+
+@pytest.mark.parametrize(
+    ("kind", "message"), [("repeats", "copy of its original"), ("high_resolution", "Scan finer")]
+)
+def test_originals_passed_off_as_rescans_are_refused(copy, kind, message):
+    shutil.copytree(copy / "originals", copy / kind, dirs_exist_ok=True)
+    with pytest.raises(CdplabError, match=message):
+        read_folder(copy)
+
+
+def test_sheets_with_different_dots_are_refused(copy):
+    earlier = set((copy / "templates").iterdir())
+    cdplab("sheet", "-o", copy, "--symbols", 32, "--count", 1)
+    [new] = set((copy / "templates").iterdir()) - earlier
+    assert read_folder(copy).printer_dpi == 300  # while none of its codes is scanned
+    shutil.copy(new, copy / "originals")
+    with pytest.raises(CdplabError, match="300 dpi with 2 per symbol and 600 dpi"):
+        read_folder(copy)
+
+
+def test_a_folder_that_is_no_data_set_leaves_nothing_behind(tmp_path):
+    assert "templates/" in cdplab("calibrate", tmp_path, "-o", tmp_path / "out", exit_code=2)
+    assert not (tmp_path / "out").exists()
+
+
+def test_other_presets_have_no_uncertainty():
+    assert load_uncertainty("indigo5500") is None
+    assert load_uncertainty(PRESET_FOLDER / "memoryless-gaussian.yaml") is None
+
+
+def test_a_bad_alternative_is_named(output, tmp_path):
+    settings = yaml.safe_load((output / "printer.yaml").read_text())
+    settings["uncertainty"]["alternatives"]["paler_ink"]["threshold"] = 7
+    (tmp_path / "edited.yaml").write_text(yaml.safe_dump(settings))
+    with pytest.raises(CdplabError, match=r"alternatives\.paler_ink: threshold"):
+        load_uncertainty(tmp_path / "edited.yaml")
