@@ -17,6 +17,7 @@ GAP_SDS = 5.0  # and falls short of it by more than chance allows
 CLEAR_LEVEL = 0.5
 MANY_CLEAR_ERRORS = 0.12
 ISLAND_SIDES = (7, 8, 10, 13)
+ISLAND_ERRORS = 0.05
 ISLAND_NATS = 4.0
 
 
@@ -59,7 +60,7 @@ def _island(wanted: Floats, seen: Floats) -> str | None:
     for side in ISLAND_SIDES:
         whole = slice(side // 2, -((side - 1) // 2))
         local = cv2.blur(wrong.astype(np.float32), (side, side))[whole, whole]
-        if not local.size or (least := float(local.min())) >= rate:
+        if not local.size or (least := float(local.min())) > ISLAND_ERRORS:
             continue
         surprise = (1 - least) * np.log((1 - least) / (1 - rate))
         surprise += least * np.log(max(least, 1e-9) / rate)

@@ -24,6 +24,7 @@ MIN_CORRELATION_SDS = 3.5
 BUMP_COUNTS = (4, 6, 9, 13)
 MIN_CELLS_PER_BUMP = 4
 NOISE_BLOCK_CELLS = 4
+NOISE_LEFT = 0.7  # the share of independent noise that outlasts taking off the neighbours' mean
 
 
 def refine(template: Patterns, pyramid: Pyramid, guess: Guess) -> Placement | None:
@@ -91,6 +92,9 @@ def _standardised(slopes: Floats, residual: Floats) -> tuple[Floats, Floats]:
     """Both over the noise, measured on blocks because neighbouring samples err together."""
     block = NOISE_BLOCK_CELLS * SAMPLES_PER_CELL
     pulls = [cv2.blur(slope * residual, (block, block)) for slope in slopes]
+    # What neighbouring blocks agree on is misalignment still to be fitted, not noise.
+    pulls = [pull - cv2.blur(pull, (2 * block + 1, 2 * block + 1)) for pull in pulls]
     variance = block**2 * np.mean(np.square(pulls)) / (np.mean(slopes * slopes) + 1e-12)
+    variance /= NOISE_LEFT
     noise = np.sqrt(variance + 1e-3, dtype=np.float32)
     return slopes / noise, residual / noise

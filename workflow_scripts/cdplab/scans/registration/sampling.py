@@ -36,7 +36,7 @@ class Pyramid:
         scale = 2**halvings
         patch, x, y = _patch(self.level(halvings), placement, grid, scale)
         if (step_px := steps_px.mean() / scale) > HARMLESS_SHRINK:
-            patch = _floats(cv2.GaussianBlur(patch, (0, 0), 0.4 * math.sqrt(step_px**2 - 1)))
+            patch = _floats(cv2.GaussianBlur(patch, (0, 0), 0.5 * math.sqrt(step_px**2 - 0.5)))
         kernel = cv2.INTER_LINEAR if step_px > 0.9 else cv2.INTER_CUBIC
         return _floats(cv2.remap(patch, x, y, kernel, borderMode=cv2.BORDER_REPLICATE))
 

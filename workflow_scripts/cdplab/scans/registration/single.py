@@ -24,6 +24,7 @@ from cdplab.scans.registration.texture import SAMPLES_PER_CELL, grid_for
 MIN_SYMBOLS = 8
 MIN_NATIVE_PX_PER_SYMBOL = 0.8
 SEARCH_NATS = 25.0  # a search stands for about 10^11 distinct homographies
+MAX_MISSES = 4  # fits that find the code and are refused
 MAX_DOUBT_SYMBOLS = 0.3
 OVERHANG_SYMBOLS = 0.3  # how far the centre of an outer symbol may lie off the image
 
@@ -96,17 +97,21 @@ def locate(
         0.0,
         "The code was not found. The image shows another code or none, or is too blurred.",
     )
+    misses = 0
     for guess in tried:
         placement = refinement.refine(template, pyramid, guess)
         if placement is None:
             continue
         seen = detail(cell_means(pyramid.view(placement, grid), SAMPLES_PER_CELL))
         located = Located(placement, weigh(wanted, seen, search_nats + placement.warp_nats))
+        misses += located.evidence.match >= MIN_MATCH
         # A poorer fit of something already refused must not slip through by hiding the flaw.
         if located.evidence.match >= max(MIN_MATCH, nearest_miss[0]):
             if (fault := _fault(located, pyramid.image.shape)) is None:
                 return located
             nearest_miss = max(nearest_miss, (located.evidence.match, fault))
+        if misses == MAX_MISSES:
+            break
     raise RegistrationError(nearest_miss[1])
 
 

@@ -13,7 +13,11 @@ from cdplab.images import Floats
 from cdplab.scans.registration.placement import Placement, bumps, centres, rectangle
 
 WARP_SDS_SYMBOLS = np.geomspace(0.005, 4, 30)
-MIN_GAIN_NATS = 6.0  # for a warp or a tilt to be believed
+TILT_COST_NATS = 6.0
+WARP_COST_NATS = 2.0
+# Fine warps need more evidence. A printer's jitter looks like one, but it belongs to the print and
+# must not be straightened.
+BUMP_COST_NATS = 0.25
 
 # A small homography moves (x, y) by quadratics. Entries: parameter, axis, power of y, power of x.
 _HOMOGRAPHY_TERMS = (
@@ -57,14 +61,14 @@ def _solve(placement: Placement, weights: Floats, pulls: Floats, count: int) -> 
         narrowing = 1 + variances * precisions.clip(0)
         means = variances * drive / narrowing
         gains = 0.5 * (means * drive - np.log(narrowing)).sum(axis=1)
-        if gains[best := gains.argmax()] > MIN_GAIN_NATS:
+        gains -= WARP_COST_NATS + BUMP_COST_NATS * count**2
+        if gains[best := gains.argmax()] > 0:
             heights = directions @ means[best]
             nats = 0.5 * (np.log(narrowing[best]) + means[best] ** 2 / variances[best]).sum()
-            fitted = replace(
-                _moved(placement, change - coupling.T @ heights, covariance),
-                warp=heights.reshape(2, count, count),
-                warp_nats=float(nats),
-            )
+            change -= coupling.T @ heights
+            warp = _carried(placement.shape, heights.reshape(2, count, count), change)
+            moved = _moved(placement, change, covariance)
+            fitted = replace(moved, warp=warp, warp_nats=float(nats))
             return _Solution(float(gains[best]), fitted)
     return _Solution(
         0, _moved(placement, _without_idle_tilt(placement, change, covariance), covariance)
@@ -76,22 +80,46 @@ def _without_idle_tilt(placement: Placement, change: Floats, covariance: Floats)
     depth = placement.homography[2] @ _from_unit(placement.shape)
     tilt = change[6:] - max(placement.shape) * depth[:2] / depth[2]
     pull = np.linalg.solve(covariance[6:, 6:], tilt)
-    return change if tilt @ pull / 2 > MIN_GAIN_NATS else change - covariance[:, 6:] @ pull
+    return change if tilt @ pull / 2 > TILT_COST_NATS else change - covariance[:, 6:] @ pull
 
 
 def _moved(placement: Placement, change: Floats, covariance: Floats) -> Placement:
-    """After a change in the 8 parameters, which are in symbols about the code's centre."""
-    shape, side = placement.shape, max(placement.shape)
-    small = np.append(change * [1, 1, 1, 1, 1, 1, -1, -1], 0).reshape(3, 3) / side
+    shape = placement.shape
     from_unit = _from_unit(shape)
-    homography = placement.homography @ from_unit @ (np.eye(3) + small) @ np.linalg.inv(from_unit)
+    homography = placement.homography @ _matrix(shape, change)
 
-    x, y = (rectangle(shape) - from_unit[:2, 2]).T / side
-    levers = np.zeros((2, 4, 8))
-    for parameter, axis, y_power, x_power in _HOMOGRAPHY_TERMS:
-        levers[axis, :, parameter] = y**y_power * x**x_power
+    levers = _levers(shape, rectangle(shape))
     doubt = float(np.sqrt(np.abs((levers @ covariance * levers).sum(axis=-1)).max()))
     return Placement(shape, homography / (homography[2] @ from_unit[:, 2]), doubt_symbols=doubt)
+
+
+def _carried(shape: tuple[int, int], warp: Floats, change: Floats) -> Floats:
+    """The warp that, with the homography applied after it, moves points as their sum would.
+
+    The two can largely cancel, and then the difference between composing and adding matters.
+    """
+    basis = bumps(2 * len(warp[0]), len(warp[0]))
+    y, x = np.meshgrid(*(centres(len(basis)) * side for side in shape), indexing="ij")
+    points, field = np.column_stack([x.ravel(), y.ravel()]), basis @ warp @ basis.T
+    summed = points + field.reshape(2, -1).T + (_levers(shape, points) @ change).T
+    needed = Placement(shape, np.linalg.inv(_matrix(shape, change))).project(summed) - points
+    onto_bumps = np.linalg.pinv(basis)
+    return onto_bumps @ needed.T.reshape(field.shape) @ onto_bumps.T
+
+
+def _levers(shape: tuple[int, int], points: Floats) -> Floats:
+    """(2, points, 8): how far each parameter moves each point, along x and y."""
+    x, y = (points - _from_unit(shape)[:2, 2]).T / max(shape)
+    levers = np.zeros((2, len(points), 8))
+    for parameter, axis, y_power, x_power in _HOMOGRAPHY_TERMS:
+        levers[axis, :, parameter] = y**y_power * x**x_power
+    return levers
+
+
+def _matrix(shape: tuple[int, int], change: Floats) -> Floats:
+    """The homography of the 8 parameters, which are in symbols about the code's centre."""
+    small = np.append(change * [1, 1, 1, 1, 1, 1, -1, -1], 0).reshape(3, 3) / max(shape)
+    return _from_unit(shape) @ (np.eye(3) + small) @ np.linalg.inv(_from_unit(shape))
 
 
 def _from_unit(shape: tuple[int, int]) -> Floats:

@@ -64,6 +64,6 @@ def _surroundings(pen: ImageDraw.ImageDraw, sheet: Sheet, page: int) -> None:
     )
     start = left + 2 * marker
     size = dots(HEADER_TYPE_MM)
-    width = pen.textbbox((0, 0), header, ImageFont.load_default(size))[2]
-    size = max(1, min(size, int(size * (right - marker - start) / width)))
+    while size > 1 and pen.textbbox((start, top), header, ImageFont.load_default(size))[2] > right:
+        size = size * 9 // 10
     pen.text((start, top), header, INK, ImageFont.load_default(size), spacing=size // 3)

@@ -1,0 +1,173 @@
+"""The `sheet` command, checked through poppler."""
+
+import json
+import secrets
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from typer.testing import CliRunner
+
+from captures import seeded_sheet
+from cdplab.cli.main import app
+from cdplab.errors import CdplabError
+from cdplab.images import enlarge
+from cdplab.scans.image_files import read_scan
+from cdplab.scans.sheets import pdf, writing
+from cdplab.scans.sheets.drawing import draw_page
+from cdplab.scans.sheets.layout import SheetSpec
+from cdplab.scans.sheets.manifest import read_sheet, read_sheets, read_templates
+from support import ROOT
+
+V1_SHEET = ROOT / "tests/formats/v1/sheet"
+SMALL = ["--paper", "60x60", "--count", "3"]
+
+
+def sheet_command(folder, *options, exit_code=0):
+    arguments = ["sheet", "-o", str(folder), *options]
+    result = CliRunner().invoke(app, arguments, catch_exceptions=False)
+    assert result.exit_code == exit_code, result.output
+    return result.output
+
+
+def assert_holds_its_codes(ink, sheet, page, templates):
+    """Every dot of every code, within a quiet zone with no ink at all."""
+    quiet, side = sheet.quiet_zone_dots, sheet.symbols * sheet.dots_per_symbol
+    assert ink.shape == (sheet.page_height_dots, sheet.page_width_dots)
+    for code in sheet.on_page(page):
+        area = ink[code.top_dots - quiet :, code.left_dots - quiet :]
+        np.testing.assert_array_equal(
+            area[: side + 2 * quiet, : side + 2 * quiet],
+            np.pad(enlarge(templates[code.id], sheet.dots_per_symbol), quiet),
+        )
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.skipif(not shutil.which("pdftoppm"), reason="poppler is not installed")
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--printer-dpi 600",
+        "--printer-dpi 812.8 --paper a5 --symbols 228 --count 20",
+        "--printer-dpi 300 --paper letter --dots-per-symbol 3 --count 70",
+        "--printer-dpi 1200 --paper 63.5x70 --dots-per-symbol 2 --count 7",
+        "--printer-dpi 2438.4 --paper 45x55 --count 1",
+    ],
+)
+def test_poppler_and_the_tiff_give_back_every_dot(tmp_path, options):
+    sheet_command(tmp_path, *options.split())
+    _, [sheet] = read_sheets(tmp_path)
+    templates, document = read_templates(tmp_path, [sheet]), tmp_path / f"{sheet.name}.pdf"
+    command = ["pdftoppm", "-gray", "-r", str(sheet.printer_dpi), document, tmp_path / "page"]
+    assert subprocess.run(command, check=True, capture_output=True).stderr == b""
+    rasters = sorted(tmp_path.glob("page-*.pgm"))
+    assert len(rasters) == sheet.pages
+    for page, raster in enumerate(rasters, 1):
+        with Image.open(writing.tiff_path(tmp_path, sheet, page)) as tiff:
+            assert tiff.mode == "1"
+            assert tiff.info["dpi"] == pytest.approx([sheet.printer_dpi] * 2)
+            paper = np.asarray(tiff)
+        assert np.array_equal(read_scan(raster), paper * np.uint8(255))
+        assert_holds_its_codes(~paper, sheet, page, templates)
+
+
+@pytest.mark.parametrize("dpi", [150, 600, 2400])
+def test_a_full_page_stays_within_its_margins(dpi):
+    sheet, templates = seeded_sheet(0, printer_dpi=dpi, paper="70x80", count=40, symbols=24)
+    ink = ~np.asarray(draw_page(sheet, 1, templates))
+    assert sheet.pages > 1
+    assert_holds_its_codes(ink, sheet, 1, templates)
+    margin = int(11.5 * dpi / 25.4)
+    assert ink[margin:-margin, margin:-margin].sum() == ink.sum()
+
+
+def test_every_symbol_comes_from_the_operating_system(monkeypatch):
+    stream = np.random.default_rng(0).bytes(4 * 200**2)
+    monkeypatch.setattr(secrets, "token_bytes", lambda count: stream[:count])
+    template = writing.secret_template(200, 0.3)
+    assert template.mean() == pytest.approx(0.3, abs=0.01)
+    stream = stream[:-4] + (b"\xff" if template[-1, -1] else b"\x00") * 4
+    assert np.argwhere(writing.secret_template(200, 0.3) != template).tolist() == [[199, 199]]
+
+
+def test_sheets_share_a_folder_and_no_code(tmp_path):
+    sheet_command(tmp_path, *SMALL)
+    first = contents(tmp_path)
+    sheet_command(tmp_path, *SMALL)
+    assert first.items() < contents(tmp_path).items()
+    templates = read_templates(*read_sheets(tmp_path))
+    assert len({template.tobytes() for template in templates.values()}) == 6
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="file modes are POSIX")
+def test_only_the_owner_can_read_a_sheet(tmp_path):
+    sheet_command(tmp_path, *SMALL)
+    assert {path.stat().st_mode & 0o777 for path in contents(tmp_path)} == {0o600}
+
+
+def test_a_clash_of_ids_overwrites_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr(secrets, "choice", lambda letters: letters[0])
+    sheet_command(tmp_path, *SMALL)
+    (tmp_path / "templates/bbbbbbbb-0001.png").unlink()
+    before = contents(tmp_path)
+    assert "never overwritten" in sheet_command(tmp_path, *SMALL, exit_code=2)
+    assert contents(tmp_path) == before
+
+
+def test_an_interrupted_sheet_leaves_no_files(tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(pdf, "document", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        writing.write_sheet(SheetSpec(paper="60x60", count=3), tmp_path)
+    assert contents(tmp_path) == {}
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--paper a44", "Did you mean 'a4'"),
+        ("--paper 20x20", "doesn't fit"),
+        ("--printer-dpi 4800", "smaller paper"),
+        ("--printer-dpi nan", "printer_dpi"),
+        ("--symbols 600 --dots-per-symbol 2", "at most 1024"),
+        ("--ink-density 50", "out of range"),
+        ("--count 0", "out of range"),
+        ("--count 9000 --paper 60x60", "several sheets"),
+    ],
+)
+def test_bad_options_write_nothing(tmp_path, options, message):
+    assert message in sheet_command(tmp_path / "new", *options.split(), exit_code=2)
+    assert not (tmp_path / "new").exists()
+
+
+def test_a_version_1_sheet_opens():
+    folder, [sheet] = read_sheets(V1_SHEET)
+    assert (sheet.printer_dpi, sheet.symbols, sheet.dots_per_symbol) == (203.2, 24, 2)
+    assert len(sheet.codes) == 2
+    ink = read_scan(folder / f"{sheet.name}.tif") == 0
+    assert_holds_its_codes(ink, sheet, 1, read_templates(folder, [sheet]))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"format_version": 2, "new": 1}, "version 2.*Upgrade"),
+        ({"format": "model"}, "not the manifest"),
+        ({"codes": [{"id": "../up", "page": 1, "left_dots": 0, "top_dots": 0}]}, "A name is"),
+    ],
+)
+def test_a_foreign_manifest_is_refused_by_name(tmp_path, change, message):
+    [source] = V1_SHEET.glob("*.json")
+    path = Path(tmp_path, "changed.json")
+    path.write_text(json.dumps(json.loads(source.read_text()) | change))
+    with pytest.raises(CdplabError, match=f"changed.json.*{message}"):
+        read_sheet(path)
