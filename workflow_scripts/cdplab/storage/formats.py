@@ -9,7 +9,7 @@ from typing import Any
 
 from cdplab.errors import CdplabError
 
-FORMAT_VERSIONS = {"image set": 1, "scores": 1, "model": 1, "results": 1}
+FORMAT_VERSIONS = {"image set": 1, "scores": 1, "model": 1, "verifier": 1, "results": 1}
 
 _LIBRARIES = {
     "torch": "torch",

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from json import JSONDecodeError
 from pathlib import Path
 from typing import Any
 
@@ -26,19 +27,34 @@ class Model:
 
 
 def write_model(path: Path, model: Model, provenance: Mapping[str, Any]) -> None:
-    # safetensors writes an array's memory as it lies, whatever its strides.
-    arrays = {name: np.array(values, order="C") for name, values in model.arrays.items()}
-    header = write_header("model", provenance, history=model.history, samples=model.samples)
-    with atomic_path(path) as partial:
-        partial.write_bytes(save(arrays, {"cdplab": header}))
+    details = {"history": model.history, "samples": model.samples}
+    write_arrays(path, "model", model.arrays, provenance, **details)
 
 
 def read_model(path: Path | str) -> Model:
+    arrays, header = read_arrays(Path(path), "model")
+    return Model(arrays, header["history"], header["samples"])
+
+
+def write_arrays(
+    path: Path,
+    kind: str,
+    arrays: Mapping[str, NDArray[Any]],
+    provenance: Mapping[str, Any],
+    **details: Any,
+) -> None:
+    # safetensors writes an array's memory as it lies, whatever its strides.
+    packed = {name: np.array(values, order="C") for name, values in arrays.items()}
+    with atomic_path(path) as partial:
+        partial.write_bytes(save(packed, {"cdplab": write_header(kind, provenance, **details)}))
+
+
+def read_arrays(path: Path, kind: str) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
+    """The arrays and the header of a file in the format `kind`."""
     try:
         with safe_open(path, "numpy") as file:
-            header = read_header((file.metadata() or {}).get("cdplab"), "model", Path(path))
+            header = read_header((file.metadata() or {}).get("cdplab"), kind, path)
             names = file.keys()
-            arrays = {name: file.get_tensor(name) for name in names}
-            return Model(arrays, header["history"], header["samples"])
-    except (OSError, SafetensorError) as error:
+            return {name: file.get_tensor(name) for name in names}, header
+    except (OSError, SafetensorError, JSONDecodeError) as error:
         raise CdplabError(f"{path} can't be read: {error}") from None

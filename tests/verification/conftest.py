@@ -1,0 +1,84 @@
+"""One small model, enrolled on simulated prints that stand for real ones."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+from cdplab.channel.simulate import one_thread, print_and_scan
+from cdplab.cli.main import app
+from cdplab.config.preset_files import PRESET_FOLDER, load_printer, load_scanner
+from cdplab.scans.image_files import write_scan
+from cdplab.seeds import Seed
+from cdplab.verification.enrolment import enroll
+from cdplab.verification.settings import QUICK, Settings
+
+SIDE, ENROLLED, RESCANNED, FAKED = 48, 40, 6, 6
+
+
+@dataclass(frozen=True)
+class Shop:
+    def templates(self, purpose, count):
+        return Seed(3).child(purpose).generator().random((count, SIDE, SIDE)) < 0.5
+
+    def scan(self, patterns, purpose, scanner="v850-2400", name=""):
+        prints = [Seed(3).child(purpose, number) for number in range(len(patterns))]
+        devices = load_printer("indigo5500"), load_scanner(scanner)
+        return print_and_scan(patterns, *devices, prints, scan=name)
+
+    def fakes(self, templates, wrong=0.08):
+        flips = Seed(3).child("flips").generator().random(templates.shape) < wrong
+        return self.scan(templates ^ flips, "fakes").pixels
+
+    def write(self, folder, images):
+        for number, image in enumerate(images):
+            pixels = ~image * np.uint8(255) if image.dtype == bool else image
+            write_scan(Path(folder) / f"{number}.png", pixels)
+
+
+@pytest.fixture(scope="session")
+def shop():
+    return Shop()
+
+
+@pytest.fixture(scope="session")
+def folder(shop, tmp_path_factory):
+    folder, templates = tmp_path_factory.mktemp("prints"), shop.templates("enrolled", ENROLLED)
+    shop.write(folder / "templates", templates)
+    shop.write(folder / "originals", shop.scan(templates, "enrolled").pixels)
+    shop.write(folder / "repeats", shop.scan(templates[:RESCANNED], "enrolled", name="2").pixels)
+    shop.write(folder / "fakes/copy shop", shop.fakes(templates[:FAKED]))
+    shutil.copy(PRESET_FOLDER / "indigo5500.yaml", folder / "printer.yaml")
+    shutil.copy(PRESET_FOLDER / "v850-2400.yaml", folder / "scanner.yaml")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def verifier(folder):
+    less = {"reference_steps": 20, "attacker_steps": 100, "practice_codes": 8, "choice_codes": 4}
+    effort = QUICK.model_copy(update=less | {"reprints": 8, "photocopies": 6})
+    with one_thread():
+        return enroll(folder, Settings(calibration=folder, effort=effort))
+
+
+@pytest.fixture(scope="session")
+def fresh(shop):
+    """Templates that the model has never seen, and a scan of an original of each."""
+    templates = shop.templates("fresh", 40)
+    return templates, shop.scan(templates, "fresh").pixels
+
+
+@pytest.fixture
+def cdplab(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, exit_code=0):
+        result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+        assert result.exit_code == exit_code, result.output
+        return result
+
+    with one_thread():
+        yield run

@@ -1,0 +1,1 @@
+"""Enrolling a user's own codes, and verdicts on captures of them."""

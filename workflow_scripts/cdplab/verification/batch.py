@@ -1,0 +1,114 @@
+"""Verdicts on files: one image, or each of a folder."""
+
+import os
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from cdplab.config.data_folders import code_id, find_images, folder_tree, in_order, is_image
+from cdplab.errors import CdplabError
+from cdplab.images import enlarge
+from cdplab.scans.image_files import write_scan
+from cdplab.verification.verdicts import Result, Verdict
+from cdplab.verification.verifier import Examined, Verifier
+
+MOST_THREADS = 4
+
+
+@dataclass(frozen=True)
+class Item:
+    image: Path
+    template: Path | None
+    enrolled: Path | None = None
+    map: Path | None = None
+    """Where to write the map of suspect symbols, if anywhere."""
+
+
+def find_items(
+    templates: Path, images: Path, enrolled: Path | None = None, maps: Path | None = None
+) -> list[Item]:
+    """Each of the first three is a file or a folder. In a folder, an image's partner has its id."""
+    paths = [images] if not images.is_dir() else _images_below(images)
+    if images.is_dir() and enrolled and not enrolled.is_dir():
+        raise CdplabError(f"{images} is a folder, so {enrolled} must be one too.")
+    partners = {
+        source: find_images(source, nested=True)
+        for source in (templates, enrolled)
+        if source and source.is_dir()
+    }
+
+    def partner(source: Path | None, image: Path) -> Path | None:
+        return partners[source].get(code_id(image)) if source in partners else source
+
+    def map_of(image: Path) -> Path | None:
+        return maps / f"{image.relative_to(images)}.png" if maps and images.is_dir() else maps
+
+    items = [Item(p, partner(templates, p), partner(enrolled, p), map_of(p)) for p in paths]
+    if enrolled and not any(item.enrolled for item in items):
+        raise CdplabError(f"{enrolled} has no scan with the id of an image in {images}.")
+    for item in items:
+        if item.map and item.map.exists():
+            raise CdplabError(f"{item.map} exists already. Give the map another name.")
+    return items
+
+
+def verify_item(verifier: Verifier, item: Item) -> Result:
+    return _conclude(verifier, item, _examine(verifier, item))
+
+
+def verify_items(verifier: Verifier, items: Sequence[Item]) -> Iterator[tuple[Item, Result]]:
+    """In order. A file that can't be judged has the verdict `error`, and stops nothing."""
+    threads = min(os.cpu_count() or 1, MOST_THREADS)
+    with_enrolled = any(item.enrolled for item in items)
+    with ThreadPoolExecutor(threads) as pool:
+        ahead: deque[Future[Examined]] = deque()
+        for number, item in enumerate(items):
+            for later in items[number + len(ahead) : number + threads + 1]:
+                ahead.append(pool.submit(_examine, verifier, later))
+            try:
+                result = _conclude(verifier, item, ahead.popleft().result())
+            except (CdplabError, OSError) as error:
+                record = verifier.record
+                result = Result(Verdict.ERROR, None, record.threshold, record.method, str(error))
+            if with_enrolled and not item.enrolled:
+                result = replace(result, reason=f"{result.reason} It has no enrolled scan.")
+            yield item, result
+
+
+def overall(verdicts: Sequence[Verdict]) -> Verdict:
+    """Genuine only if all are. An error comes first, since the answer is then incomplete."""
+    gravest_first = (Verdict.ERROR, Verdict.FAKE, Verdict.TOO_POOR, Verdict.GENUINE)
+    return next((verdict for verdict in gravest_first if verdict in verdicts), Verdict.ERROR)
+
+
+def _images_below(folder: Path) -> list[Path]:
+    """Several may have one id, as an original and its copies do."""
+    found = {str(path): path for each in folder_tree(folder) for path in _images_in(each)}
+    if not found:
+        raise CdplabError(f"{folder} has no images.")
+    return [found[name] for name in in_order(found)]
+
+
+def _images_in(folder: Path) -> list[Path]:
+    return [
+        path
+        for path in folder.iterdir()
+        if is_image(path) and not path.name.startswith((".", "~$"))
+    ]
+
+
+def _examine(verifier: Verifier, item: Item) -> Examined:
+    if item.template is None:
+        raise CdplabError(f"{item.image} has no template with its id, '{code_id(item.image)}'.")
+    return verifier.examine(item.template, item.image, item.enrolled)
+
+
+def _conclude(verifier: Verifier, item: Item, examined: Examined) -> Result:
+    if item.map and examined.capture:
+        lightness = np.rint(255 * (1 - verifier.suspect_map(examined.capture))).astype(np.uint8)
+        write_scan(item.map, enlarge(lightness, verifier.record.px_per_symbol))
+    return verifier.judge(examined)

@@ -1,0 +1,118 @@
+"""A simulator of the user's own printer and scanner, and of a forger's better scanner."""
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from cdplab.calibration.own_prints.fit import MOST_PRINTS, fit_channel
+from cdplab.calibration.own_prints.outputs import PRINTER_FILE, SCANNER_FILE
+from cdplab.channel.simulate import print_and_scan
+from cdplab.channel.templates import draw_templates
+from cdplab.config.devices import UM_PER_INCH, PrinterSpec, ScannerSpec
+from cdplab.config.preset_files import load_printer, load_scanner
+from cdplab.config.templates import TemplateSpec
+from cdplab.errors import CdplabError
+from cdplab.images import Pairs, Patterns, Scans
+from cdplab.scans.registration.single import RegistrationError
+from cdplab.seeds import Seed
+from cdplab.verification.captures import Capture, align
+
+# The simulator's work grows with the dots, so large codes are simulated in part.
+LONGEST_SIDE_SYMBOLS, LONGEST_SIDE_DOTS, SHORTEST_CUT_SYMBOLS = 64, 128, 32
+FORGER_PX_PER_SYMBOL = (8, 16)
+FORGER_BLUR_DOTS = 0.2
+
+
+@dataclass(frozen=True)
+class Devices:
+    printer: PrinterSpec
+    scanner: ScannerSpec
+    design: TemplateSpec
+    px_per_symbol: int
+    """That of the model, to which every simulated capture is aligned."""
+
+    @property
+    def forgers_scanner(self) -> ScannerSpec:
+        """At least twice as sharp as the verifier's, with half its noise and a neutral tone."""
+        pitch_um = self.printer.dot_pitch_um
+        px_per_symbol = int(np.clip(2 * self.px_per_symbol, *FORGER_PX_PER_SYMBOL))
+        better = {
+            "resolution_ppi": px_per_symbol * UM_PER_INCH / pitch_um / self.design.dots_per_symbol,
+            "blur_um": min(self.scanner.blur_um / 2, FORGER_BLUR_DOTS * pitch_um),
+            "noise_sd": self.scanner.noise_sd / 2,
+        }
+        exact = dict.fromkeys(("offset_um", "shift_um", "scan_blur_sd", "sharpen"), 0.0)
+        neutral = {"gamma": 0.6, "gain": 1.0, "mid": 0.5, "bit_depth": 16}
+        return self.scanner.model_copy(update=better | exact | neutral)
+
+    def templates(self, count: int, seed: Seed) -> Patterns:
+        """Fresh ones: the user's own are secrets, and no simulation needs them."""
+        return draw_templates(self.design, [seed.child("template", n) for n in range(count)])
+
+    def scan(
+        self, patterns: Patterns, seed: Seed, scanner: ScannerSpec | None = None, name: str = ""
+    ) -> Scans:
+        """One seed is one set of prints, each of which has a run of its own."""
+        return print_and_scan(
+            patterns,
+            self.printer,
+            scanner or self.scanner,
+            [seed.child("print", number) for number in range(len(patterns))],
+            scan=name,
+            dots_per_symbol=self.design.dots_per_symbol,
+            symbols_per_side=self.design.symbols,
+        )
+
+    def capture(self, templates: Patterns, patterns: Patterns, seed: Seed) -> list[Capture | None]:
+        """Prints `patterns`, and aligns each scan as `verify` would. None if that fails."""
+        captures: list[Capture | None] = [None] * len(templates)
+        for number, pixels in enumerate(self.scan(patterns, seed).pixels):
+            with suppress(RegistrationError):
+                captures[number] = align(templates[number], pixels, self.px_per_symbol)
+        return captures
+
+    def originals(self, count: int, seed: Seed) -> list[Capture]:
+        templates = self.templates(count, seed)
+        captures = [each for each in self.capture(templates, templates, seed) if each]
+        if len(captures) < max(2, math.ceil(count / 2)):
+            raise CdplabError(
+                "Most simulated prints don't show their codes, so the calibration can't be right. "
+                "Check --dots-per-symbol and --calibration, or print larger codes or symbols."
+            )
+        return captures
+
+
+def read_calibration(folder: Path) -> tuple[PrinterSpec, ScannerSpec]:
+    printer = load_printer(folder / PRINTER_FILE)
+    if not isinstance(printer, PrinterSpec):
+        raise CdplabError(f"{folder / PRINTER_FILE} is not a physical printer.")
+    return printer, load_scanner(folder / SCANNER_FILE)
+
+
+def calibrate_roughly(
+    originals: Sequence[Capture], printer_dpi: float, dots_per_symbol: int, seed: Seed
+) -> tuple[PrinterSpec, ScannerSpec]:
+    some = originals[:MOST_PRINTS]
+    pixels = np.stack([each.pixels.astype(np.uint16) * _to_16_bits(each) for each in some])
+    scans = Scans(pixels, some[0].px_per_symbol, dots_per_symbol)
+    pairs = Pairs(np.stack([each.template for each in some]), scans)
+    fitted = fit_channel(pairs, printer_dpi, seed, rough=True)
+    return fitted.printer, fitted.scanner
+
+
+def design_like(originals: Sequence[Capture], dots_per_symbol: int) -> TemplateSpec:
+    affordable = max(LONGEST_SIDE_DOTS // dots_per_symbol, SHORTEST_CUT_SYMBOLS)
+    area = math.isqrt(originals[0].template.size)
+    return TemplateSpec(
+        symbols=min(area, LONGEST_SIDE_SYMBOLS, affordable),
+        ink_density=float(np.mean([each.template.mean() for each in originals])),
+        dots_per_symbol=dots_per_symbol,
+    )
+
+
+def _to_16_bits(capture: Capture) -> np.uint16:
+    return np.uint16(0xFFFF // np.iinfo(capture.pixels.dtype).max)

@@ -1,0 +1,41 @@
+"""What a user should know about the data behind an enrolment."""
+
+from cdplab.config.templates import TemplateSpec
+from cdplab.verification.material import Material
+from cdplab.verification.split import FEWEST_RUNS_TO_HOLD_OUT_WHOLE, Split
+
+
+def on_the_data(material: Material, split: Split, design: TemplateSpec) -> list[str]:
+    notes, runs = [], len(set(material.runs))
+    if runs == 1:
+        notes.append(
+            "The originals are all of one print run, so the miss rate holds for that run only. "
+            "Ink drifts from run to run: put several in originals/RUN/."
+        )
+    elif not split.whole_runs:
+        notes.append(
+            f"The threshold was set on codes of the same {runs} print runs as were trained on, so "
+            "a new run may be missed more often. Whole runs are held out from "
+            f"{FEWEST_RUNS_TO_HOLD_OUT_WHOLE} of similar size up."
+        )
+    if material.unregistered:
+        notes.append(
+            f"{material.unregistered} of the originals didn't register, and aren't counted in the "
+            "miss rate. Unless they were misnamed, expect to capture as many again."
+        )
+    if design.symbols**2 < material.originals[0].template.size:
+        notes.append(
+            f"The simulated fakes have {design.symbols} by {design.symbols} symbols, fewer than "
+            "the real codes. A larger fake has more errors to give it away."
+        )
+    if material.fakes:
+        notes.append(
+            "The real fakes also helped to choose the score, so their figures may flatter it a "
+            "little. Check it on new ones with `cdplab verify`."
+        )
+    return notes
+
+
+def on_assumptions(dots_known: bool) -> list[str]:
+    assumed = "Assumed 1 printer dot per symbol: give --dots-per-symbol if it is wrong."
+    return [] if dots_known else [assumed]

@@ -1,0 +1,41 @@
+"""Authenticators with what they have learnt, applied to captures."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from cdplab.authenticators.interface import authenticator_module
+from cdplab.config.authenticators import Authenticator, EnrolledPrintSpec
+from cdplab.images import Floats
+from cdplab.runtime import Runtime
+from cdplab.seeds import Seed
+from cdplab.storage.models import Model
+from cdplab.verification.captures import Capture, as_pairs
+
+MISMATCH, CORRELATION = "mismatch", "correlation"
+
+# Scoring draws nothing at random, and a threshold must mean the same on every machine.
+_RUNTIME = Runtime(Seed(0), "cpu")
+_BATCH_CODES = 32
+
+
+@dataclass(frozen=True)
+class Score:
+    spec: Authenticator
+    model: Model = field(default_factory=Model)
+
+    def of(self, captures: Sequence[Capture], enrolled: Sequence[Capture] = ()) -> Floats:
+        score, parts = authenticator_module(self.spec).score, [np.empty(0)]
+        for start in range(0, len(captures), _BATCH_CODES):
+            batch = slice(start, start + _BATCH_CODES)
+            pairs = as_pairs(captures[batch], enrolled[batch])
+            parts.append(score(self.spec, self.model, pairs, _RUNTIME).scores)
+        return np.concatenate(parts)
+
+    def suspect_map(self, capture: Capture) -> Floats:
+        module = authenticator_module(self.spec)
+        return module.suspect_map(self.spec, self.model, as_pairs([capture]), _RUNTIME)[0]
+
+
+SAME_PRINT = Score(EnrolledPrintSpec())
