@@ -26,11 +26,13 @@ WORKFLOW = ["Snakefile", "config.yaml", "rules", "envs", "profiles", "experiment
 
 
 @functools.cache
-def printed_pairs(purpose, count, symbols=32, scanner="v850-6400"):
+def printed_pairs(purpose, count, symbols=32, scanner="v850-6400", scan="", copy=0):
+    """Another `scan` is of the same prints, and another `copy` is a new print of each template."""
     seeds = [Seed(11).child(purpose, code) for code in range(count)]
     templates = draw_templates(TemplateSpec(symbols=symbols), seeds)
-    scans = print_and_scan(templates, load_printer("indigo5500"), load_scanner(scanner), seeds)
-    return Pairs(templates, scans)
+    prints = [seed.child(copy) for seed in seeds] if copy else seeds
+    devices = load_printer("indigo5500"), load_scanner(scanner)
+    return Pairs(templates, print_and_scan(templates, *devices, prints, scan=scan))
 
 
 def plan_of(text, **changes):

@@ -1,4 +1,4 @@
-"""What every attack in the table has to do."""
+"""What every estimating attack in the table has to do."""
 
 from dataclasses import replace
 from typing import get_args
@@ -7,19 +7,26 @@ import numpy as np
 import pytest
 
 from cdplab.attacks.interface import attack_module
-from cdplab.config.attacks import AttackSpec, CopierSpec, LdaSpec, LearningAttack, OtsuSpec
-from cdplab.config.training import TrainingSpec
+from cdplab.config.attacks import Attack, AttackSpec, CopierSpec, LdaSpec, LearningAttack, OtsuSpec
 from cdplab.runtime import Runtime
 from cdplab.scans.binarise import bit_error_rates
 from cdplab.seeds import Seed
 from cdplab.storage.models import Model, read_model, write_model
 from support import printed_pairs
 
-BRIEF = {"width": 8, "epochs": 2, "steps_per_epoch": 30, "batch_size": 4}
+BRIEF = {
+    "width": 8,
+    "epochs": 2,
+    "steps_per_epoch": 30,
+    "batch_size": 4,
+    "learning_rate": 0.01,
+    "patch_px": 64,
+}
 SPECS = [
     *(
-        kind(**BRIEF) if issubclass(kind, TrainingSpec) else kind()
+        kind(**{key: value for key, value in BRIEF.items() if key in kind.model_fields})
         for kind in get_args(get_args(AttackSpec)[0])
+        if issubclass(kind, Attack)
     ),
     *(OtsuSpec(enhance=enhance) for enhance in ("equalise", "sharpen")),
     CopierSpec(halftone="error_diffusion"),

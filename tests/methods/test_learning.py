@@ -6,20 +6,22 @@ import numpy as np
 import pytest
 import torch
 
-from cdplab.attacks import sae
+from cdplab.attacks import compact, sae
 from cdplab.authenticators import resnet18
-from cdplab.config.attacks import SaeSpec
+from cdplab.config.attacks import CompactSpec, SaeSpec
 from cdplab.config.authenticators import ResNet18Spec
 from cdplab.config.training import TrainingSpec
 from cdplab.errors import CdplabError
 from cdplab.images import Pairs, Scans, Tuples, enlarge
-from cdplab.learning import tiling
+from cdplab.learning import loop, tiling
 from cdplab.learning.devices import choose_device
 from cdplab.learning.loop import Task, train
-from cdplab.learning.patches import Patches, grid_places
+from cdplab.learning.patches import Patches, cut, grid_places
 from cdplab.learning.resnet import ResNet18
 from cdplab.learning.sae import SelectionalAutoEncoder
 from cdplab.learning.symbol_net import SymbolNet
+from cdplab.learning.symmetries import Symmetries
+from cdplab.learning.tensors import network_input, to_device
 from cdplab.learning.tuple_batches import TupleBatches
 from cdplab.learning.weights import build
 from cdplab.runtime import Runtime
@@ -61,6 +63,26 @@ def test_patches_stay_aligned_with_their_templates(on_grid):
     np.testing.assert_array_equal(scans < 0, enlarge(templates.numpy() > 0, 3))
 
 
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_patches_are_cut_and_turned_as_numpy_would(dtype):
+    white = np.iinfo(dtype).max
+    pixels = np.random.default_rng(0).integers(white, size=(2, 12, 15), dtype=dtype, endpoint=True)
+    places = np.array([(1, 1, 2, turns) for turns in range(4)])
+    expected = [np.rot90(pixels[1, 3:9, 6:12], turns) / white * 2 - 1 for turns in range(4)]
+    np.testing.assert_allclose(cut(to_device(pixels, CPU), places, 2, 3)[:, 0], expected, atol=1e-6)
+
+
+def test_a_mirrored_patch_keeps_the_offset_of_real_ones():
+    pairs = perfect_pairs(4, 24, 8)
+    pairs = Pairs(pairs.templates, Scans(np.roll(pairs.scans.pixels, (-2, 1), (1, 2)), 8))
+    symmetries = Symmetries.of(pairs)
+    assert symmetries.offsets_px == pytest.approx((2, -1), abs=0.2)
+    patches = Patches(pairs, 24, CPU, symmetries=symmetries)
+    scans, ink = patches.batch(np.zeros(100, int), np.random.default_rng(0))
+    assert len(ink.unique(dim=0)) == 8
+    np.testing.assert_array_equal(scans.roll((2, -1), (2, 3)) < 0, enlarge(ink.numpy() > 0, 8))
+
+
 def test_a_tuple_is_augmented_as_one():
     pairs = perfect_pairs(1, 8, 3, ink=30, paper=160)
     tuples = Tuples(pairs.templates, [pairs.scans], [pairs.scans, pairs.scans])
@@ -91,7 +113,7 @@ def test_resnet_trains_on_whole_codes_too():
 
 def test_tiles_decide_as_the_whole_image_would(monkeypatch):
     scans, network = printed_pairs("wide", 1, 70).scans, build(lambda: SymbolNet(8), RUNTIME)
-    median = network(tiling.network_input(scans.pixels, CPU)).median()
+    median = network(network_input(to_device(scans.pixels, CPU))).median()
     whole = tiling.decide_symbols(lambda x: network(x) > median, scans, CPU, "float32")
     monkeypatch.setattr(tiling, "TILE_PX", 160)
     tiled = tiling.decide_symbols(lambda x: network(x) > median, scans, CPU, "float32")
@@ -109,12 +131,12 @@ class Constant:
         return self.value
 
 
-def train_bias(**settings):
+def train_bias(tuned=False, **settings):
     """Training pulls a bias from 0 to 10, past the 1 that validation wants."""
     network = torch.nn.Linear(1, 1)
     torch.nn.init.zeros_(network.bias)
-    task = Task(Constant(10.0), Constant(1.0), lambda target: (network.bias[0] - target) ** 2)
-    return train(network, task, TrainingSpec(schedule="constant", **settings), Seed(0))
+    task = Task(Constant(10.0), Constant(1.0), lambda target, _: (network.bias[0] - target) ** 2)
+    return train(network, task, TrainingSpec(schedule="constant", **settings), RUNTIME, tuned)
 
 
 def test_training_stops_early_and_keeps_the_best_epoch():
@@ -123,6 +145,35 @@ def test_training_stops_early_and_keeps_the_best_epoch():
     )
     assert len(model.history) == 5 + 3
     assert model.arrays["bias"] == pytest.approx([1], abs=0.02)
+
+
+def test_a_tuned_network_is_never_made_worse():
+    model = train_bias(tuned=True, optimiser="adam", learning_rate=3, epochs=2, steps_per_epoch=2)
+    assert model.arrays["bias"] == 0
+
+
+@pytest.mark.parametrize("optimiser", ["adamw", "sgd"])
+def test_interrupted_training_goes_on_to_the_same_weights(optimiser, tmp_path, monkeypatch):
+    pairs = printed_pairs("attacker", 8)
+    spec = CompactSpec(width=8, epochs=4, steps_per_epoch=5, batch_size=5, optimiser=optimiser)
+    undisturbed = compact.fit(spec, pairs[:6], pairs[6:], RUNTIME)
+
+    runtime, steps = Runtime(Seed(1), "cpu", tmp_path / "checkpoint"), []
+
+    def counted(items, *_):
+        for step in items:
+            steps.append(step)
+            if len(steps) == 13:
+                raise KeyboardInterrupt
+            yield step
+
+    monkeypatch.setattr(loop, "CHECKPOINT_INTERVAL_S", 0)
+    monkeypatch.setattr(loop, "progress", counted)
+    with pytest.raises(KeyboardInterrupt):
+        compact.fit(spec, pairs[:6], pairs[6:], runtime)
+    resumed = compact.fit(spec, pairs[:6], pairs[6:], runtime)
+    assert steps[13:] == list(range(11, 21))
+    np.testing.assert_equal(resumed.arrays, undisturbed.arrays)
 
 
 def test_divergence_is_an_error():

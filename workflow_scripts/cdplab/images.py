@@ -44,12 +44,19 @@ class Pairs:
 
     templates: Patterns
     scans: Scans
+    enrolled: Scans | None = None
+    """The factory's scan of each genuine item, for an authenticator that compares with it."""
 
     def __len__(self) -> int:
         return len(self.templates)
 
     def __getitem__(self, codes: slice) -> "Pairs":
-        return Pairs(self.templates[codes], self.scans[codes])
+        enrolled = None if self.enrolled is None else self.enrolled[codes]
+        return Pairs(self.templates[codes], self.scans[codes], enrolled)
+
+    def centre(self, symbols: int) -> "Pairs":
+        enrolled = None if self.enrolled is None else self.enrolled.centre(symbols)
+        return Pairs(centre(self.templates, symbols), self.scans.centre(symbols), enrolled)
 
 
 @dataclass(frozen=True)
@@ -59,6 +66,11 @@ class Tuples:
     templates: Patterns
     originals: list[Scans]
     fakes: list[Scans]
+
+    @property
+    def genuine(self) -> Pairs:
+        """The first source of originals: the only one, for a model that sees no fakes."""
+        return Pairs(self.templates, self.originals[0])
 
 
 def grey(pixels: Pixels) -> NDArray[np.float32]:

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeVar
 
 from cdplab.seeds import Seed
@@ -20,6 +21,8 @@ class Runtime:
 
     seed: Seed
     device: str = "auto"
+    checkpoint: Path | None = None
+    """Where long training saves its state, to go on from there if it is interrupted."""
 
 
 def progress(items: Iterable[Item], total: int, unit: str) -> Iterator[Item]:

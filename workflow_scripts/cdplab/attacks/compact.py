@@ -1,12 +1,13 @@
 """The compact estimator: one logit for each symbol, from a network on the symbol grid."""
 
+import numpy as np
 import torch.nn.functional as F
 from torch import Tensor
 
 from cdplab.config.attacks import CompactSpec
 from cdplab.images import Pairs, Patterns, Scans
-from cdplab.learning.loop import Task, train
-from cdplab.learning.patches import Patches, grid_places
+from cdplab.learning.loop import train
+from cdplab.learning.patches import Patch, patch_task
 from cdplab.learning.symbol_net import SymbolNet
 from cdplab.learning.tiling import decide_symbols
 from cdplab.learning.weights import build, device_of
@@ -23,15 +24,15 @@ def fit(
 ) -> Model:
     """Trains from fresh weights, or on from those of `start`."""
     network = build(lambda: SymbolNet(training.scans.px_per_symbol, spec.width), runtime, start)
-    device, side = device_of(network), min(spec.crop_symbols, *training.scans.symbols)
 
-    def loss(batch: tuple[Tensor, Tensor]) -> Tensor:
-        pixels, templates = batch
-        return F.binary_cross_entropy_with_logits(network(pixels).float(), templates)
+    def loss(batch: Patch, _: np.random.Generator) -> Tensor:
+        pixels, ink = batch
+        return F.binary_cross_entropy_with_logits(network(pixels), ink)
 
-    held_out = Patches(validation, side, device, grid_places(validation, side))
-    task = Task(Patches(training, side, device), held_out, loss)
-    return train(network, task, spec, runtime.seed)
+    task = patch_task(
+        training, validation, spec.crop_symbols, device_of(network), loss, augment=spec.augment
+    )
+    return train(network, task, spec, runtime)
 
 
 def estimate(spec: CompactSpec, model: Model, scans: Scans, runtime: Runtime) -> Patterns:

@@ -1,5 +1,6 @@
 """Binarising the scan with a selectional auto-encoder, as Yadav et al. (2019) do."""
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -7,8 +8,8 @@ from torch import Tensor
 from cdplab.config.attacks import SaeSpec
 from cdplab.errors import CdplabError
 from cdplab.images import Pairs, Patterns, Scans
-from cdplab.learning.loop import Task, train
-from cdplab.learning.patches import Patches, grid_places
+from cdplab.learning.loop import train
+from cdplab.learning.patches import Patch, grid_places, patch_task
 from cdplab.learning.sae import SelectionalAutoEncoder
 from cdplab.learning.tiling import decide_symbols
 from cdplab.learning.weights import build, device_of
@@ -24,7 +25,7 @@ def fit(spec: SaeSpec, training: Pairs, validation: Pairs, runtime: Runtime) -> 
     if spec.patches != "random":
         places = grid_places(training, side, thirteen_fold=spec.patches == "grid_13_fold")
 
-    def loss(batch: tuple[Tensor, Tensor]) -> Tensor:
+    def loss(batch: Patch, _: np.random.Generator) -> Tensor:
         pixels, templates = batch
         logits, ink = network(pixels).float(), F.interpolate(templates, scale_factor=k)
         if spec.loss == "cross_entropy":
@@ -32,9 +33,8 @@ def fit(spec: SaeSpec, training: Pairs, validation: Pairs, runtime: Runtime) -> 
         selected = logits.sigmoid()
         return 1 - 2 * (selected * ink).sum() / (selected.sum() + ink.sum())
 
-    held_out = Patches(validation, side, device, grid_places(validation, side))
-    task = Task(Patches(training, side, device, places), held_out, loss)
-    return train(network, task, spec, runtime.seed)
+    task = patch_task(training, validation, side, device, loss, places, spec.augment)
+    return train(network, task, spec, runtime)
 
 
 def estimate(spec: SaeSpec, model: Model, scans: Scans, runtime: Runtime) -> Patterns:

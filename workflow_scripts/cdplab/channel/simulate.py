@@ -11,7 +11,7 @@ from cdplab.channel.noise import Noise
 from cdplab.channel.other_resolution import print_at_size
 from cdplab.channel.scanner import quantise, scan_paper
 from cdplab.config.devices import UM_PER_INCH, PrinterSpec, ScannerSpec
-from cdplab.images import Patterns, Scans, enlarge
+from cdplab.images import Patterns, Scans
 from cdplab.runtime import progress
 from cdplab.seeds import Seed
 
@@ -37,7 +37,7 @@ def print_and_scan(
 
     A print is its pattern, its printer and its seeds in `prints` and `runs`; without `runs`, each
     is a run of its own. Another `scan` name scans the same prints afresh. A pattern has one cell
-    per symbol, or one per dot if `symbols_per_side` says that it spans fewer symbols than cells.
+    per symbol, or several if `symbols_per_side` says that it spans fewer symbols than cells.
     `code_dpi` is the resolution that the code was designed for, if not this printer's.
     """
     runs, code_dpi = runs or prints, code_dpi or printer.resolution_dpi
@@ -49,14 +49,16 @@ def print_and_scan(
     )
     # On the CPU, one code at a time stays in cache and rounds the same way in any set.
     on_cpu = torch.device(device).type == "cpu"
-    batch = 1 if on_cpu else max(1, CUDA_BATCH_DOTS // (rows * columns * dots_per_symbol**2))
+    sides = rows * dots_per_symbol, columns * dots_per_symbol
+    own_dots = sides[0] * sides[1] * max(printer.resolution_dpi / code_dpi, 1) ** 2
+    batch = 1 if on_cpu else max(1, int(CUDA_BATCH_DOTS / own_dots))
     starts = range(0, len(patterns), batch)
     with torch.inference_mode(), one_thread():
         for start in progress(starts, len(starts), "prints" if on_cpu else "batches of prints"):
             part = slice(start, start + batch)
-            dots = enlarge(patterns[part], dots_per_symbol // cells_per_symbol)
-            ink = torch.from_numpy(dots).to(device, torch.float32)
-            paper = print_at_size(ink, code_dpi, printer, Noise(prints[part]), Noise(runs[part]))
+            ink = torch.from_numpy(patterns[part].astype(np.float32)).to(device)
+            noise = Noise(prints[part]), Noise(runs[part])
+            paper = print_at_size(ink, sides, code_dpi, printer, *noise)
             scans = Noise([seed.child("scan", scan) for seed in prints[part]])
             grey = scan_paper(paper, scanner, scans, dots_per_symbol)
             pixels[part] = quantise(grey, scanner.bit_depth)

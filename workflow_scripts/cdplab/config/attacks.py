@@ -4,17 +4,26 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
-from cdplab.config.spec import Spec
-from cdplab.config.training import Count, LearningRate, TrainingSpec, Width
+from cdplab.config.spec import Devices, Name, Spec
+from cdplab.config.training import Count, CropSide, LearningRate, TrainingSpec, Width
 
 
-class Attack(Spec):
-    """An attack lives in `module`, which has `estimate` and, if it learns, `fit`."""
+class Forgery(Spec):
+    """Any way of making fakes. Its code is in `module`."""
 
     module: ClassVar[str]
 
+    fake_printers: Devices | None = None
+    """The printers that reprint for this attack, if not the experiment's `fake_printers`."""
+
+
+class Attack(Forgery):
+    """Estimates the template from scans. Its module has `estimate` and, if it learns, `fit`."""
+
     scanner: str | None = None
     """The scanner that this attack uses, if not `attacker_scanner`."""
+    prints: int = Field(default=1, ge=1, le=32)
+    """Prints of each code whose scans it averages, in training too."""
 
 
 class LearningAttack(Attack):
@@ -22,11 +31,16 @@ class LearningAttack(Attack):
 
     training_codes: Count | None = None
     """Pairs to learn from; `null` takes all of the `attacker` split that validation leaves."""
+    training_printers: Devices | None = None
+    """For an attacker without the defender's printer: it learns on the first of these that isn't
+    that printer."""
 
 
 class NeuralAttack(LearningAttack, TrainingSpec):
     validation_codes: Count = 2
     """Pairs held back from the end of the `attacker` split, to choose the best epoch."""
+    augment: bool = False
+    """Mirrors and transposes patches at random. Turn it off for devices whose axes differ much."""
 
 
 class Thresholding(Attack):
@@ -109,6 +123,21 @@ class SaeSpec(NeuralAttack):
     batch_size: Count = 8
 
 
+class UNetSpec(NeuralAttack):
+    """The U-Net of Chaban et al. (2021), by default with their recipe."""
+
+    module = "cdplab.attacks.unet"
+    method: Literal["unet"] = "unet"
+    width: Width = 64
+    """Filters of the first level; 64 is the published network."""
+    patch_px: int = Field(default=256, ge=32, le=1024, multiple_of=16)
+    """Side of a training patch."""
+    optimiser: Literal["adamw", "adam", "sgd"] = "adam"
+    learning_rate: LearningRate = 1e-4
+    schedule: Literal["one_cycle", "constant"] = "constant"
+    batch_size: Count = 8
+
+
 class CompactSpec(NeuralAttack):
     """A small network that works on the symbol grid rather than on pixels."""
 
@@ -116,9 +145,58 @@ class CompactSpec(NeuralAttack):
     method: Literal["compact"] = "compact"
     width: Width = 32
     """Channels in each layer."""
-    crop_symbols: int = Field(default=24, ge=8, le=1024)
+    crop_symbols: CropSide = 24
     """Side of a training crop."""
     learning_rate: LearningRate = 1e-2
+    steps_per_epoch: Count | None = 200
+    augment: bool = True
+
+
+class Reprint(Forgery):
+    """Starts from another attack's estimate, and tunes how it is reprinted."""
+
+    threat: ClassVar[str | None] = None
+    """Its threat model, if not that of its estimator."""
+
+    estimator: Name = "compact"
+    """The attack that it builds on, whose scanner, prints and training pairs it shares."""
+
+
+class MatchedSpec(Reprint):
+    """Sets the reprinter's dot gain and ink so that fakes are as dark as originals."""
+
+    module = "cdplab.attacks.matched"
+    method: Literal["matched"] = "matched"
+
+
+class NeuralReprint(Reprint, TrainingSpec):
+    """Chooses each dot of the reprint. The estimator has to be a `compact` one."""
+
+    width: Width = 32
+    """Channels in each layer."""
+    crop_symbols: CropSide = 16
+    """Side of a training crop."""
+    learning_rate: LearningRate = 1e-2
+    epochs: Count = 5
+    batch_size: Count = 8
+
+
+class ImitationSpec(NeuralReprint):
+    """Imitates the look of the very original that it scanned. Give it finer `fake_printers`."""
+
+    module = "cdplab.attacks.imitation"
+    method: Literal["imitation"] = "imitation"
+
+
+class DetectorAwareSpec(NeuralReprint):
+    """Optimises the reprint through the channel, against a copy of a detector."""
+
+    module = "cdplab.attacks.detector_aware"
+    threat = "adaptive"
+    method: Literal["detector_aware"] = "detector_aware"
+    target: Name = "correlation"
+    """The authenticator that it has a copy of: a `correlation`, `synthetic_reference`, `mismatch`
+    or `resnet18`."""
 
 
 AttackSpec = Annotated[
@@ -129,6 +207,10 @@ AttackSpec = Annotated[
     | MaximumLikelihoodSpec
     | LdaSpec
     | SaeSpec
-    | CompactSpec,
+    | UNetSpec
+    | CompactSpec
+    | MatchedSpec
+    | ImitationSpec
+    | DetectorAwareSpec,
     Field(discriminator="method"),
 ]

@@ -1,11 +1,11 @@
 """The table of authenticators, and the settings of each."""
 
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field
 
-from cdplab.config.spec import Name, Spec
-from cdplab.config.training import Count, TrainingSpec, Width
+from cdplab.config.spec import Fraction, Name, Spec
+from cdplab.config.training import Count, CropSide, LearningRate, TrainingSpec, Width
 
 
 class Authenticator(Spec):
@@ -13,16 +13,31 @@ class Authenticator(Spec):
 
     module: ClassVar[str]
     reads_template: ClassVar[bool] = True
+    knows_the_print: ClassVar[bool] = False
+    differentiable: ClassVar[bool] = False
+    draws_map: ClassVar[bool] = False
 
     fixed_threshold: float | None = None
     """Accepts scores from this value up, instead of a threshold set by `miss_rate`."""
 
+    def as_computed(self) -> Self:
+        """Without the settings that change neither a model nor a score."""
+        idle = {"fixed_threshold", "replicates"} & type(self).model_fields.keys()
+        return self.model_copy(update=dict.fromkeys(idle))
 
-class SupervisedAuthenticator(Authenticator):
+
+class LearningAuthenticator(Authenticator):
+    """An authenticator that learns, with a model for each printer, from its originals."""
+
+    replicates: Count | None = None
+    """Runs it in this many of the experiment's replicates only; `null` means all."""
+
+
+class SupervisedAuthenticator(LearningAuthenticator):
     """An authenticator that learns from originals and fakes."""
 
     attacks: list[Name] | None = Field(default=None, min_length=1)
-    """The attacks whose fakes it learns from; `null` means all of them."""
+    """The attacks whose fakes it learns from; `null` means all but the adaptive ones."""
     setup: Literal["same_printer", "each_fake_printer", "all_fake_printers", "all_printers"] = (
         "all_fake_printers"
     )
@@ -44,7 +59,22 @@ class CorrelationSpec(Authenticator):
     """Pearson correlation between the probe's pixels and the template."""
 
     module = "cdplab.authenticators.correlation"
+    differentiable = True
     method: Literal["correlation"] = "correlation"
+
+
+class SsimSpec(Authenticator):
+    """Structural similarity of the probe's pixels and the template, in windows of 7 pixels."""
+
+    module = "cdplab.authenticators.ssim"
+    method: Literal["ssim"] = "ssim"
+
+
+class JaccardSpec(Authenticator):
+    """The Jaccard index of the template's ink and the ink that Otsu's method reads."""
+
+    module = "cdplab.authenticators.jaccard"
+    method: Literal["jaccard"] = "jaccard"
 
 
 class BrightnessSpec(Authenticator):
@@ -68,10 +98,11 @@ class ResNet18Spec(SupervisedAuthenticator, TrainingSpec):
     """ResNet18 on the template and the probe as two channels (Pulfer et al. 2022)."""
 
     module = "cdplab.authenticators.resnet18"
+    differentiable = True
     method: Literal["resnet18"] = "resnet18"
     width: Width = 64
     """Channels of the first stage; 64 is the published network."""
-    crop_symbols: Annotated[int, Field(ge=8, le=1024)] | None = 32
+    crop_symbols: CropSide | None = 32
     """Side of a training crop; `null` trains on whole codes. Larger probes are scored in tiles."""
     augment_gamma: bool = True
     """Adds a random gamma of 0.4 to 1.3 to the flips and rotations of each tuple."""
@@ -82,7 +113,99 @@ class ResNet18Spec(SupervisedAuthenticator, TrainingSpec):
     steps_per_epoch: Count | None = 50
 
 
+class Svm(LearningAuthenticator):
+    module = "cdplab.authenticators.svm"
+
+    gamma: float = Field(default=0.3, gt=0)
+    """Sharpness of the Gaussian kernel, on standardised similarities."""
+
+
+class OneClassSvmSpec(Svm):
+    """An SVM around the originals' Hamming, SSIM, Jaccard and correlation (Chaban et al. 2021)."""
+
+    method: Literal["one_class_svm"] = "one_class_svm"
+    nu: Fraction = 0.01
+    """The share of training originals that may lie outside."""
+
+
+class TwoClassSvmSpec(Svm, SupervisedAuthenticator):
+    """An SVM between originals and fakes, on the same four similarities."""
+
+    method: Literal["two_class_svm"] = "two_class_svm"
+    c: float = Field(default=10.0, gt=0)
+    """The cost of a training error."""
+
+
+class CodebookSpec(LearningAuthenticator):
+    """Weighs each misread symbol by how reliable its 3x3 pattern is (Tutt et al. 2022)."""
+
+    module = "cdplab.authenticators.codebook"
+    method: Literal["codebook"] = "codebook"
+    score: Literal["likelihood", "masked"] = "likelihood"
+    """The log-likelihood of the errors, or minus their rate over reliable patterns."""
+    mask_below: Fraction = 0.02
+    """The flip rate up to which a pattern is reliable. The paper has 0.01."""
+    binarise: Literal["ink_share", "otsu"] = "ink_share"
+    """Reads as ink the darkest symbols, as many as the template has, or uses Otsu's method."""
+
+
+class SymbolGridAuthenticator(LearningAuthenticator, TrainingSpec):
+    differentiable = True
+
+    width: Width = 32
+    """Channels in each layer."""
+    crop_symbols: CropSide = 24
+    """Side of a training crop."""
+    learning_rate: LearningRate = 1e-2
+    epochs: Count = 6
+    steps_per_epoch: Count | None = 250
+
+
+class SyntheticReferenceSpec(SymbolGridAuthenticator):
+    """Compares the probe with the scan that a network predicts from the template."""
+
+    module = "cdplab.authenticators.synthetic_reference"
+    method: Literal["synthetic_reference"] = "synthetic_reference"
+    comparison: Literal["adapted", "correlation"] = "adapted"
+    """Fits the prediction to the probe's tone, position and focus, and weighs the symbols that
+    stay furthest off; or simply correlates the two."""
+
+
+class MismatchSpec(SymbolGridAuthenticator):
+    """Finds symbols that weren't printed from the template, having learnt from originals alone."""
+
+    module = "cdplab.authenticators.mismatch"
+    draws_map = True
+    method: Literal["mismatch"] = "mismatch"
+    flip_rate: Fraction = 0.05
+    """The share of a template's symbols that training flips."""
+    expected_error_rate: Fraction = 0.02
+    """The share of wrong symbols that the score expects of a fake."""
+
+
+class EnrolledPrintSpec(Authenticator):
+    """Compares the chance flaws of the probe with those in the factory's scan of the same item."""
+
+    module = "cdplab.authenticators.enrolled_print"
+    knows_the_print = True
+    method: Literal["enrolled_print"] = "enrolled_print"
+    scanner: str | None = None
+    """The factory's scanner; `null` means one like the verifier's."""
+
+
 AuthenticatorSpec = Annotated[
-    BerSpec | CorrelationSpec | BrightnessSpec | NeymanPearsonSpec | ResNet18Spec,
+    BerSpec
+    | CorrelationSpec
+    | SsimSpec
+    | JaccardSpec
+    | BrightnessSpec
+    | NeymanPearsonSpec
+    | OneClassSvmSpec
+    | TwoClassSvmSpec
+    | CodebookSpec
+    | SyntheticReferenceSpec
+    | ResNet18Spec
+    | MismatchSpec
+    | EnrolledPrintSpec,
     Field(discriminator="method"),
 ]

@@ -6,16 +6,11 @@ from pydantic import BeforeValidator, ConfigDict, Field, field_validator
 
 from cdplab.config.attacks import AttackSpec, LdaSpec, OtsuSpec
 from cdplab.config.authenticators import AuthenticatorSpec, BerSpec, CorrelationSpec
-from cdplab.config.spec import Fraction, Name, Spec
+from cdplab.config.spec import Devices, Fraction, Name, OneOrMore, Spec
 from cdplab.config.templates import TemplateSpec
 from cdplab.config.theory import TheorySpec
 
 CodeCount = Annotated[int, Field(ge=2, le=1_000_000)]
-
-
-def _listed(value: Any) -> Any:
-    """Lets `printers: indigo5500` stand for a list of one."""
-    return [value] if isinstance(value, str | int) else value
 
 
 def _methods_from_names(table: Any) -> Any:
@@ -28,8 +23,7 @@ def _methods_from_names(table: Any) -> Any:
     }
 
 
-Devices = Annotated[list[str], BeforeValidator(_listed), Field(min_length=1)]
-Areas = Annotated[list[Annotated[int, Field(ge=8)]], BeforeValidator(_listed), Field(min_length=1)]
+Areas = Annotated[list[Annotated[int, Field(ge=8)]], OneOrMore, Field(min_length=1)]
 Attacks = Annotated[
     dict[Name, AttackSpec], Field(min_length=1), BeforeValidator(_methods_from_names)
 ]
@@ -49,6 +43,21 @@ class SplitsSpec(Spec):
     """The defender's codes, to stop training and set thresholds."""
     test: CodeCount = 200
     """The codes that every reported figure comes from."""
+
+
+class DataSpec(Spec):
+    """Real scans in the place of simulated ones. `data: FOLDER` is short for `folder` alone."""
+
+    folder: str
+    """A folder of your own, or of a public data set."""
+    layout: Literal["auto", "own", "indigo", "pulfer", "csgc", "scantrust"] = "auto"
+    """How its files are arranged."""
+    density: int = Field(default=50, ge=1, le=99)
+    """The percentage of ink, which chooses among the codes of the Indigo set."""
+    px_per_symbol: int | None = Field(default=None, ge=1, le=32)
+    """The verifier's resolution; `null` keeps the nearest to the scans' own."""
+    fakes: Literal["auto", "real", "simulated", "both"] = "auto"
+    """`auto` takes the real fakes if there are any, and otherwise simulates `attacks`."""
 
 
 class DeviceChanges(Spec):
@@ -73,6 +82,8 @@ class ExperimentSpec(Spec):
     """Independent repeats."""
     replicated: Literal["everything", "authenticators"] = "everything"
     """What a replicate repeats: all of it, or only the training of authenticators."""
+    data: DataSpec | None = None
+    """Real scans to work on."""
     templates: TemplateSpec = Field(default_factory=TemplateSpec)
     """The design of the codes."""
     splits: SplitsSpec = Field(default_factory=SplitsSpec)
@@ -89,6 +100,9 @@ class ExperimentSpec(Spec):
     """The attacker's scanner."""
     devices: dict[Name, DeviceChanges] = Field(default_factory=dict)
     """Changes to presets, and new devices made from them."""
+    assumptions: Literal["all", "fitted"] = "all"
+    """Where a calibrated printer meets another scanner, `all` repeats the experiment with each of
+    the alternatives that calibration couldn't rule out."""
     attacks: Attacks = Field(default={"otsu": OtsuSpec(), "lda_f3": LdaSpec()})
     """Attacks by name. `method` can be left out where it equals the name."""
     authenticators: Authenticators = Field(
@@ -109,8 +123,16 @@ class ExperimentSpec(Spec):
     """Adds exact error rates of memoryless channels, and their minimax game."""
     device: str = Field(default="auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
     """Where torch computes: `auto`, `cpu`, `cuda` or `cuda:N`. Changing it reruns nothing."""
+    jobs_per_card: int | None = Field(default=None, ge=1, le=64)
+    """Jobs that may use one GPU at once, each within its own share of the memory; `null` allows
+    one for every 6 GB."""
     codes_per_shard: int | None = Field(default=None, ge=1)
     """The most codes that one job handles; `null` sets it from their size."""
+
+    @field_validator("data", mode="before")
+    @classmethod
+    def _folder_alone(cls, data: Any) -> Any:
+        return {"folder": data} if isinstance(data, str | int) else data
 
     @field_validator("templates", "splits", "devices", "sweep", mode="before")
     @classmethod

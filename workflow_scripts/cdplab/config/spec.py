@@ -3,7 +3,14 @@
 import re
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    model_validator,
+)
 
 from cdplab.errors import CdplabError
 
@@ -13,6 +20,9 @@ NAME_RULE = "A name is up to 40 letters, digits, '_' and '-', and starts with a 
 
 Name = Annotated[str, StringConstraints(pattern=NAME_PATTERN)]
 Fraction = Annotated[float, Field(gt=0, lt=1)]
+# Lets `printers: indigo5500` stand for a list of one.
+OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str | int) else value)
+Devices = Annotated[list[str], OneOrMore, Field(min_length=1)]
 
 
 class Spec(BaseModel):

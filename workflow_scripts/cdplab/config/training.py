@@ -9,6 +9,7 @@ from cdplab.config.spec import Spec
 Count = Annotated[int, Field(ge=1, le=1_000_000)]
 LearningRate = Annotated[float, Field(gt=0, le=10)]
 Width = Annotated[int, Field(ge=1, le=512)]
+CropSide = Annotated[int, Field(ge=8, le=1024)]
 
 
 class TrainingSpec(Spec):

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
@@ -14,8 +14,9 @@ from torch import Tensor, nn
 from cdplab.config.training import TrainingSpec
 from cdplab.errors import CdplabError
 from cdplab.learning.devices import autocast
+from cdplab.learning.training_state import TrainingState
 from cdplab.learning.weights import device_of, snapshot
-from cdplab.runtime import progress
+from cdplab.runtime import Runtime, progress
 from cdplab.seeds import Seed
 from cdplab.storage.models import Model
 
@@ -23,6 +24,7 @@ Batch = TypeVar("Batch")
 SomeBatch = TypeVar("SomeBatch", covariant=True)
 
 WARM_UP_SHARE = 0.15
+CHECKPOINT_INTERVAL_S = 30
 
 
 class Samples(Protocol[SomeBatch]):
@@ -39,29 +41,39 @@ class Task(Generic[Batch]):
 
     training: Samples[Batch]
     validation: Samples[Batch]
-    loss: Callable[[Batch], Tensor]
+    loss: Callable[[Batch, np.random.Generator], Tensor]
+    """Draws whatever is random in it from the generator."""
 
 
-def train(network: nn.Module, task: Task[Batch], spec: TrainingSpec, seed: Seed) -> Model:
-    """Trains `network`, and returns the weights of the epoch with the lowest validation loss."""
+def train(
+    network: nn.Module, task: Task[Batch], spec: TrainingSpec, runtime: Runtime, tuned: bool = False
+) -> Model:
+    """Trains `network`, and returns the weights of the epoch with the lowest validation loss.
+
+    If the network is `tuned` already, its starting weights compete too.
+    """
     steps_per_epoch = spec.steps_per_epoch or math.ceil(len(task.training) / spec.batch_size)
-    total_steps = spec.epochs * steps_per_epoch
-    optimiser = _optimiser(network, spec)
-    batches = _endless_batches(task.training, spec.batch_size, seed.child("batches").generator())
+    total_steps, seed = spec.epochs * steps_per_epoch, runtime.seed
+    state = TrainingState(network, _optimiser(network, spec), seed.child("batches").generator())
+    if runtime.checkpoint and runtime.checkpoint.exists():
+        state.restore(runtime.checkpoint)
+    elif tuned:
+        state.best_loss, state.best = _validate(network, task, spec, seed), snapshot(network)
     precision = autocast(device_of(network), spec.precision)
 
-    history: list[dict[str, float]] = []
     losses: list[Tensor] = []
-    best_epoch, best_loss, best_weights = 0, math.inf, {}
-    started = time.perf_counter()
+    saved = time.perf_counter()
+    started = saved - (state.history[-1]["elapsed_s"] if state.history else 0)
+    steps = range(len(state.history) * steps_per_epoch + 1, total_steps + 1)
     network.train()
-    for step in progress(range(1, total_steps + 1), total_steps, "training steps"):
-        optimiser.param_groups[0]["lr"] = _learning_rate(spec, (step - 0.5) / total_steps)
+    for step in progress(steps, len(steps), "training steps"):
+        state.optimiser.param_groups[0]["lr"] = _learning_rate(spec, (step - 0.5) / total_steps)
+        indices = state.next_indices(len(task.training), spec.batch_size)
         with precision:
-            loss = task.loss(next(batches))
-        optimiser.zero_grad()
+            loss = task.loss(task.training.batch(indices, state.generator), state.generator)
+        state.optimiser.zero_grad()
         loss.backward()
-        optimiser.step()
+        state.optimiser.step()
         losses.append(loss.detach())
         if step % steps_per_epoch:
             continue
@@ -72,7 +84,7 @@ def train(network: nn.Module, task: Task[Batch], spec: TrainingSpec, seed: Seed)
         validation_loss = _validate(network, task, spec, seed)
         if not math.isfinite(training_loss + validation_loss):
             raise CdplabError(f"Training diverged in epoch {epoch}. Lower learning_rate.")
-        history.append(
+        state.history.append(
             {
                 "step": step,
                 "training_loss": training_loss,
@@ -80,12 +92,16 @@ def train(network: nn.Module, task: Task[Batch], spec: TrainingSpec, seed: Seed)
                 "elapsed_s": time.perf_counter() - started,
             }
         )
-        if validation_loss < best_loss:
-            best_epoch, best_loss, best_weights = epoch, validation_loss, snapshot(network)
-        if spec.patience and epoch - best_epoch >= spec.patience:
+        if validation_loss < state.best_loss:
+            state.best_epoch, state.best_loss = epoch, validation_loss
+            state.best = snapshot(network)
+        if spec.patience and epoch - state.best_epoch >= spec.patience:
             break
+        if runtime.checkpoint and time.perf_counter() - saved >= CHECKPOINT_INTERVAL_S:
+            state.save(runtime.checkpoint)
+            saved = time.perf_counter()
     samples = {"training": len(task.training), "validation": len(task.validation)}
-    return Model(best_weights, history, samples)
+    return Model(state.best, state.history, samples)
 
 
 def _optimiser(network: nn.Module, spec: TrainingSpec) -> torch.optim.Optimizer:
@@ -103,24 +119,15 @@ def _learning_rate(spec: TrainingSpec, share_done: float) -> float:
     return spec.learning_rate * min(rise, fall)
 
 
-def _endless_batches(
-    samples: Samples[Batch], size: int, generator: np.random.Generator
-) -> Iterator[Batch]:
-    """Full batches from shuffled passes, since a short batch would upset batch norm."""
-    queue = np.empty(0, dtype=np.int64)
-    while True:
-        while len(queue) < size:
-            queue = np.concatenate([queue, generator.permutation(len(samples))])
-        yield samples.batch(queue[:size], generator)
-        queue = queue[size:]
-
-
 def _validate(network: nn.Module, task: Task[Batch], spec: TrainingSpec, seed: Seed) -> float:
     # A fresh generator gives every epoch the same validation batches.
     generator, count = seed.child("validation").generator(), len(task.validation)
     network.eval()
     with torch.no_grad(), autocast(device_of(network), spec.precision):
         parts = np.array_split(np.arange(count), math.ceil(count / spec.batch_size))
-        total = sum(task.loss(task.validation.batch(part, generator)) * len(part) for part in parts)
+        total = sum(
+            task.loss(task.validation.batch(part, generator), generator) * len(part)
+            for part in parts
+        )
     network.train()
     return float(total) / count

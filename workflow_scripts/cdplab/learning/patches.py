@@ -1,31 +1,35 @@
 """Square patches of scans with the matching patches of their templates."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from cdplab.images import Pairs, Pixels, grey
+from cdplab.images import Pairs
+from cdplab.learning.loop import Task
+from cdplab.learning.symmetries import Symmetries
+from cdplab.learning.tensors import network_input, to_device
 
 # Each row: code, top symbol, left symbol, quarter turns.
 Places = NDArray[np.int64]
+# Scans (patches, 1, px, px) from -1 to 1, and templates (patches, 1, side, side).
+Patch = tuple[Tensor, Tensor]
 
 
 @dataclass(frozen=True)
 class Patches:
-    """Patches of `side` symbols, at fixed places or, with none given, anywhere.
-
-    A batch is scans (patches, 1, px, px) from -1 to 1, and templates (patches, 1, side, side).
-    """
+    """Patches of `side` symbols, at fixed places or, with none given, anywhere."""
 
     pairs: Pairs
     side: int
     device: torch.device
     places: Places | None = None
+    symmetries: Symmetries | None = None
 
     def __len__(self) -> int:
         if self.places is not None:
@@ -34,18 +38,37 @@ class Patches:
             math.ceil(n / self.side) for n in self.pairs.scans.symbols
         )
 
-    def batch(
-        self, indices: NDArray[np.int64], generator: np.random.Generator
-    ) -> tuple[Tensor, Tensor]:
+    def batch(self, indices: NDArray[np.int64], generator: np.random.Generator) -> Patch:
         if self.places is None:
-            # No turns: printers and scanners treat their two axes differently.
             corners = random_corners(self.pairs.scans.symbols, self.side, len(indices), generator)
             places = np.column_stack([indices % len(self.pairs), corners, np.zeros_like(indices)])
         else:
             places = self.places[indices]
-        scans = cut(self.pairs.scans.pixels, places, self.side, self.pairs.scans.px_per_symbol)
-        templates = torch.from_numpy(cut(self.pairs.templates, places, self.side, 1))
-        return network_input(scans, self.device), templates.to(self.device, torch.float32)[:, None]
+        pixels, templates = self._on_device
+        k = self.pairs.scans.px_per_symbol
+        patch = cut(pixels, places, self.side, k), cut(templates, places, self.side, 1)
+        return self.symmetries.apply(*patch, generator) if self.symmetries else patch
+
+    @cached_property
+    def _on_device(self) -> tuple[Tensor, Tensor]:
+        stacks = self.pairs.scans.pixels, self.pairs.templates
+        return to_device(stacks[0], self.device), to_device(stacks[1], self.device)
+
+
+def patch_task(
+    training: Pairs,
+    validation: Pairs,
+    side: int,
+    device: torch.device,
+    loss: Callable[[Patch, np.random.Generator], Tensor],
+    places: Places | None = None,
+    augment: bool = False,
+) -> Task[Patch]:
+    """Trains on patches of at most `side` symbols, and validates on all of `validation`."""
+    side = min(side, *training.scans.symbols, *validation.scans.symbols)
+    held_out = Patches(validation, side, device, grid_places(validation, side))
+    symmetries = Symmetries.of(training) if augment else None
+    return Task(Patches(training, side, device, places, symmetries), held_out, loss)
 
 
 def grid_places(pairs: Pairs, side: int, thirteen_fold: bool = False) -> Places:
@@ -82,17 +105,13 @@ def random_corners(
     return generator.integers(np.subtract(symbols, side), size=(count, 2), endpoint=True)
 
 
-def cut(images: NDArray[Any], places: Places, side: int, px_per_symbol: int) -> NDArray[Any]:
-    """The patch of `side` symbols at each place, turned as the place says."""
-    k = px_per_symbol
-    return np.stack(
-        [
-            np.rot90(images[code, top * k : (top + side) * k, left * k : (left + side) * k], turns)
-            for code, top, left, turns in places
-        ]
-    )
-
-
-def network_input(pixels: Pixels, device: torch.device) -> Tensor:
-    """(codes, 1, rows, columns), from -1 for black to 1 for white."""
-    return torch.from_numpy(grey(pixels)).to(device)[:, None] * 2 - 1
+def cut(images: Tensor, places: Places, side: int, px_per_symbol: int) -> Tensor:
+    """The network input of `side` symbols at each place, turned as the place says."""
+    k, (codes, tops, lefts, turns) = px_per_symbol, to_device(places, images.device).T
+    patches = images.unfold(1, side * k, k).unfold(2, side * k, k)[codes, tops, lefts]
+    if places[:, 3].any():
+        turns = turns[:, None, None]
+        patches = torch.where((turns == 1) | (turns == 2), patches.flip(2), patches)
+        patches = torch.where(turns >= 2, patches.flip(1), patches)
+        patches = torch.where(turns % 2 == 1, patches.mT, patches)
+    return network_input(patches)

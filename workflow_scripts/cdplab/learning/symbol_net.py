@@ -1,32 +1,59 @@
-"""A small network on the symbol grid."""
+"""Small networks on the symbol grid."""
 
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-DEPTH = 5
+
+class GridNet(nn.Module):
+    """Residual 3x3 convolutions from (codes, inputs, rows, columns) to `outputs` channels.
+
+    If `conditioned`, the mean features of the whole image scale and shift those of each symbol, so
+    that the network can allow for one print's ink, focus and noise.
+    """
+
+    def __init__(
+        self,
+        inputs: int,
+        outputs: int,
+        width: int,
+        depth: int = 3,
+        stem_kernel: int = 3,
+        conditioned: bool = False,
+    ) -> None:
+        super().__init__()
+        self.stem = convolution_block(inputs, width, stem_kernel)
+        self.body = nn.ModuleList(convolution_block(width, width, 3) for _ in range(depth))
+        self.head = nn.Conv2d(width, outputs, 1)
+        self.condition = None
+        if conditioned:
+            layers = nn.Conv2d(width, width, 1), nn.ReLU(), nn.Conv2d(width, 2 * width, 1)
+            self.condition = nn.Sequential(*layers)
+
+    def forward(self, channels: Tensor) -> Tensor:
+        features = self.stem(channels)
+        for number, layer in enumerate(self.body):
+            features = features + layer(features)
+            if self.condition and number == 0:
+                scale, shift = self.condition(features.mean(dim=(2, 3), keepdim=True)).chunk(2, 1)
+                features = features * (1 + scale) + shift
+        return self.head(features).float()
 
 
-class SymbolNet(nn.Module):
+class SymbolNet(GridNet):
     """One strided convolution from pixels to symbols, then 3x3 convolutions there.
 
     Maps (codes, 1, px, px) to one logit for each symbol, (codes, 1, symbols, symbols).
     """
 
     def __init__(self, px_per_symbol: int, width: int = 32) -> None:
-        super().__init__()
+        super().__init__(px_per_symbol**2, 1, width, depth=5, stem_kernel=1)
         self.px_per_symbol = px_per_symbol
-        self.stem = _block(px_per_symbol**2, width, kernel=1)
-        self.body = nn.ModuleList(_block(width, width, kernel=3) for _ in range(DEPTH))
-        self.head = nn.Conv2d(width, 1, 1)
 
-    def forward(self, pixels: Tensor) -> Tensor:
+    def forward(self, channels: Tensor) -> Tensor:
         # The same sums as a strided convolution, several times faster.
-        features = self.stem(F.pixel_unshuffle(pixels, self.px_per_symbol))
-        for layer in self.body:
-            features = features + layer(features)
-        return self.head(features)
+        return super().forward(F.pixel_unshuffle(channels, self.px_per_symbol))
 
 
-def _block(inputs: int, outputs: int, kernel: int) -> nn.Module:
+def convolution_block(inputs: int, outputs: int, kernel: int) -> nn.Module:
     convolution = nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))

@@ -1,6 +1,7 @@
 """Batches of whole tuples, augmented so that every scan of a tuple is treated alike."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -8,8 +9,9 @@ import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor
 
-from cdplab.images import Patterns, Pixels, Tuples
-from cdplab.learning.patches import cut, network_input, random_corners
+from cdplab.images import Tuples
+from cdplab.learning.patches import cut, random_corners
+from cdplab.learning.tensors import to_device
 
 GAMMA_RANGE = (0.4, 1.3)
 
@@ -29,25 +31,30 @@ class TupleBatches:
         return len(self.tuples.templates)
 
     def batch(self, indices: NDArray[np.int64], generator: np.random.Generator) -> Tensor:
-        sources, count = [*self.tuples.originals, *self.tuples.fakes], len(indices)
-        corners = random_corners(sources[0].symbols, self.side, count, generator)
+        like, count = self.tuples.originals[0], len(indices)
+        corners = random_corners(like.symbols, self.side, count, generator)
         turns = generator.integers(4 if self.turn else 1, size=count)
         places = np.column_stack([indices, corners, turns])
-        templates = cut(self.tuples.templates, places, self.side, 1)
-        crops = [cut(scans.pixels, places, self.side, scans.px_per_symbol) for scans in sources]
-        batch = torch.stack([two_channels(templates, crop, self.device) for crop in crops])
+        templates, *sources = self._on_device
+        ink = cut(templates, places, self.side, 1)
+        crops = (cut(pixels, places, self.side, like.px_per_symbol) for pixels in sources)
+        batch = torch.stack([two_channels(ink, crop) for crop in crops])
 
         if self.turn:
-            mirrored = torch.from_numpy(generator.random(count) < 0.5).to(self.device)
-            batch[:, mirrored] = batch[:, mirrored].flip(-1)
+            mirrored = to_device(generator.random((count, 1, 1, 1)) < 0.5, self.device)
+            batch = torch.where(mirrored, batch.flip(-1), batch)
         if self.gamma:
-            gamma = torch.from_numpy(generator.uniform(*GAMMA_RANGE, (count, 1, 1))).to(batch)
+            gamma = to_device(generator.uniform(*GAMMA_RANGE, (count, 1, 1)), self.device).float()
             batch[:, :, 1] = ((batch[:, :, 1] + 1) / 2) ** gamma * 2 - 1
         return batch
 
+    @cached_property
+    def _on_device(self) -> list[Tensor]:
+        sources = [scans.pixels for scans in (*self.tuples.originals, *self.tuples.fakes)]
+        return [to_device(stack, self.device) for stack in (self.tuples.templates, *sources)]
 
-def two_channels(templates: Patterns, pixels: Pixels, device: torch.device) -> Tensor:
+
+def two_channels(ink: Tensor, probes: Tensor) -> Tensor:
     """(codes, 2, px, px): the template, enlarged, and the probe, both from -1 (black) to 1."""
-    probes = network_input(pixels, device)
-    white = 1 - 2 * torch.from_numpy(templates).to(probes)[:, None]
-    return torch.cat([F.interpolate(white, probes.shape[2:], mode="nearest-exact"), probes], dim=1)
+    white = F.interpolate(1 - 2 * ink, probes.shape[2:], mode="nearest-exact")
+    return torch.cat([white, probes], dim=1)

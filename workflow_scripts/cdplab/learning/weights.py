@@ -22,9 +22,13 @@ def build(make: Callable[[], Network], runtime: Runtime, model: Model | None = N
         torch.default_generator.manual_seed(seed)
         network = make()
     if model is not None:
-        network.load_state_dict({name: torch.tensor(a) for name, a in model.arrays.items()})
+        load_weights(network, model.arrays)
     network.to(choose_device(runtime.device), memory_format=torch.channels_last)  # type: ignore[call-overload]
     return network.eval()
+
+
+def load_weights(network: nn.Module, arrays: dict[str, NDArray[Any]]) -> None:
+    network.load_state_dict({name: torch.tensor(values) for name, values in arrays.items()})
 
 
 def device_of(network: nn.Module) -> torch.device:

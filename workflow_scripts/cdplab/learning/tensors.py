@@ -1,0 +1,53 @@
+"""Moving templates and scans to a device, and applying a function to them there."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from cdplab.runtime import progress
+
+CUDA_BATCH_PX = 2**22
+CUDA_BATCH_CODES = 128
+
+# Maps ink and pixels, as `network_input` gives them, to one score for each code.
+Scorer = Callable[[Tensor, Tensor], Tensor]
+
+
+def to_device(values: NDArray[Any], device: torch.device) -> Tensor:
+    # Torch can do little with unsigned 16-bit integers, so they travel as signed ones.
+    values = values.view(np.int16) if values.dtype == np.uint16 else values
+    return torch.from_numpy(np.require(values, requirements=["C", "W"])).to(
+        device, non_blocking=True
+    )
+
+
+def network_input(images: Tensor) -> Tensor:
+    """(codes, 1, rows, columns): a template as 1 for ink and 0, a scan from -1 (black) to 1."""
+    if images.dtype == torch.bool:
+        return images[:, None].float()
+    if images.dtype == torch.int16:
+        return (images[:, None].int() & 0xFFFF) / 0xFFFF * 2 - 1
+    return images[:, None] / 0xFF * 2 - 1
+
+
+def for_each_code(
+    function: Callable[..., Tensor], device: torch.device, *stacks: NDArray[Any]
+) -> NDArray[Any]:
+    """Applies `function` to the network inputs of templates or scans, in bounded memory.
+
+    Rounding depends on the size of a batch, so all batches have one size: a code's result is then
+    the same in any set.
+    """
+    count, size = len(stacks[0]), 1
+    if device.type == "cuda":
+        size = min(max(CUDA_BATCH_PX // stacks[-1][0].size, 1), CUDA_BATCH_CODES)
+    starts, results = range(0, count, size), []
+    with torch.inference_mode():
+        for start in progress(starts, len(starts), "codes" if size == 1 else "batches of codes"):
+            codes = np.minimum(np.arange(start, start + size), count - 1)
+            results.append(function(*(network_input(to_device(s[codes], device)) for s in stacks)))
+        return torch.cat(results)[:count].cpu().numpy()
