@@ -12,7 +12,7 @@ smoke: $(INSTALLED)
 	$(BIN)/snakemake --configfile experiments/smoke.yaml $(ARGS)
 
 test: $(INSTALLED)
-	$(BIN)/pytest $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

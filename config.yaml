@@ -4,7 +4,7 @@
 # experiments/NAME.yaml and pass that with --configfile. docs/configuration.md lists every setting.
 
 description: >-
-  Two industrial printers, three estimation attacks, and three kinds of authenticator.
+  Two industrial printers, four estimation attacks, and four kinds of authenticator.
 
 seed: 0 # another seed gives other codes, prints and networks
 replicates: 1 # independent repeats of the whole experiment
@@ -41,6 +41,8 @@ attacks:
     epochs: 10
     steps_per_epoch: 200
     validation_codes: 5
+  compact: # a small network on the symbol grid
+    validation_codes: 5
 
 authenticators:
   ber_127: {method: ber, level: 127}
@@ -53,10 +55,15 @@ authenticators:
     learning_rate: 0.002
     epochs: 8
     steps_per_epoch: 100
+  mismatch: # learns from originals alone
   brightness: # a control: how far does mean grey alone get?
 
 miss_rate: 0.05 # each threshold rejects about this share of originals
 
+# To work on real scans instead (docs/files.md):
+#
+# data: path/to/folder
+#
 # To change a preset, or to try several values of any setting:
 #
 # devices:

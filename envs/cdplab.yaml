@@ -5,6 +5,7 @@ dependencies:
   - python=3.11
   - pip
   - pip:
+      - filelock==4.7.0
       - h5py==3.16.0
       - jinja2==3.1.6
       - matplotlib==3.11.2

@@ -1,12 +1,12 @@
 # How jobs are started, and how many run at once.
 
 import os
+import shutil
 
 from snakemake.settings.types import DeploymentMethod
 from snakemake.utils import available_cpu_count
 
 from cdplab.config.code_digest import PACKAGE_FOLDER
-from cdplab.config.training import TrainingSpec
 
 ENVIRONMENT = str(Path(workflow.basedir, "envs", "cdplab.yaml"))
 USES_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
@@ -30,12 +30,15 @@ CORES = min(workflow.resource_settings.cores or 1, available_cpu_count())
 if workflow.local_exec and workflow.resource_settings.cores:
     workflow.register_resource("_cores", CORES)
 
+# Asking torch would take seconds, and a wrong guess only costs speed.
+USES_GPU = PLAN.spec.device != "cpu" and shutil.which("nvidia-smi") is not None
+
 
 def threads_of(rule):
     """Half the cores for a network: it gains less from more than the run does from a second job."""
 
     def threads(wildcards):
-        is_network = isinstance(JOBS[rule, wildcards.stem].arguments["spec"], TrainingSpec)
-        return max(1, min(CORES // 2, 8)) if is_network else 1
+        on_cores = JOBS[rule, wildcards.stem].is_network and not USES_GPU
+        return max(1, min(CORES // 2, 8)) if on_cores else 1
 
     return threads

@@ -3,12 +3,29 @@
 import numpy as np
 import pandas as pd
 
+from cdplab.evaluation.costs import cost_curves
 from cdplab.evaluation.intervals import Sample
 from cdplab.evaluation.measures import measure
 from cdplab.evaluation.summary import worst_attacks
-from cdplab.report import findings
+from cdplab.report import checks, findings
+from cdplab.report.roles import Roles
 
-ESTIMATION = pd.DataFrame({"attack": ["weak", "strong"], "ber": [0.3, 0.05]})
+NONE = Roles()
+
+
+def estimation(**attacks):
+    """Each attack is (recipe, training pairs, prints, BER)."""
+    same = {"replicate": 0, "printer": "x", "attacker_ppi": 6400, "codes": 200, "ber_std": 0.02}
+    columns = "recipe", "training_codes", "prints_used", "ber"
+    return pd.DataFrame(
+        same
+        | {"attack": name, "training_printer": "x" if row[1] else None}
+        | dict(zip(columns, row, strict=True))
+        for name, row in attacks.items()
+    )
+
+
+ESTIMATION = estimation(weak=("weak", 0, 1, 0.3), strong=("strong", 50, 1, 0.05))
 
 
 def metrics(**gaps):
@@ -30,32 +47,70 @@ def metrics(**gaps):
 def test_a_defence_is_headlined_by_its_worst_attack_and_never_by_a_control():
     table = metrics(weak=9, strong=1, true_template=0)
     assert worst_attacks(table)["attack"].tolist() == ["strong"]
-    text = " ".join(findings.findings(ESTIMATION, table))
+    text = " ".join(findings.findings(ESTIMATION, table, NONE))
     assert "strong, gets 5.0%" in text
     assert "No defence" in text
     assert "makes few mistakes" in " ".join(
-        findings.findings(ESTIMATION, metrics(weak=9, strong=9))
+        findings.findings(ESTIMATION, metrics(weak=9, strong=9), NONE)
     )
 
 
 def test_sound_controls_raise_no_warning():
     table = metrics(strong=1, true_template=0, other_template=9)
-    assert findings.warnings(table, []) == []
-    assert "controls pass" in findings.controls(table, [])[0]
+    assert checks.warnings(ESTIMATION, table, NONE) == []
+    assert "controls pass" in checks.controls(table, NONE)[0]
 
 
 def test_failed_controls_are_reported_unless_the_score_ignores_the_template():
     table = metrics(strong=1, true_template=1, other_template=2)
-    leak, lenience = findings.warnings(table, [])
+    leak, lenience = checks.warnings(ESTIMATION, table, NONE)
     assert "leaks" in leak
     assert "other templates" in lenience
-    assert "do not all pass" in findings.controls(table, [])[0]
-    assert findings.warnings(table, ["x"]) == []
+    assert "do not all pass" in checks.controls(table, NONE)[0]
+    assert checks.warnings(ESTIMATION, table, Roles(["x"])) == []
 
 
 def test_a_threshold_that_lets_an_attack_through_is_in_the_headline():
     table = metrics(close=6, apart=9)
     table.loc[table["attack"] == "apart", "p_fa"] = 1.0
-    text = " ".join(findings.findings(ESTIMATION, table))
+    text = " ".join(findings.findings(ESTIMATION, table, NONE))
     assert "makes few mistakes" not in text
     assert "100.0%" in text
+
+
+def test_rejecting_true_reprints_is_a_finding_for_the_enrolled_print_and_no_leak():
+    table, roles = metrics(strong=9, true_template=9, other_template=9), Roles([], ["x"])
+    assert checks.warnings(ESTIMATION, table, roles) == []
+    assert "knows the template exactly" in findings.findings(ESTIMATION, table, roles)[-1]
+
+
+def test_a_better_informed_attack_that_does_worse_is_a_warning():
+    table = estimation(
+        otsu=("otsu", 0, 1, 0.2),
+        net=("net", 50, 1, 0.05),
+        net_starved=("net", 1, 1, 0.1),
+        net_averaged=("net", 50, 2, 0.07),
+        net_within_noise=("net", 50, 3, 0.052),
+        broken=("broken", 50, 1, 0.25),
+    )
+    warned = checks.warnings(table, metrics(strong=1), NONE)
+    assert [text.partition(",")[0] for text in warned] == [
+        "net_averaged is better informed than net",
+        "broken is better informed than otsu",
+    ]
+    curves = {cost: rows["attack"].tolist() for cost, rows in cost_curves(table).items()}
+    assert curves == {
+        "training_codes": ["net_starved", "net"],
+        "prints_used": ["net", "net_averaged", "net_within_noise"],
+    }
+
+
+def test_an_adaptive_attack_is_set_beside_the_estimate_that_it_starts_from():
+    roles = Roles(adaptive=[("aware", "strong", "x")])
+    gaining, losing = metrics(strong=2, aware=0.5), metrics(strong=1, aware=4)
+    for table in (gaining, losing):
+        table.loc[table["attack"] == "aware", "threat"] = "adaptive"
+    assert "a gain beyond" in findings.findings(ESTIMATION, gaining, roles)[-1]
+    assert checks.warnings(ESTIMATION, gaining, roles) == []
+    assert "no gain beyond" in findings.findings(ESTIMATION, losing, roles)[-1]
+    assert "passes x less often" in checks.warnings(ESTIMATION, losing, roles)[0]

@@ -22,7 +22,7 @@ def results(tmp_path_factory):
     settings = """
     templates: {symbols: 24}
     splits: {attacker: 150, train: 200, validation: 60, test: 200}
-    attacks: {otsu: , lda_f3: {method: lda}, compact: {epochs: 3}}
+    attacks: {otsu: , lda_f3: {method: lda}, compact: {epochs: 3, steps_per_epoch: 100}}
     authenticators:
       ber_127: {method: ber, level: 127}
       ber_otsu: {method: ber}

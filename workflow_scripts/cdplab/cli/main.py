@@ -1,13 +1,19 @@
 """The `cdplab` command. Each subcommand imports what it needs, so that `--help` is instant."""
 
 import functools
+import traceback
 from collections.abc import Callable
 
 import typer
 
+from cdplab.cli.calibrate import calibrate
+from cdplab.cli.enroll import enroll
 from cdplab.cli.fit_presets import fit_presets
 from cdplab.cli.project import init, prune, run
+from cdplab.cli.register import register
+from cdplab.cli.sheet import sheet
 from cdplab.cli.simulate import simulate
+from cdplab.cli.verify import verify
 from cdplab.errors import CdplabError
 
 ERROR_EXIT_CODE = 2
@@ -28,6 +34,12 @@ def _reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
         except (CdplabError, OSError) as error:
             typer.echo(f"cdplab: {error}", err=True)
             raise typer.Exit(ERROR_EXIT_CODE) from None
+        except (typer.Exit, typer.Abort):
+            raise
+        except Exception:
+            # Python's own code for a crash is 1, which to a caller of `verify` means a fake.
+            traceback.print_exc()
+            raise typer.Exit(ERROR_EXIT_CODE) from None
 
     return guarded
 
@@ -36,5 +48,5 @@ app.command()(_reporting_errors(init))
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(
     _reporting_errors(run)
 )
-for _command in (simulate, prune, fit_presets):
+for _command in (simulate, sheet, register, calibrate, enroll, verify, prune, fit_presets):
     app.command()(_reporting_errors(_command))

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
+from cdplab.errors import CdplabError
+
 PACKAGE_FOLDER = Path(__file__).parents[1]
 
 # These only declare settings, whose values are in a job's identity already. Leaving them out
@@ -39,6 +41,13 @@ def code_digest(files: tuple[str, ...]) -> str:
 def digest_files(paths: Iterable[Path]) -> str:
     digests = b"".join(hashlib.sha256(path.read_bytes()).digest() for path in paths)
     return hashlib.sha256(digests).hexdigest()
+
+
+def digest_of_users_file(path: str, within: str) -> str:
+    try:
+        return digest_files([Path(path)])
+    except OSError as error:
+        raise CdplabError(f"{within}: {path}: {error.strerror}") from None
 
 
 @cache

@@ -3,7 +3,16 @@
 import math
 from collections.abc import Iterable
 
-from cdplab.config.attacks import LdaSpec, LearningAttack, NeuralAttack
+from cdplab.config.attacks import (
+    Attack,
+    CompactSpec,
+    DetectorAwareSpec,
+    LdaSpec,
+    LearningAttack,
+    NeuralAttack,
+    NeuralReprint,
+    Reprint,
+)
 from cdplab.config.authenticators import SupervisedAuthenticator
 from cdplab.config.devices import PrinterSpec
 from cdplab.config.equipment import Device, Equipment, Scanner
@@ -11,12 +20,14 @@ from cdplab.config.experiment import ExperimentSpec
 from cdplab.config.memoryless import MemorylessSpec
 from cdplab.config.preset_files import Printer
 from cdplab.config.templates import MAX_DOTS_PER_SIDE
+from cdplab.config.threats import threat_of
 from cdplab.config.validation import unknown
 from cdplab.errors import CdplabError
 
 ORIGINAL = "original"
 TRUE_TEMPLATE = "true_template"
 OTHER_TEMPLATE = "other_template"
+RESERVED_NAMES = (ORIGINAL, TRUE_TEMPLATE, OTHER_TEMPLATE)
 
 MAX_SCAN_PX = 8192
 MAX_LDA_FEATURES = 5200
@@ -25,8 +36,27 @@ MAX_SHARD_GB = 1.2
 MAX_TRAINING_GB = 2.0
 
 
+def check_references(spec: ExperimentSpec) -> None:
+    """That the methods which an attack builds on exist, and can serve it."""
+    for name, attack in spec.attacks.items():
+        if isinstance(attack, Reprint):
+            kind = CompactSpec if isinstance(attack, NeuralReprint) else Attack
+            usable = [n for n, each in spec.attacks.items() if isinstance(each, kind)]
+            if attack.estimator not in usable:
+                what = "compact attack" if kind is CompactSpec else "estimating attack"
+                raise CdplabError(
+                    f"attacks.{name}.estimator: {unknown(what, attack.estimator, usable)}"
+                )
+        if isinstance(attack, DetectorAwareSpec):
+            usable = [n for n, each in spec.authenticators.items() if each.differentiable]
+            if attack.target not in usable:
+                fault = unknown("differentiable authenticator", attack.target, usable)
+                raise CdplabError(f"attacks.{name}.target: {fault}")
+
+
 def check_consistency(spec: ExperimentSpec, equipment: Equipment) -> None:
-    _check_sizes(spec, equipment)
+    if not spec.data:  # whose sizes are known only once it is read
+        _check_sizes(spec, equipment)
     _check_attacks(spec, equipment)
     _check_authenticators(spec, equipment)
 
@@ -37,10 +67,15 @@ def px_per_symbol(spec: ExperimentSpec, printer: Device[Printer], scanner: Scann
     return 1
 
 
-def attack_codes(spec: ExperimentSpec, attack: LearningAttack) -> tuple[int, int]:
+def attack_codes(spec: ExperimentSpec, attack: Attack) -> tuple[int, int]:
     """How many of the attacker's codes train the attack, and how many validate it."""
     validation = attack.validation_codes if isinstance(attack, NeuralAttack) else 0
-    return attack.training_codes or max(spec.splits.attacker - validation, 1), validation
+    training = attack.training_codes if isinstance(attack, LearningAttack) else None
+    return training or max(spec.splits.attacker - validation, 1), validation
+
+
+def fewest_for_threshold(spec: ExperimentSpec) -> int:
+    return math.ceil(round(1 / spec.miss_rate, 6)) - 1
 
 
 def check_memory(
@@ -58,7 +93,7 @@ def check_memory(
         / 8e9
         for codes, printer, scanner in scans
     )
-    if gigabytes > limit_gb:
+    if gigabytes > limit_gb and not spec.data:
         raise CdplabError(
             f"{what} would hold {gigabytes:.1f} GB of scans, and at most {limit_gb} GB are "
             f"allowed. {advice}"
@@ -79,13 +114,14 @@ def _check_sizes(spec: ExperimentSpec, equipment: Equipment) -> None:
             f"no interval follows. Allowed: below {spec.splits.test}."
         )
     for printer in equipment.printers:
-        for scanner in [*equipment.scanners, *equipment.attack_scanners.values()]:
+        others = [*equipment.attack_scanners.values(), *equipment.factory_scanners.values()]
+        for scanner in equipment.scanners + others:
             if (side := symbols * px_per_symbol(spec, printer, scanner)) > MAX_SCAN_PX:
                 raise CdplabError(
                     f"templates: {scanner.name} would scan a code from {printer.name} at {side} px "
                     f"a side, and at most {MAX_SCAN_PX} are allowed."
                 )
-        for other in equipment.fake_printers:
+        for other in (a for each in equipment.reprinters.values() for a in each[printer.name]):
             if isinstance(printer.spec, PrinterSpec) and isinstance(other.spec, PrinterSpec):
                 finer = other.spec.resolution_dpi / printer.spec.resolution_dpi
                 if (dots := round(symbols * dots_per_symbol * finer)) > MAX_DOTS_PER_SIDE:
@@ -97,8 +133,17 @@ def _check_sizes(spec: ExperimentSpec, equipment: Equipment) -> None:
 
 def _check_attacks(spec: ExperimentSpec, equipment: Equipment) -> None:
     for name, attack in spec.attacks.items():
-        if name in (ORIGINAL, TRUE_TEMPLATE, OTHER_TEMPLATE):
+        if name in RESERVED_NAMES:
             raise CdplabError(f"attacks.{name}: the tables use this name already. Choose another.")
+        if isinstance(attack, Reprint) and isinstance(equipment.printers[0].spec, MemorylessSpec):
+            raise CdplabError(f"attacks.{name}: a memoryless channel has no printer to tune.")
+        owned = {printer.name for printer in equipment.training_printers.get(name, [])}
+        for printer in equipment.printers:
+            if owned == {printer.name}:
+                raise CdplabError(
+                    f"attacks.{name}.training_printers: list one that isn't {printer.name}, which "
+                    "is the defender's."
+                )
         if isinstance(attack, LearningAttack):
             needed = sum(attack_codes(spec, attack))
             if needed > spec.splits.attacker:
@@ -117,23 +162,25 @@ def _check_attacks(spec: ExperimentSpec, equipment: Equipment) -> None:
 
 
 def _check_authenticators(spec: ExperimentSpec, equipment: Equipment) -> None:
-    fewest = math.ceil(round(1 / spec.miss_rate, 6)) - 1
-    fake_printers = [printer.name for printer in equipment.fake_printers]
+    fewest, attacks = fewest_for_threshold(spec), equipment.reprinters
     for name, authenticator in spec.authenticators.items():
         if authenticator.fixed_threshold is None and spec.splits.validation < fewest:
             raise CdplabError(
                 f"splits.validation: a threshold for a miss_rate of {spec.miss_rate:g} needs at "
                 f"least {fewest} codes, not {spec.splits.validation}."
             )
+        if authenticator.knows_the_print and isinstance(equipment.printers[0].spec, MemorylessSpec):
+            raise CdplabError(f"authenticators.{name}: a memoryless print can't be scanned twice.")
         if not isinstance(authenticator, SupervisedAuthenticator):
             continue
         within = f"authenticators.{name}"
-        for attack in set(authenticator.attacks or []) - spec.attacks.keys():
-            raise CdplabError(f"{within}.attacks: {unknown('attack', attack, spec.attacks)}")
-        for printer in equipment.printers:
-            if authenticator.setup == "same_printer" and printer.name not in fake_printers:
+        for attack in authenticator.attacks or []:
+            if attack not in attacks:
+                raise CdplabError(f"{within}.attacks: {unknown('attack', attack, attacks)}")
+            if threat_of(spec, attack) == "adaptive":
                 raise CdplabError(
-                    f"{within}.setup: same_printer needs {printer.name} in fake_printers."
+                    f"{within}.attacks: {attack} adapts to a finished detector, so none can have "
+                    "learnt from it."
                 )
         sizes = {
             tuple(px_per_symbol(spec, printer, scanner) for scanner in equipment.scanners)

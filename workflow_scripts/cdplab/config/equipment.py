@@ -1,14 +1,21 @@
 """The printers and scanners that an experiment names, loaded."""
 
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from cdplab.config.devices import ScannerSpec
+from cdplab.config.attacks import Attack, Reprint
+from cdplab.config.devices import ScannerSpec, Uncertainty
 from cdplab.config.experiment import DeviceChanges, ExperimentSpec
 from cdplab.config.memoryless import MemorylessSpec
-from cdplab.config.preset_files import Printer, is_preset_path, load_printer, load_scanner
+from cdplab.config.preset_files import (
+    Printer,
+    is_preset_path,
+    load_printer,
+    load_scanner,
+    load_uncertainty,
+)
 from cdplab.config.spec import check_name
 from cdplab.config.validation import unknown
 from cdplab.errors import CdplabError
@@ -26,21 +33,38 @@ Scanner = Device[ScannerSpec | None]
 
 # A memoryless channel is a printer and a scanner in one.
 BUILT_IN_SCANNER: Scanner = Device("memoryless", None)
+FITTED = "fitted"
 
 
 @dataclass(frozen=True)
 class Equipment:
     printers: list[Device[Printer]]
-    fake_printers: list[Device[Printer]]
+    reprinters: dict[str, dict[str, list[Device[Printer]]]]
+    """By the name of the attack, then of the printer whose codes it copies."""
+    training_printers: dict[str, list[Device[Printer]]]
+    """Of each attack that lacks the defender's."""
     scanners: list[Scanner]
     attack_scanners: dict[str, Scanner]
     """By the name of the attack."""
+    factory_scanners: dict[str, Scanner]
+    """Of each authenticator that names one."""
     names: list[str]
     """Of every device that the experiment mentions."""
+    assumptions: list[str]
+    """Alternatives to a calibrated printer that matter with these scanners."""
+    stand_ins: dict[str, str] = field(default_factory=dict)
+    """For a real printer, the name of the one that simulates it."""
 
 
-def load_equipment(spec: ExperimentSpec) -> Equipment:
+def load_equipment(spec: ExperimentSpec, assumption: str = FITTED) -> Equipment:
     sources: dict[str, str] = {}
+    uncertainties: list[Uncertainty] = []
+
+    def assumed_printer(preset: str, **changes: Any) -> Any:
+        if uncertainty := load_uncertainty(preset):
+            uncertainties.append(uncertainty)
+            changes = uncertainty.alternatives.get(assumption, {}) | changes
+        return load_printer(preset, **changes)
 
     def load(references: Iterable[str], loader: Callable[..., Any], role: str) -> list[Device[Any]]:
         devices = [_load(spec, reference, loader, role, sources) for reference in references]
@@ -48,26 +72,55 @@ def load_equipment(spec: ExperimentSpec) -> Equipment:
             raise CdplabError(f"{role}: a device is listed twice.")
         return devices
 
-    printers = load(spec.printers, load_printer, "printers")
-    fake_printers = load(spec.fake_printers or spec.printers, load_printer, "fake_printers")
+    printers = load(spec.printers, assumed_printer, "printers")
+    fake_printers = load(spec.fake_printers or spec.printers, assumed_printer, "fake_printers")
     scanners = load(spec.scanners, load_scanner, "scanners")
     [attacker_scanner] = load([spec.attacker_scanner], load_scanner, "attacker_scanner")
     attack_scanners = dict.fromkeys(spec.attacks, attacker_scanner)
+    reprinters, training_printers, all_printers = {}, {}, printers + fake_printers
     for name, attack in spec.attacks.items():
-        if attack.scanner:
-            [attack_scanners[name]] = load(
-                [attack.scanner], load_scanner, f"attacks.{name}.scanner"
-            )
+        within = f"attacks.{name}"
+        own = load(attack.fake_printers or [], assumed_printer, f"{within}.fake_printers")
+        reprinters[name] = {printer.name: own or fake_printers for printer in printers}
+        if owned := getattr(attack, "training_printers", None):
+            training_printers[name] = load(owned, assumed_printer, f"{within}.training_printers")
+        all_printers += own + training_printers.get(name, [])
+        if isinstance(attack, Attack) and attack.scanner:
+            [attack_scanners[name]] = load([attack.scanner], load_scanner, f"{within}.scanner")
+    for name, attack in spec.attacks.items():
+        if isinstance(attack, Reprint):
+            attack_scanners[name] = attack_scanners[attack.estimator]
+    factory_scanners = {
+        name: load([scanner], load_scanner, f"authenticators.{name}.scanner")[0]
+        for name, each in spec.authenticators.items()
+        if (scanner := getattr(each, "scanner", None))
+    }
 
-    memoryless = {isinstance(each.spec, MemorylessSpec) for each in printers + fake_printers}
+    memoryless = {isinstance(each.spec, MemorylessSpec) for each in all_printers}
     if len(memoryless) > 1:
         raise CdplabError("printers: memoryless and physical printers can't be mixed.")
     if True in memoryless:
-        scanners, attack_scanners = (
-            [BUILT_IN_SCANNER],
-            dict.fromkeys(spec.attacks, BUILT_IN_SCANNER),
-        )
-    return Equipment(printers, fake_printers, scanners, attack_scanners, list(sources))
+        scanners, factory_scanners = [BUILT_IN_SCANNER], {}
+        attack_scanners = dict.fromkeys(spec.attacks, BUILT_IN_SCANNER)
+    # With real data, the verifier's is the only scanner that is simulated.
+    others = [] if spec.data else [*attack_scanners.values(), *factory_scanners.values()]
+    assumptions = {
+        alternative: None
+        for uncertainty in uncertainties
+        for alternative in uncertainty.alternatives
+        if spec.assumptions == "all"
+        and any(uncertainty.applies_to(each.spec) for each in scanners + others if each.spec)
+    }
+    return Equipment(
+        printers,
+        reprinters,
+        training_printers,
+        scanners,
+        attack_scanners,
+        factory_scanners,
+        list(sources),
+        list(assumptions),
+    )
 
 
 def check_devices_are_used(entries: Iterable[str], used: Collection[str]) -> None:

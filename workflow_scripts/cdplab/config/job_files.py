@@ -12,6 +12,7 @@ from cdplab.errors import CdplabError
 PLAN_FILE = "plan.json"
 JOB_FILE = "jobs/{rule}/{stem}.json"
 LOG_FILE = "logs/{rule}/{stem}.log"
+CHECKPOINT_FILE = "checkpoints/{rule}/{stem}.safetensors"
 
 
 def start_run(plan: Plan) -> None:
@@ -42,7 +43,7 @@ def unused_files(folder: Path) -> list[Path]:
     current = set(json.loads((folder / PLAN_FILE).read_text()))
     stem = "*." + "[0-9a-f]" * 12
     patterns = {output.format(stem) for output in OUTPUTS.values()}
-    patterns |= {pattern.format(rule="*", stem=stem) for pattern in (JOB_FILE, LOG_FILE)}
+    patterns |= {each.format(rule="*", stem=stem) for each in (JOB_FILE, LOG_FILE, CHECKPOINT_FILE)}
     found = (path for pattern in patterns for path in folder.glob(pattern))
     return sorted(path for path in found if path.stem not in current)
 
@@ -53,7 +54,9 @@ def _describe(job: Job, plan: Plan) -> str:
         "name": job.name,
         "identity": job.identity,
         "output": str(plan.folder / job.output),
-        "device": plan.spec.device,
+        "checkpoint": str(plan.folder / CHECKPOINT_FILE.format(rule=job.rule, stem=job.stem)),
+        "device": plan.spec.device if job.can_use_gpu else "cpu",
+        "jobs_per_card": plan.spec.jobs_per_card,
         "sources": job.sources,
         "code_digest": code_digest(job.sources),
         "external": job.external,

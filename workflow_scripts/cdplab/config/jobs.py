@@ -10,11 +10,13 @@ from typing import Any
 from pydantic import BaseModel
 
 from cdplab.config.code_digest import code_digest, source_files
+from cdplab.config.devices import PrinterSpec
+from cdplab.config.training import TrainingSpec
 
 # The rules behind each name that can be asked for or forced.
 STAGES = {
-    "templates": ["draw_templates"],
-    "prints": ["print_originals"],
+    "templates": ["draw_templates", "survey_data"],
+    "prints": ["print_originals", "import_images"],
     "estimates": ["train_attack", "estimate_templates"],
     "fakes": ["print_fakes"],
     "authenticators": ["train_authenticator"],
@@ -26,6 +28,8 @@ STAGES = {
 OUTPUTS = {
     "draw_templates": "templates/{}.h5",
     "print_originals": "prints/{}.h5",
+    "survey_data": "imported/{}.json",
+    "import_images": "imported/{}.h5",
     "train_attack": "attacks/{}.safetensors",
     "estimate_templates": "estimates/{}.h5",
     "print_fakes": "fakes/{}.h5",
@@ -67,6 +71,14 @@ class Job:
         """A digest of all that the output depends on: settings, inputs' identities and code."""
         content = [self.rule, self.name, self.arguments, self.external, code_digest(self.sources)]
         return hashlib.sha256(to_json(content, lambda job: job.identity).encode()).hexdigest()
+
+    @property
+    def is_network(self) -> bool:
+        return isinstance(self.arguments.get("spec"), TrainingSpec)
+
+    @property
+    def can_use_gpu(self) -> bool:
+        return self.is_network or isinstance(self.arguments.get("printer"), PrinterSpec)
 
     @property
     def stem(self) -> str:

@@ -7,11 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from cdplab.config.consistency import ORIGINAL, OTHER_TEMPLATE, TRUE_TEMPLATE, check_consistency
-from cdplab.config.equipment import check_devices_are_used, load_equipment
+from cdplab.config.consistency import check_consistency, check_references
+from cdplab.config.equipment import FITTED, check_devices_are_used, load_equipment
 from cdplab.config.experiment import ExperimentSpec
 from cdplab.config.jobs import Job
-from cdplab.config.planner import Detector, Planner, Source
+from cdplab.config.planning import summaries
+from cdplab.config.planning.detectors import Planner
+from cdplab.config.planning.originals import Originals
+from cdplab.config.planning.real_originals import RealOriginals
+from cdplab.config.real_data import fit_to_data
 from cdplab.config.sweeps import Label, expand_sweep, merge
 from cdplab.config.validation import validate
 from cdplab.config.yaml_files import read_settings
@@ -56,28 +60,12 @@ def load_plan(files: Sequence[Path] = (), overrides: Mapping[str, Any] | None = 
 
 def make_plan(name: str, spec: ExperimentSpec) -> Plan:
     jobs: dict[str, Job] = {}
-    planners: list[tuple[dict[str, Label], Planner]] = []
-    for point in expand_sweep(spec):
-        equipment = load_equipment(point.spec)
-        check_consistency(point.spec, equipment)
-        planners += [
-            (
-                point.labels | {"replicate": replicate},
-                Planner(point.spec, equipment, replicate, jobs),
-            )
-            for replicate in range(spec.replicates)
-        ]
-
-    check_devices_are_used(
-        (name for _, planner in planners for name in planner.spec.devices),
-        dict.fromkeys(name for _, planner in planners for name in planner.equipment.names),
-    )
-
+    planned = list(planners(spec, jobs))
     estimations: list[dict[str, Any]] = []
     trials = []
-    for labels, planner in planners:
-        estimations += _estimations(planner, labels)
-        trials += [_trial(planner, detector, labels) for detector in planner.detectors()]
+    for labels, planner in planned:
+        estimations += summaries.estimations(planner, labels)
+        trials += [summaries.trial(planner, each, labels) for each in planner.detectors()]
     tables = Job(
         "write_tables",
         "tables",
@@ -89,24 +77,56 @@ def make_plan(name: str, spec: ExperimentSpec) -> Plan:
         seed = [spec.seed, ["theory"]]
         theory = Job("work_out_theory", "theory", {"spec": spec.theory, "seed": seed})
 
-    _, first = planners[0]
-    results = {"tables": tables, "theory": theory, "paper": spec.paper}
+    _, first = planned[0]
+    roles, shown = summaries.roles(first), summaries.illustrations(first)
+    results = {"tables": tables, "theory": theory, "paper": spec.paper, "roles": roles}
     paper_report = (f"cdplab.report.{spec.paper}",) if spec.paper else ()
-    figures = Job("draw_figures", "figures", results | _illustrations(first), paper_report)
-    ignoring_template = [n for n, each in spec.authenticators.items() if not each.reads_template]
+    mapper = (shown["mapper"]["spec"].module,) if shown["mapper"] else ()
+    figures = Job("draw_figures", "figures", results | shown, paper_report + mapper)
+    data = None
+    if isinstance(first.originals, RealOriginals):
+        data = {
+            "notes": first.originals.data.notes,
+            "unpaired": [str(path) for path in first.originals.data.files.unpaired],
+            "imports": [job for job in jobs.values() if job.rule == "import_images"],
+        }
+    settings = spec.model_dump(mode="json", exclude={"device", "jobs_per_card"})
     report = Job(
         "write_report",
         "report",
-        results
-        | {
-            "figures": figures,
-            "name": name,
-            "settings": spec.model_dump(mode="json", exclude={"device"}),
-            "ignoring_template": ignoring_template,
-        },
+        results | {"figures": figures, "name": name, "settings": settings, "data": data},
         paper_report,
     )
     return Plan(name, spec, [*jobs.values(), *filter(None, [tables, theory, figures, report])])
+
+
+def planners(
+    spec: ExperimentSpec, jobs: dict[str, Job]
+) -> Iterator[tuple[dict[str, Label], Planner]]:
+    """A planner for each point, assumption and replicate, with the labels of its rows."""
+    points = expand_sweep(spec)
+    for point in points:
+        check_references(point.spec)
+    fitted = [load_equipment(point.spec) for point in points]
+    check_devices_are_used(
+        (name for point in points for name in point.spec.devices),
+        dict.fromkeys(name for equipment in fitted for name in equipment.names),
+    )
+    known_digests: dict[Path, str] = {}
+    for point, as_fitted in zip(points, fitted, strict=True):
+        for assumption in [FITTED, *as_fitted.assumptions]:
+            own, data = point.spec, None
+            equipment = as_fitted if assumption == FITTED else load_equipment(own, assumption)
+            if own.data:
+                own, equipment, data = fit_to_data(own, equipment, known_digests)
+            check_consistency(own, equipment)
+            labels = dict(point.labels)
+            if any(each.assumptions for each in fitted):
+                labels["assumption"] = assumption
+            for replicate in range(spec.replicates):
+                shared = own, equipment, replicate, jobs
+                originals = RealOriginals(*shared, data) if data else Originals(*shared)
+                yield labels | {"replicate": replicate}, Planner(originals)
 
 
 def _with_nulls(value: Any) -> Any:
@@ -116,95 +136,3 @@ def _with_nulls(value: Any) -> Any:
     if isinstance(value, list):
         return [_with_nulls(each) for each in value]
     return None if value in ("null", "~", "") else value
-
-
-def _estimations(planner: Planner, labels: dict[str, Label]) -> Iterator[dict[str, Any]]:
-    if planner.replicate != planner.image_replicate:
-        return
-    shards = planner.shards("test")
-    for printer in planner.equipment.printers:
-        for attack, scanner in planner.equipment.attack_scanners.items():
-            names = {"printer": printer.name, "attack": attack, "attacker_scanner": scanner.name}
-            model = planner.attack_model(attack, printer)
-            codes = model.arguments["training_codes"] if model else 0
-            yield {
-                "labels": labels | names | {"prints_used": 1, "training_codes": codes},
-                "model": model,
-                "templates": [planner.templates("test", shard) for shard in shards],
-                "estimates": [planner.estimates(attack, printer, "test", s) for s in shards],
-            }
-
-
-def _trial(planner: Planner, detector: Detector, labels: dict[str, Label]) -> dict[str, Any]:
-    """One detector against every attack."""
-    spec = planner.spec
-    fixed_threshold = spec.authenticators[detector.authenticator].fixed_threshold
-    threats = dict.fromkeys(spec.attacks, "single_print")
-    if spec.controls:
-        threats |= dict.fromkeys([TRUE_TEMPLATE, OTHER_TEMPLATE], "control")
-    names = {
-        "authenticator": detector.authenticator,
-        "trained_on": detector.trained_on,
-        "scanner": detector.scanner.name,
-    }
-    return {
-        "labels": labels | names,
-        "miss_rate": spec.miss_rate,
-        "fixed_threshold": fixed_threshold,
-        "validation": (
-            planner.scores(detector, ORIGINAL, "validation") if fixed_threshold is None else []
-        ),
-        "originals": planner.scores(detector, ORIGINAL, "test"),
-        "fakes": [
-            {
-                "attack": attack,
-                "threat": threat,
-                "seen_on": [
-                    source.fake_printer.name
-                    for source in detector.fakes_seen
-                    if source.attack == attack and source.fake_printer
-                ],
-                "scores": planner.scores(detector, attack, "test"),
-            }
-            for attack, threat in threats.items()
-        ],
-    }
-
-
-def _illustrations(planner: Planner) -> dict[str, Any]:
-    """What the figures show beyond the tables: sample images, training curves and features."""
-    equipment, shard = planner.equipment, planner.shards("test")[0]
-    attacks, scanner = planner.spec.attacks, equipment.scanners[0]
-    learners = [detector for detector in planner.detectors() if detector.fakes_seen]
-
-    def sample(source: Source) -> Job:
-        return planner.scans(source, scanner, "verifier", "test", shard)
-
-    models = {
-        f"{attack} attack on {printer.name}": planner.attack_model(attack, printer)
-        for attack in attacks
-        for printer in equipment.printers
-    } | {each.title: planner.detector_model(each) for each in learners}
-    return {
-        "samples": [
-            {
-                "printer": printer.name,
-                "attack": attack,
-                "template": planner.templates("test", shard),
-                "original": sample(Source(printer)),
-                "estimate": planner.estimates(attack, printer, "test", shard),
-                "fakes": {
-                    a.name: sample(Source(printer, attack, a)) for a in equipment.fake_printers
-                },
-            }
-            for printer in equipment.printers
-            for attack in attacks
-        ],
-        "models": {title: model for title, model in models.items() if model},
-        "features": {
-            each.title: {
-                attack: planner.scores(each, attack, "test")[0] for attack in [ORIGINAL, *attacks]
-            }
-            for each in learners
-        },
-    }

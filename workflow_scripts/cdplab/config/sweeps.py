@@ -14,7 +14,10 @@ from cdplab.config.validation import unknown, validate
 from cdplab.errors import CdplabError
 
 MAX_POINTS = 500
-NEVER_SWEPT = {"description", "replicates", "replicated", "sweep", "paper", "theory", "device"}
+NEVER_SWEPT = {
+    *("description", "replicates", "replicated", "sweep", "paper", "theory"),
+    *("device", "jobs_per_card", "assumptions"),
+}
 
 Label = str | int | float | bool
 
@@ -70,7 +73,9 @@ def _axis(base: ExperimentSpec, path: str, values: Any) -> list[tuple[str | None
         name, table = rest.partition(".")[0], getattr(base, section)
         if name not in table:
             raise CdplabError(f"sweep: {unknown(section[:-1], name, table)}")
-    if path == "attacker_scanner" and any(attack.scanner for attack in base.attacks.values()):
+    if path == "attacker_scanner" and any(
+        getattr(attack, "scanner", None) for attack in base.attacks.values()
+    ):
         raise CdplabError("sweep: attacker_scanner can't be swept while an attack sets its own.")
     if path == "attacker_scanner" and isinstance(values, dict):
         raise CdplabError("sweep.attacker_scanner: give a list, since scanners have names already.")

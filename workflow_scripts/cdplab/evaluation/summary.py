@@ -5,6 +5,7 @@ import pandas as pd
 RATES = ("auc", "eer", "p_miss", "p_fa")
 DEFENCE = ["authenticator", "trained_on", "scanner", "printer", "symbols"]
 ATTACK = ["attack", "threat", "fake_printer", "seen"]
+THREATS = ["single_print", "multi_print", "adaptive"]
 
 # Half-widths of a 95% interval. Among dozens of sound controls, some would stray past one.
 CONTROL_TOLERANCE = 1.5
@@ -27,10 +28,16 @@ def over_replicates(metrics: pd.DataFrame) -> pd.DataFrame:
 
 
 def worst_attacks(metrics: pd.DataFrame) -> pd.DataFrame:
-    """For each defence, the attack with the highest EER over replicates."""
+    """For each defence and threat model, the attack with the highest EER over replicates."""
     rows = over_replicates(metrics[metrics["threat"] != "control"])
     ranked = rows.sort_values(["eer", "p_fa"], ascending=False, kind="stable")
-    return ranked.drop_duplicates(swept_columns(metrics) + DEFENCE).sort_index()
+    return ranked.drop_duplicates([*swept_columns(metrics), *DEFENCE, "threat"]).sort_index()
+
+
+def of_basic_threat(metrics: pd.DataFrame) -> pd.DataFrame:
+    """The rows of the first of `THREATS` that there are any of."""
+    present = [threat for threat in THREATS if (metrics["threat"] == threat).any()]
+    return metrics[metrics["threat"].isin(present[:1])]
 
 
 def failed_controls(metrics: pd.DataFrame) -> pd.DataFrame:
@@ -45,6 +52,8 @@ def failed_controls(metrics: pd.DataFrame) -> pd.DataFrame:
 
 def first_point(table: pd.DataFrame) -> pd.DataFrame:
     """The rows of a sweep's first point and, where areas differ, of the largest."""
+    if table.empty:
+        return table
     swept = swept_columns(table)
     rows = table[(table[swept] == table[swept].iloc[0]).all(axis=1)]
     return rows[rows["symbols"] == rows["symbols"].max()] if "symbols" in rows else rows

@@ -4,17 +4,24 @@ from typing import Any
 
 import pandas as pd
 
+from cdplab.evaluation.costs import adaptive_gains
 from cdplab.evaluation.summary import (
-    CONTROL_TOLERANCE,
-    failed_controls,
+    of_basic_threat,
     over_replicates,
     swept_columns,
     worst_attacks,
 )
+from cdplab.report.roles import Roles
 
 # Error rates that decide the opening verdict.
 HOLDS_BELOW = 0.05
 FAILS_ABOVE = 0.1
+# The table has the rest.
+DEFENCES_DESCRIBED = 3
+STRONGER_THREATS = {
+    "multi_print": "an attacker who averages several prints",
+    "adaptive": "an attacker who has a copy of a detector",
+}
 
 
 def percent(rate: float) -> str:
@@ -26,73 +33,84 @@ def with_interval(row: Any, rate: str) -> str:
     return f"{percent(row[rate])} ({low} to {high})"
 
 
-def findings(estimation: pd.DataFrame, metrics: pd.DataFrame) -> list[str]:
-    """The tables hold one point of a sweep and one area, without template-blind scores."""
-    sentences = [_estimation(estimation)]
-    if metrics.empty:
+def findings(estimation: pd.DataFrame, metrics: pd.DataFrame, roles: Roles) -> list[str]:
+    """The tables hold one point of a sweep and one area."""
+    sentences = [] if estimation.empty else [_estimation(estimation)]
+    if (defences := roles.defences(metrics)).empty:
         return sentences
+    basic = of_basic_threat(defences)
+    sentences += _basic_threat(basic, basic["threat"].iloc[0] == "single_print")
+    for threat, attacker in STRONGER_THREATS.items():
+        if not (rows := defences.drop(basic.index).query(f"threat == '{threat}'")).empty:
+            sentences.append(_stronger_threat(rows, attacker))
+    return sentences + _adaptation(defences, roles) + _true_reprints(defences, roles)
+
+
+def _basic_threat(metrics: pd.DataFrame, from_one_print: bool) -> list[str]:
+    sentences, kind = [], "fake made from one print" if from_one_print else "fake"
     worst = worst_attacks(metrics).sort_values("eer", kind="stable")
     # A defence is as good as its worst case, over printers and models too.
     headlines = worst.drop_duplicates("authenticator", keep="last")
     best = headlines.iloc[0]
-    attacks = over_replicates(metrics[metrics["threat"] != "control"])
+    attacks = over_replicates(metrics)
     # The EER picks a threshold for each attack, so a verdict needs the real threshold's rates too.
     most_accepted = attacks.loc[attacks.groupby("authenticator")["p_fa"].idxmax()]
     most_accepted = most_accepted.set_index("authenticator", drop=False)
     own = attacks[attacks["authenticator"] == best["authenticator"]]
     if best["eer_high"] < HOLDS_BELOW and own[["p_miss", "p_fa"]].to_numpy().max() <= FAILS_ABOVE:
-        sentences.append(f"{best['authenticator']} makes few mistakes on any kind of fake here.")
+        sentences.append(f"{best['authenticator']} makes few mistakes on any {kind} here.")
     elif best["eer_low"] > FAILS_ABOVE:
         sentences.append("No defence here tells the best fakes from originals reliably.")
     elif len(headlines) > 1:
         sentences.append(f"{best['authenticator']} separates fakes from originals best.")
     sentences += [
-        _defence(row, most_accepted.loc[row["authenticator"]]) for _, row in headlines.iterrows()
+        _defence(row, most_accepted.loc[row["authenticator"]])
+        for _, row in headlines.head(DEFENCES_DESCRIBED).iterrows()
     ]
     return sentences + _generalisation(attacks)
 
 
-def warnings(metrics: pd.DataFrame, ignoring_template: list[str]) -> list[str]:
-    """Signs that figures in the tables shouldn't be taken at face value."""
-    blind = metrics["authenticator"].isin(ignoring_template)
+def _stronger_threat(metrics: pd.DataFrame, attacker: str) -> str:
+    worst = worst_attacks(metrics).sort_values("eer", kind="stable")
+    worst = worst.drop_duplicates("authenticator", keep="last")
+    holding = worst.loc[worst["eer_high"] < HOLDS_BELOW, "authenticator"]
+    sentence = f"Against {attacker}, "
+    if holding.empty:
+        sentence += f"no defence surely keeps its equal error rate under {HOLDS_BELOW:.0%}."
+    else:
+        sentence += f"the equal error rate stays under {HOLDS_BELOW:.0%} for {', '.join(holding)}."
+    if len(holding) < len(worst):
+        row = worst[worst["eer_high"] >= HOLDS_BELOW].iloc[0]
+        sentence += (
+            f" The {'best' if holding.empty else 'next best'}, {row['authenticator']}, has "
+            f"{with_interval(row, 'eer')} against {row['attack']}."
+        )
+    return sentence
+
+
+def _adaptation(metrics: pd.DataFrame, roles: Roles) -> list[str]:
+    if (gains := adaptive_gains(metrics, roles.adaptive)).empty:
+        return []
+    gains = gains.assign(gain=gains["p_fa"] - gains["p_fa_plain"]).sort_values("gain")
     sentences = []
-    for _, row in (
-        failed_controls(metrics[~blind]).drop_duplicates(["authenticator", "attack"]).iterrows()
-    ):
-        if row["attack"] == "true_template":
-            fault = f"tells true reprints from originals (AUC {row['auc']:.2f}), so something leaks"
-        else:
-            fault = f"accepts {percent(row['p_fa'])} of the prints of other templates"
-        sentences.append(f"A control failed: {row['authenticator']} on {row['printer']} {fault}.")
-    for name in metrics.loc[metrics["constant"], "authenticator"].unique():
+    for _, row in gains.drop_duplicates("attack", keep="last").iloc[::-1].iterrows():
+        plain = {key: row[f"{key}_plain"] for key in ("p_fa", "p_fa_low", "p_fa_high")}
+        gain = "a gain" if row["p_fa_low"] > plain["p_fa_high"] else "no gain"
         sentences.append(
-            f"{name} gave originals and fakes one and the same score: see metrics.csv."
+            f"{row['authenticator']} accepts {with_interval(row, 'p_fa')} of {fakes_of(row)}, and "
+            f"{with_interval(plain, 'p_fa')} of the plain {row['attack_plain']} fakes that they "
+            f"start from: {gain} beyond the intervals."
         )
     return sentences
 
 
-def controls(metrics: pd.DataFrame, ignoring_template: list[str]) -> list[str]:
-    blind = metrics["authenticator"].isin(ignoring_template)
-    sentences = []
-    checks = metrics[~blind & (metrics["threat"] == "control")]
-    if not checks.empty:
-        auc = checks.loc[checks["attack"] == "true_template", "auc"]
-        accepted = checks.loc[checks["attack"] == "other_template", "p_fa"].max()
-        reach = CONTROL_TOLERANCE * ((checks["auc_high"] - checks["auc_low"])[auc.index] / 2).max()
-        verdict = "pass" if failed_controls(checks).empty else "do not all pass"
-        sentences.append(
-            f"The controls {verdict}. Reprints of the true template give an AUC of {auc.min():.2f} "
-            f"to {auc.max():.2f}, where 0.5 is expected and this many codes allow about "
-            f"{reach:.2f} either way. At most {percent(accepted)} of the prints of another "
-            "template are accepted."
-        )
-    for name, rows in metrics[blind & (metrics["threat"] != "control")].groupby("authenticator"):
-        row = rows.iloc[int((rows["auc"] - 0.5).abs().argmax())]
-        sentences.append(
-            f"{name} ignores the template, so it measures a shortcut. It strays furthest from "
-            f"chance, to an AUC of {row['auc']:.2f}, on {_fakes(row)}."
-        )
-    return sentences
+def _true_reprints(metrics: pd.DataFrame, roles: Roles) -> list[str]:
+    rows = over_replicates(metrics[roles.true_reprints_to_reject(metrics)]).sort_values("auc")
+    return [
+        f"Even against an attacker who knows the template exactly, {row['authenticator']} has an "
+        f"AUC of {row['auc']:.3f}, and accepts {with_interval(row, 'p_fa')} of the fakes."
+        for _, row in rows.drop_duplicates("authenticator").iterrows()
+    ]
 
 
 def describe_point(table: pd.DataFrame) -> str:
@@ -110,7 +128,7 @@ def _estimation(estimation: pd.DataFrame) -> str:
 
 
 def _defence(row: Any, most_accepted: Any) -> str:
-    how = f"does worst against {_fakes(row)}" if row["eer"] else "ranks originals above all fakes"
+    how = f"does worst against {fakes_of(row)}" if row["eer"] else "ranks originals above all fakes"
     if not row["eer"]:
         row = most_accepted
     sentence = (
@@ -122,7 +140,7 @@ def _defence(row: Any, most_accepted: Any) -> str:
         same_model = most_accepted["trained_on"] == row["trained_on"]
         subject = "It" if same_model else f"Trained on {most_accepted['trained_on']}, it"
         share = percent(most_accepted["p_fa"])
-        sentence += f" {subject} accepts more, {share}, of {_fakes(most_accepted)}."
+        sentence += f" {subject} accepts more, {share}, of {fakes_of(most_accepted)}."
     return sentence
 
 
@@ -139,5 +157,5 @@ def _generalisation(attacks: pd.DataFrame) -> list[str]:
     return sentences
 
 
-def _fakes(row: Any) -> str:
+def fakes_of(row: Any) -> str:
     return f"{row['attack']} fakes of {row['printer']} codes reprinted on {row['fake_printer']}"

@@ -17,6 +17,11 @@ class Picture:
     caption: str
 
     @property
+    def leading(self) -> bool:
+        """Whether it sums the run up, and so comes before the other tables."""
+        return self.path.name.startswith(("heat_", "trend_", "costs"))
+
+    @property
     def data(self) -> str:
         return base64.b64encode(self.path.read_bytes()).decode()
 

@@ -1,14 +1,14 @@
 """A corner of one test code, at each step from template to fake."""
 
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
-from cdplab.images import Floats, Patterns, enlarge, grey
+from cdplab.images import Floats, Patterns, cell_means, enlarge, grey
 from cdplab.report.style import COLOURS, Plot
 from cdplab.storage.image_sets import ImageSet
 
@@ -25,25 +25,41 @@ class Sample:
     attack: str
     template: ImageSet
     original: ImageSet
-    estimate: ImageSet
+    estimate: ImageSet | None
+    """Real fakes come without one."""
     fakes: dict[str, ImageSet]
+
+    def cut_to(self, symbols: int) -> "Sample":
+        def cut(images: ImageSet) -> ImageSet:
+            side = symbols * images.px_per_symbol
+            return replace(images, images=images.images[:, :side, :side])
+
+        return replace(
+            self,
+            template=cut(self.template),
+            original=cut(self.original),
+            estimate=self.estimate and cut(self.estimate),
+            fakes={name: cut(fake) for name, fake in self.fakes.items()},
+        )
 
 
 def attack_picture(samples: list[Sample]) -> Plot:
     """A row for each attack on one printer's original."""
-    printer, columns = samples[0].printer, 3 + len(samples[0].fakes)
+    printer, columns = samples[0].printer, 3 + max(len(sample.fakes) for sample in samples)
     figure = Figure(
-        (PANEL_INCHES * columns, PANEL_INCHES * len(samples) + 0.35), layout="constrained"
+        (PANEL_INCHES * columns, (PANEL_INCHES + 0.15) * len(samples) + 0.2), layout="constrained"
     )
     grid = figure.subplots(len(samples), columns, squeeze=False)
     for row, sample in zip(grid, samples, strict=True):
-        images = {
-            "Template": _corner(sample.template),
-            f"Original on {printer}": _corner(sample.original),
-            "Estimate": _marked(_corner(sample.estimate) == 0, _corner(sample.template) == 0),
-        } | {f"Fake on {name}": _corner(fake) for name, fake in sample.fakes.items()}
-        for panel, (title, image) in zip(row, images.items(), strict=True):
-            _show(panel, image, title if sample is samples[0] else "")
+        template = _corner(sample.template)
+        images = {"Template": template, f"Original on {printer}": _corner(sample.original)}
+        if sample.estimate:
+            images["Estimate"] = _marked(_corner(sample.estimate) == 0, template == 0)
+        images |= {f"Fake on {name}": _corner(fake) for name, fake in sample.fakes.items()}
+        for panel, (title, image) in zip(row, images.items(), strict=False):
+            _show(panel, image, title if sample is samples[0] or "Fake" in title else "")
+        for panel in row[len(images) :]:
+            panel.remove()
         row[0].set_ylabel(sample.attack)
     return Plot(
         f"codes_{printer}",
@@ -55,7 +71,7 @@ def attack_picture(samples: list[Sample]) -> Plot:
 
 def tuple_picture(samples: list[Sample]) -> Plot:
     """One template with all its originals, and all their fakes by one attack."""
-    columns = 2 + len(samples[0].fakes)
+    columns = 2 + max(len(sample.fakes) for sample in samples)
     figure = Figure(
         (PANEL_INCHES * columns, (PANEL_INCHES + 0.3) * len(samples)), layout="constrained"
     )
@@ -63,14 +79,30 @@ def tuple_picture(samples: list[Sample]) -> Plot:
     for row, sample in zip(grid, samples, strict=True):
         images = {"Template\n": sample.template, f"Original\n{sample.printer}": sample.original}
         images |= {f"Its fake\non {name}": fake for name, fake in sample.fakes.items()}
-        for panel, (title, image) in zip(row, images.items(), strict=True):
+        for panel, (title, image) in zip(row, images.items(), strict=False):
             _show(panel, _corner(image), title)
     caption = f"One tuple: a template, its originals, and their {samples[0].attack} fakes."
     return Plot("tuple", figure, caption)
 
 
+def map_picture(name: str, sample: Sample, maps: list[Floats]) -> Plot:
+    """`maps` holds the suspicion of each symbol of the original, then of the first fake."""
+    assert sample.estimate is not None
+    figure = Figure((9, 3.2), layout="constrained")
+    *probes, truth = figure.subplots(1, 3)
+    for panel, title, suspicion in zip(
+        probes, ["Original", f"{sample.attack} fake"], maps, strict=True
+    ):
+        _show(panel, suspicion, title, "Oranges")
+    wrong = cell_means(sample.estimate.patterns[0], sample.estimate.px_per_symbol)
+    _show(truth, np.abs(wrong - sample.template.patterns[0]), "The forger's errors", "Oranges")
+    figure.colorbar(probes[0].images[0], ax=figure.axes, label="Probability of a wrong symbol")
+    caption = f"Where {name} finds fault with one code, beside where the fake really is wrong."
+    return Plot("map", figure, caption)
+
+
 def original_picture(sample: Sample) -> Figure:
-    """A whole template beside its scan."""
+    """A template beside its scan."""
     figure = Figure((7, 3.7), layout="constrained")
     images = {"Template": sample.template, f"Printed on {sample.printer}": sample.original}
     for panel, (title, image) in zip(figure.subplots(1, 2), images.items(), strict=True):
@@ -91,9 +123,9 @@ def _marked(estimate: Patterns, template: Patterns) -> Floats:
     return picture
 
 
-def _show(panel: Axes, image: Floats, title: str) -> None:
+def _show(panel: Axes, image: Floats, title: str, colours: str = "gray") -> None:
     panel.imshow(
-        image, cmap="gray", vmin=0, vmax=1, interpolation="nearest" if len(image) < 400 else "auto"
+        image, cmap=colours, vmin=0, vmax=1, interpolation="nearest" if len(image) < 400 else "auto"
     )
     panel.set(xticks=[], yticks=[])
     panel.set_title(

@@ -4,11 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+from matplotlib.transforms import offset_copy
 
-from cdplab.evaluation.summary import DEFENCE, swept_columns, worst_attacks
+from cdplab.evaluation.summary import of_basic_threat, swept_columns, worst_attacks
 from cdplab.report.style import Plot, line_styles, panels, shared_legend
 
 MOST_PANELS = 12
+MOST_TICKS = 6
+NUDGE_INCHES = 0.02
+EER_TICKS = [0, 0.5, 1, 2, 5, 10, 20, 50]
 
 
 def estimation_plot(estimation: pd.DataFrame) -> Plot:
@@ -32,7 +36,9 @@ def estimation_plot(estimation: pd.DataFrame) -> Plot:
 
 def trend_plots(metrics: pd.DataFrame) -> Iterator[Plot]:
     """Each defence's worst EER against every setting, or area, that takes several values."""
-    worst = worst_attacks(metrics)
+    if metrics.empty:
+        return
+    worst = worst_attacks(of_basic_threat(metrics))
     varying = [key for key in swept_columns(metrics) if worst[key].nunique() > 1]
     areas = worst.groupby([*varying, "authenticator"])["symbols"].nunique()
     varying += ["symbols"] if areas.max() > 1 else []
@@ -41,22 +47,45 @@ def trend_plots(metrics: pd.DataFrame) -> Iterator[Plot]:
 
 
 def _trend_plot(worst: pd.DataFrame, setting: str, others: list[str]) -> Plot:
-    named = [key for key in DEFENCE[:-1] if key == "authenticator" or worst[key].nunique() > 1]
-    line = [", ".join(name for name in row if name != "nothing") for row in worst[named].to_numpy()]
-    worst = worst.assign(line=line, panel="")
+    others = others + [key for key in ("printer", "scanner") if worst[key].nunique() > 1]
+    # A defence with several models for one printer is shown by the worst.
+    ranked = worst.sort_values("eer", ascending=False, kind="stable")
+    worst = ranked.drop_duplicates([setting, *others, "authenticator"]).sort_index()
+    worst = worst.assign(line=worst["authenticator"], panel="")
     for key in others:
         worst["panel"] += f"{key} = " + worst[key].astype(str) + "\n"
     styles = line_styles(worst[["line", "authenticator"]])
     numeric = pd.api.types.is_numeric_dtype(worst[setting]) and worst[setting].dtype != bool
     worst = worst[worst["panel"].isin(worst["panel"].unique()[:MOST_PANELS])]
-    figure, axes = panels(worst["panel"].nunique(), size_inches=(4.2 if others else 7, 3.5))
+    figure, axes = panels(worst["panel"].nunique(), size_inches=(4.2 if others else 7, 4))
     for panel, (title, shown) in zip(axes, worst.groupby("panel", sort=False), strict=True):
         for name, rows in shown.groupby("line", sort=False):
+            # Side by side, so that no interval hides another.
+            nudge = NUDGE_INCHES * (list(styles).index(str(name)) - (len(styles) - 1) / 2)
             rows = rows.sort_values(setting) if numeric else rows.astype({setting: str})
             reach = 100 * np.abs(rows[["eer_low", "eer_high"]].sub(rows["eer"], axis=0)).T
-            panel.errorbar(rows[setting], 100 * rows["eer"], reach, marker="o", **styles[str(name)])
-        panel.set(title=str(title).strip(), ylabel="Equal error rate (%)", ylim=(0, None))
+            drawn = panel.errorbar(
+                rows[setting],
+                100 * rows["eer"],
+                reach,
+                marker=".",
+                elinewidth=0.6,
+                **styles[str(name)],
+            )
+            for artist in drawn.get_children():
+                artist.set_transform(offset_copy(panel.transData, figure, nudge))
+        # Linear near zero and logarithmic above, so that good defences can be told apart too.
+        panel.set_yscale("symlog", linthresh=1, linscale=0.5)
+        panel.set_yticks(EER_TICKS, [f"{tick:g}" for tick in EER_TICKS])
+        panel.set(title=str(title).strip(), ylabel="Equal error rate (%)", ylim=(-0.05, 110))
+        panel.margins(x=0.08)
+        if numeric and worst[setting].nunique() <= MOST_TICKS:
+            panel.set_xticks(worst[setting].unique())
         panel.set_xlabel("Side of the area scored (symbols)" if setting == "symbols" else setting)
     shared_legend(figure)
-    caption = f"Each defence against its worst attack as {setting} varies, with 95% intervals."
+    threat = worst["threat"].iloc[0].replace("_", "-")
+    what = "the area" if setting == "symbols" else setting
+    caption = (
+        f"Each defence against its worst {threat} attack as {what} varies, with 95% intervals."
+    )
     return Plot(f"trend_{setting.replace('.', '_')}", figure, caption)

@@ -6,7 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from cdplab.evaluation.summary import over_replicates, swept_columns, worst_attacks
+from cdplab.evaluation.summary import (
+    THREATS,
+    first_point,
+    over_replicates,
+    swept_columns,
+    worst_attacks,
+)
 from cdplab.report import papers
 from cdplab.report.findings import percent, with_interval
 
@@ -24,6 +30,11 @@ _PUBLISHED_HEADINGS = {
     "p_fa": "P_fa (%)",
     "auc": "AUC",
 }
+_THREAT_NOTES = [
+    "The attacker has one print of the code, and no copy of the detector.",
+    "The attacker averages several prints of one code. A unique code on each item prevents that.",
+    "The attacker optimises each reprint against a copy of one detector, and tries it on all.",
+]
 
 
 @dataclass(frozen=True)
@@ -32,6 +43,8 @@ class Table:
     note: str
     cells: pd.DataFrame
     folded: bool = False
+    leading: bool = False
+    """Comes before the leading figures."""
 
 
 def result_tables(
@@ -39,13 +52,28 @@ def result_tables(
 ) -> list[Table]:
     """`defences` is `metrics` without the scores that are only controls."""
     intervals = "Brackets hold 95% intervals, which allow for codes printed in one run being alike."
-    return [
-        Table("Each defence against its worst attack", intervals, _rates(worst_attacks(defences))),
-        Table("Attacks", "Bit error rates on the test codes.", _estimates(estimation)),
-        Table(
-            "Every attack against every defence", intervals, _rates(over_replicates(metrics)), True
-        ),
-    ]
+    every_pair = _rates(over_replicates(metrics))
+    tables = [Table("Every attack against every defence", intervals, every_pair, folded=True)]
+    if not estimation.empty:
+        tables.append(
+            Table("Attacks", "Bit error rates on the test codes.", _estimates(estimation))
+        )
+    if defences.empty:
+        return tables
+    headline = worst_attacks(first_point(defences)).sort_values("eer", kind="stable")
+    headline = headline.drop_duplicates(
+        ["authenticator", "printer", "scanner", "threat"], keep="last"
+    )
+    for threat, note in zip(THREATS, _THREAT_NOTES, strict=True):
+        if not (rows := headline[headline["threat"] == threat]).empty:
+            first = not any(table.leading for table in tables)
+            title = f"Each defence against its worst {threat.replace('_', '-')} attack"
+            cells = _rates(rows).drop(columns=[*swept_columns(rows), "Trained on"], errors="ignore")
+            tables.append(Table(title, f"{note} {intervals}", cells, leading=first))
+    if len(everywhere := worst_attacks(defences)) > len(headline):
+        title = "Worst attacks for every area, model and setting"
+        tables.append(Table(title, intervals, _rates(everywhere), folded=True))
+    return tables
 
 
 def _rates(rows: pd.DataFrame) -> pd.DataFrame:

@@ -6,18 +6,23 @@ from pathlib import Path
 from cdplab.config.devices import PrinterSpec, ScannerSpec
 from cdplab.config.memoryless import MemorylessSpec
 from cdplab.stages.context import Context, PlannedSeed
+from cdplab.stages.scan_formats import like_real
 from cdplab.storage.image_sets import read_image_set, write_image_set
+from cdplab.storage.models import read_model
 
 
 def run(
     job: Context,
     patterns: Path,
     printer: PrinterSpec | MemorylessSpec,
+    tuning: Path | None,
     code_dpi: float | None,
     scanner: ScannerSpec | None,
+    survey: Path | None,
     seed: PlannedSeed,
     scan: str,
 ) -> None:
+    """`tuning` is a model whose values replace settings of the printer."""
     source = read_image_set(patterns)
     prints = [seed.child(code) for code in source.codes]
     # Each channel is imported only if used: torch takes longer to load than most jobs run.
@@ -30,10 +35,12 @@ def run(
         from cdplab.learning.devices import choose_device
 
         assert scanner is not None
+        assert code_dpi is not None
+        settings = read_model(tuning).arrays if tuning else {}
         scans = print_and_scan(
             source.patterns,
-            printer,
-            scanner,
+            printer.model_copy(update={name: value.item() for name, value in settings.items()}),
+            like_real(scanner, survey, "verifier", code_dpi / source.dots_per_symbol),
             prints,
             [seed.child(run) for run in source.runs],
             scan=scan,

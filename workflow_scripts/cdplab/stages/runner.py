@@ -24,9 +24,20 @@ def run_job(job_file: Path) -> None:
     for path, digest in job["external"].items():
         if digest_files([Path(path)]) != digest:
             raise CdplabError(f"{path} has changed since this run was planned. Start it again.")
-    provenance = {key: job[key] for key in ("identity", "code_digest", "device", "arguments")}
-    context = Context(Path(job["output"]), job["device"], provenance)
-    validate_call(stage.run)(context, **job["arguments"])
+    checkpoint = Path(job["checkpoint"])
+
+    def work(device: str) -> None:
+        provenance = {key: job[key] for key in ("identity", "code_digest", "arguments")}
+        context = Context(Path(job["output"]), device, checkpoint, provenance | {"device": device})
+        validate_call(stage.run)(context, **job["arguments"])
+
+    if job["device"] == "cpu":
+        work("cpu")
+    else:
+        from cdplab.learning.cards import on_a_card
+
+        on_a_card(work, job["device"], job["jobs_per_card"])
+    checkpoint.unlink(missing_ok=True)
 
 
 def main(job_file: Path) -> None:

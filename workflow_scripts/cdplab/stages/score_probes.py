@@ -8,12 +8,11 @@ import numpy as np
 from cdplab.authenticators.interface import authenticator_module
 from cdplab.config.authenticators import AuthenticatorSpec
 from cdplab.errors import CdplabError
-from cdplab.images import Pairs, centre
-from cdplab.runtime import Runtime
+from cdplab.images import Pairs
 from cdplab.stages.context import Context, PlannedSeed
 from cdplab.storage.formats import write_header
 from cdplab.storage.hdf5 import write_arrays
-from cdplab.storage.image_sets import read_image_set
+from cdplab.storage.image_sets import ImageSet, common_codes, read_image_set
 from cdplab.storage.models import Model, read_model
 
 
@@ -22,6 +21,15 @@ class ProbeSet:
     printer: str
     fake_printer: str
     scans: Path
+    enrolled: Path | None = None
+
+    def read(self, templates: ImageSet) -> tuple[ImageSet, Pairs]:
+        probes, enrolled = read_image_set(self.scans), None
+        if self.enrolled:
+            factory = read_image_set(self.enrolled)
+            probes = probes.of(common_codes([probes, factory]))
+            enrolled = factory.of(probes.codes).scans
+        return probes, Pairs(templates.of(probes.codes).patterns, probes.scans, enrolled)
 
 
 def run(
@@ -29,19 +37,22 @@ def run(
     spec: AuthenticatorSpec,
     seed: PlannedSeed,
     model: Path | None,
-    areas: list[int],
+    areas: list[int] | None,
     templates: Path,
     probes: list[ProbeSet],
 ) -> None:
     """Writes columns with one row for each probe and area."""
     method, learnt = authenticator_module(spec), read_model(model) if model else Model()
-    patterns = read_image_set(templates).patterns
+    known = read_image_set(templates)
+    side = min(known.scans.symbols)
+    if areas and max(areas) > side:
+        raise CdplabError(f"areas: sides must be at most the code's {side} symbols.")
     parts = []
     for probe_set in probes:
-        images = read_image_set(probe_set.scans)
-        for symbols in areas:
-            pairs = Pairs(centre(patterns, symbols), images.scans.centre(symbols))
-            scores, features = method.score(spec, learnt, pairs, Runtime(seed, job.device))
+        images, whole = probe_set.read(known)
+        for symbols in areas or [side]:
+            pairs = whole.centre(symbols)
+            scores, features = method.score(spec, learnt, pairs, job.runtime(seed))
             if not np.isfinite(scores).all():
                 raise CdplabError(
                     f"{spec.method} gave {probe_set.scans} a score that isn't finite."

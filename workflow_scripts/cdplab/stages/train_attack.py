@@ -1,14 +1,49 @@
 """Trains an attack on the attacker's own pairs."""
 
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from cdplab.attacks.interface import attack_module
-from cdplab.config.attacks import AttackSpec
+from cdplab.attacks.interface import attack_module, reprint_module
+from cdplab.attacks.workshop import Workshop
+from cdplab.authenticators.interface import authenticator_module
+from cdplab.config.attacks import AttackSpec, Reprint
+from cdplab.config.authenticators import AuthenticatorSpec
+from cdplab.config.devices import PrinterSpec, ScannerSpec
+from cdplab.errors import CdplabError
 from cdplab.images import Pairs
 from cdplab.runtime import Runtime
 from cdplab.stages.context import Context, PlannedSeed
-from cdplab.storage.image_sets import read_shards
-from cdplab.storage.models import write_model
+from cdplab.stages.scan_formats import like_real
+from cdplab.storage.image_sets import read_codes, read_shards
+from cdplab.storage.models import Model, read_model, write_model
+
+
+@dataclass(frozen=True)
+class WorkshopFiles:
+    printer: PrinterSpec
+    code_dpi: float
+    own_scanner: ScannerSpec
+    survey: Path | None
+    estimator: Path | None = None
+    verifier_scanner: ScannerSpec | None = None
+    detector: AuthenticatorSpec | None = None
+    detector_model: Path | None = None
+
+    def open(self, dots_per_symbol: int, runtime: Runtime) -> Workshop:
+        symbols_per_inch = self.code_dpi / dots_per_symbol
+        own_scanner = like_real(self.own_scanner, self.survey, "attacker", symbols_per_inch)
+        estimator = read_model(self.estimator) if self.estimator else Model()
+        workshop = Workshop(estimator, self.printer, self.code_dpi, own_scanner)
+        if self.detector is None or self.verifier_scanner is None:
+            return workshop
+        learnt = read_model(self.detector_model) if self.detector_model else Model()
+        return replace(
+            workshop,
+            verifier_scanner=like_real(
+                self.verifier_scanner, self.survey, "verifier", symbols_per_inch
+            ),
+            detector=authenticator_module(self.detector).scorer(self.detector, learnt, runtime),
+        )
 
 
 def run(
@@ -16,16 +51,28 @@ def run(
     spec: AttackSpec,
     seed: PlannedSeed,
     templates: list[Path],
-    scans: list[Path],
+    scans: list[list[Path]],
     training_codes: int,
     validation_codes: int,
+    workshop: WorkshopFiles | None,
 ) -> None:
-    training, validation = (
-        Pairs(read_shards(templates, rows).patterns, read_shards(scans, rows).scans)
-        for rows in (
-            slice(training_codes),
-            slice(-validation_codes, None if validation_codes else 0),
-        )
-    )
-    model = attack_module(spec).fit(spec, training, validation, Runtime(seed, job.device))
+    """`scans` holds, for each shard, every print that the attack averages."""
+    # Real scans can be missing, or fail to register.
+    spare = sum(len(read_codes(copies[0])) for copies in scans) - validation_codes
+    if spare < 1:
+        raise CdplabError("The attacker's split has too few scans to learn from.")
+    known = read_shards(templates)
+
+    def pairs(rows: slice) -> Pairs:
+        scanned = read_shards(scans, rows)
+        return Pairs(known.of(scanned.codes).patterns, scanned.scans)
+
+    training, validation = pairs(slice(min(training_codes, spare))), pairs(slice(spare, None))
+    runtime = job.runtime(seed)
+    if isinstance(spec, Reprint):
+        assert workshop is not None
+        opened = workshop.open(training.scans.dots_per_symbol, runtime)
+        model = reprint_module(spec).fit(spec, training, validation, opened, runtime)
+    else:
+        model = attack_module(spec).fit(spec, training, validation, runtime)
     write_model(job.output, model, job.provenance)

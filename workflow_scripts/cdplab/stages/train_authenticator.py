@@ -5,10 +5,10 @@ from pathlib import Path
 
 from cdplab.authenticators.interface import authenticator_module
 from cdplab.config.authenticators import AuthenticatorSpec
+from cdplab.errors import CdplabError
 from cdplab.images import Tuples
-from cdplab.runtime import Runtime
 from cdplab.stages.context import Context, PlannedSeed
-from cdplab.storage.image_sets import read_shards
+from cdplab.storage.image_sets import common_codes, read_shards
 from cdplab.storage.models import write_model
 
 
@@ -21,10 +21,13 @@ class TupleFiles:
     fakes: list[list[Path]]
 
     def read(self) -> Tuples:
+        """The codes that every source has a scan of."""
+        sources = [read_shards(shards) for shards in self.originals + self.fakes]
+        if not len(codes := common_codes(sources)):
+            raise CdplabError("No code has a fake of every kind. List fewer under its attacks.")
+        scans, genuine = [source.of(codes).scans for source in sources], len(self.originals)
         return Tuples(
-            read_shards(self.templates).patterns,
-            [read_shards(shards).scans for shards in self.originals],
-            [read_shards(shards).scans for shards in self.fakes],
+            read_shards(self.templates).of(codes).patterns, scans[:genuine], scans[genuine:]
         )
 
 
@@ -35,6 +38,6 @@ def run(
     training: TupleFiles,
     validation: TupleFiles,
 ) -> None:
-    runtime = Runtime(seed, job.device)
+    runtime = job.runtime(seed)
     model = authenticator_module(spec).fit(spec, training.read(), validation.read(), runtime)
     write_model(job.output, model, job.provenance)

@@ -24,8 +24,8 @@ from cdplab.storage.tables import write_table
 class Estimation:
     labels: Labels
     model: Path | None
-    templates: list[Path]
-    estimates: list[Path]
+    shards: list[tuple[Path, Path]]
+    """The templates, and their estimates."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def run(
     scores = [_read_trial(trial) for trial in trials]
     rows = (row for pair in zip(trials, scores, strict=True) for row in _metrics_rows(*pair))
     tables = {
-        "estimation": pd.DataFrame(map(_estimation_row, estimations)),
+        "estimation": _estimation_table(estimations, trials[0].labels),
         "metrics": pd.DataFrame(rows),
         "scores": pd.concat(scores, ignore_index=True),
     }
@@ -65,11 +65,21 @@ def run(
     job.vouch()
 
 
+def _estimation_table(estimations: list[Estimation], like: Labels) -> pd.DataFrame:
+    if estimations:
+        return pd.DataFrame(map(_estimation_row, estimations))
+    # Real fakes come with no estimates.
+    leading = list(like)[: list(like).index("replicate") + 1]
+    names = ["printer", "attack", "attacker_scanner", "prints_used"]
+    return pd.DataFrame(columns=[*leading, *names, "ber", "ber_std", "ber_best", "ber_worst"])
+
+
 def _estimation_row(estimation: Estimation) -> dict[str, Any]:
+    shards = (map(read_image_set, shard) for shard in estimation.shards)
     rates = np.concatenate(
         [
-            bit_error_rates(read_image_set(estimates).patterns, read_image_set(templates).patterns)
-            for estimates, templates in zip(estimation.estimates, estimation.templates, strict=True)
+            bit_error_rates(estimates.patterns, templates.of(estimates.codes).patterns)
+            for templates, estimates in shards
         ]
     )
     samples = read_model(estimation.model).samples if estimation.model else {}

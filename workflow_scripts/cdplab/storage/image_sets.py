@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,18 @@ class ImageSet:
     def scans(self) -> Scans:
         return Scans(self.images, self.px_per_symbol, self.dots_per_symbol)
 
+    def of(self, codes: NDArray[np.str_]) -> "ImageSet":
+        """The images of these codes. Real data needn't have a scan of every code."""
+        if np.array_equal(codes, self.codes):
+            return self
+        order = np.argsort(self.codes)
+        rows = order[np.searchsorted(self.codes, codes, sorter=order)]
+        return replace(self, images=self.images[rows], codes=codes, runs=self.runs[rows])
+
+
+def common_codes(sets: Sequence[ImageSet]) -> NDArray[np.str_]:
+    return reduce(lambda kept, each: kept[np.isin(kept, each.codes)], sets, sets[0].codes)
+
 
 def pattern_pixels(patterns: Patterns) -> Pixels:
     """Patterns as files hold them: ink 0, white 255."""
@@ -57,16 +70,38 @@ def read_image_set(path: Path | str, rows: slice = slice(None)) -> ImageSet:
     )
 
 
-def read_shards(paths: Sequence[Path], rows: slice = slice(None)) -> ImageSet:
-    """The given rows of one set, whose shards are read one by one into their place."""
-    sizes = [len(read_arrays(path, "image set", names=["codes"])[1]["codes"]) for path in paths]
+def read_averaged(copies: Sequence[Path], rows: slice = slice(None)) -> ImageSet:
+    """The mean of several scans of the same codes."""
+    first = read_image_set(copies[0], rows)
+    if len(copies) == 1:
+        return first
+    total: Pixels = first.images.astype(np.uint16 if first.images.itemsize == 1 else np.uint32)
+    for path in copies[1:]:
+        total += read_image_set(path, rows).images
+    mean = (total + len(copies) // 2) // len(copies)
+    return replace(first, images=mean.astype(first.images.dtype))
+
+
+def read_codes(path: Path) -> NDArray[np.str_]:
+    return read_arrays(path, "image set", names=["codes"])[1]["codes"]
+
+
+def read_shards(
+    paths: Sequence[Path] | Sequence[Sequence[Path]], rows: slice = slice(None)
+) -> ImageSet:
+    """The given rows of one set, whose shards are read one by one into their place.
+
+    A shard that is a list of files stands for their mean.
+    """
+    shards = [[shard] if isinstance(shard, Path) else shard for shard in paths]
+    sizes = [len(read_codes(copies[0])) for copies in shards]
     first, stop, _ = rows.indices(sum(sizes))
-    whole = read_image_set(paths[0], slice(0))
+    whole = read_image_set(shards[0][0], slice(0))
     images = np.empty((max(stop - first, 0), *whole.images.shape[1:]), whole.images.dtype)
     codes: list[str] = []
     runs: list[str] = []
-    for path, start in zip(paths, accumulate(sizes, initial=0), strict=False):
-        shard = read_image_set(path, slice(max(first - start, 0), max(stop - start, 0)))
+    for copies, start in zip(shards, accumulate(sizes, initial=0), strict=False):
+        shard = read_averaged(copies, slice(max(first - start, 0), max(stop - start, 0)))
         images[len(codes) : len(codes) + len(shard.codes)] = shard.images
         codes += shard.codes.tolist()
         runs += shard.runs.tolist()

@@ -1,0 +1,198 @@
+"""The jobs of the defender: training authenticators, and scoring probes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from typing import Any
+
+from cdplab.config.authenticators import (
+    EnrolledPrintSpec,
+    LearningAuthenticator,
+    SupervisedAuthenticator,
+)
+from cdplab.config.consistency import MAX_TRAINING_GB, ORIGINAL, check_memory
+from cdplab.config.equipment import Device, Scanner
+from cdplab.config.jobs import Job
+from cdplab.config.planning.fakes import Fakes, Source
+from cdplab.config.planning.originals import Originals
+from cdplab.config.preset_files import Printer
+from cdplab.config.threats import threat_of
+from cdplab.errors import CdplabError
+
+
+@dataclass(frozen=True, eq=False)
+class Detector:
+    """An authenticator with one model, or none, and the printers whose codes it judges."""
+
+    authenticator: str
+    scanner: Scanner
+    printers: list[Device[Printer]]
+    fakes_seen: list[Source] = field(default_factory=list)
+    trained_on: str = "nothing"
+
+    @property
+    def title(self) -> str:
+        return f"{self.authenticator} with {self.scanner.name}, trained on {self.trained_on}"
+
+    @property
+    def names(self) -> list[str]:
+        """Short, since they go into file names, yet different for each detector."""
+        names = [self.authenticator, self.scanner.name]
+        if self.fakes_seen:
+            reprinters = {source.reprinter.name for source in self.fakes_seen}
+            judged = {printer.name for printer in self.printers}
+            a, d = (group.pop() if len(group) == 1 else "all" for group in (reprinters, judged))
+            return [*names, f"{a}-from-{d}"]
+        return names if self.trained_on == "nothing" else [*names, self.printers[0].name]
+
+
+@dataclass(eq=False)
+class Planner:
+    originals: Originals
+
+    @cached_property
+    def fakes(self) -> Fakes:
+        return Fakes(self.originals, self._target_model)
+
+    def detectors(self) -> Iterator[Detector]:
+        """Those that this replicate runs."""
+        originals = self.originals
+        for scanner in originals.equipment.scanners:
+            for name, spec in originals.spec.authenticators.items():
+                if isinstance(spec, LearningAuthenticator):
+                    runs = originals.replicate < (spec.replicates or originals.spec.replicates)
+                else:
+                    runs = originals.replicate == originals.image_replicate
+                if runs:
+                    yield from self._detectors(name, scanner)
+
+    @cache
+    def model(self, detector: Detector) -> Job | None:
+        originals, name = self.originals, detector.authenticator
+        spec, splits = originals.spec.authenticators[name], originals.spec.splits
+        if not isinstance(spec, LearningAuthenticator):
+            return None
+        genuine = self.fakes.sources(ORIGINAL, detector.printers)
+        check_memory(
+            f"authenticators.{name}",
+            [
+                (splits.train + splits.validation, source.printer, detector.scanner)
+                for source in genuine + detector.fakes_seen
+            ],
+            originals.spec,
+            MAX_TRAINING_GB,
+            "Lower splits.train, or train it on fewer attacks.",
+        )
+
+        def scans(source: Source, split: str) -> list[Job]:
+            shards = originals.shards(split)
+            found = (self.fakes.probes(source, detector.scanner, split, s) for s in shards)
+            if jobs := [job for job in found if job]:
+                return jobs
+            raise CdplabError(
+                f"authenticators.{name}: no code of the {split} split has a scan of the kind "
+                f"'{source.attack}' from {source.printer.name} to learn from."
+            )
+
+        def tuples(split: str) -> dict[str, Any]:
+            return {
+                "templates": [originals.templates(split, s) for s in originals.shards(split)],
+                "originals": [scans(source, split) for source in genuine],
+                "fakes": [scans(source, split) for source in detector.fakes_seen],
+            }
+
+        return originals.job(
+            "train_authenticator",
+            detector.names,
+            None,
+            spec.module,
+            replicate=originals.replicate,
+            spec=spec.as_computed(),
+            seed=[originals.spec.seed, [originals.replicate, "authenticator", *detector.names]],
+            training=tuples("train"),
+            validation=tuples("validation"),
+        )
+
+    def scores(self, detector: Detector, attack: str, split: str) -> list[Job]:
+        found = (
+            self.shard_scores(detector, attack, split, s) for s in self.originals.shards(split)
+        )
+        return [job for job in found if job]
+
+    def shard_scores(self, detector: Detector, attack: str, split: str, shard: range) -> Job | None:
+        originals = self.originals
+        spec = originals.spec.authenticators[detector.authenticator]
+        probes = []
+        for source in self.fakes.sources(attack, detector.printers):
+            files = {"scans": self.fakes.probes(source, detector.scanner, split, shard)}
+            if isinstance(spec, EnrolledPrintSpec):
+                scanners = originals.equipment.factory_scanners
+                scanner = scanners.get(detector.authenticator, detector.scanner)
+                files["enrolled"] = originals.scans(
+                    source.printer, scanner, "factory", split, shard
+                )
+            if all(files.values()):
+                fake_printer = source.fake_printer.name if source.fake_printer else ""
+                probes.append(
+                    {"printer": source.printer.name, "fake_printer": fake_printer} | files
+                )
+        if not probes:
+            return None
+        return originals.job(
+            "score_probes",
+            [*detector.names, attack, split],
+            shard,
+            spec.module,
+            replicate=originals.replicate,
+            spec=spec.as_computed(),
+            seed=originals.seed("score", *detector.names),
+            model=self.model(detector),
+            areas=originals.areas,
+            templates=originals.templates(split, shard),
+            probes=probes,
+        )
+
+    @cache
+    def _detectors(self, name: str, scanner: Scanner) -> list[Detector]:
+        spec, printers = self.originals.spec.authenticators[name], self.originals.equipment.printers
+        if isinstance(spec, SupervisedAuthenticator):
+            return [_supervised(name, scanner, seen) for seen in self._training_sets(name, spec)]
+        if isinstance(spec, LearningAuthenticator):
+            return [Detector(name, scanner, [d], [], f"originals of {d.name}") for d in printers]
+        return [Detector(name, scanner, printers)]
+
+    def _training_sets(self, name: str, spec: SupervisedAuthenticator) -> list[list[Source]]:
+        """The fakes that each of its models learns from."""
+        experiment, equipment = self.originals.spec, self.originals.equipment
+        attacks = spec.attacks or [
+            attack for attack in equipment.reprinters if threat_of(experiment, attack) != "adaptive"
+        ]
+        sets: dict[tuple[str, ...], list[Source]] = {}
+        for attack in dict.fromkeys(attacks):
+            for source in self.fakes.sources(attack, equipment.printers):
+                d, a = source.printer.name, source.reprinter.name
+                if spec.setup != "same_printer" or a in (d, equipment.stand_ins.get(d)):
+                    keys = {"each_fake_printer": (d, a), "all_printers": ()}
+                    sets.setdefault(keys.get(spec.setup, (d,)), []).append(source)
+        learnt = {source.printer.name for sources in sets.values() for source in sources}
+        for printer in equipment.printers:
+            if printer.name not in learnt:
+                raise CdplabError(
+                    f"authenticators.{name}.setup: {spec.setup} needs {printer.name} in "
+                    "fake_printers, or other fakes of its codes to learn from."
+                )
+        return list(sets.values())
+
+    def _target_model(self, name: str, source: Source, scanner: Scanner) -> Job | None:
+        judges = [d for d in self._detectors(name, scanner) if source.printer in d.printers]
+        prepared = [d for d in judges if source.reprinter in [s.reprinter for s in d.fakes_seen]]
+        return self.model((prepared or judges)[0])
+
+
+def _supervised(name: str, scanner: Scanner, seen: list[Source]) -> Detector:
+    judged = list(dict.fromkeys(source.printer for source in seen))
+    attacks, printers, reprinters = (
+        "+".join(dict.fromkeys(names))
+        for names in zip(*((s.attack, s.printer.name, s.reprinter.name) for s in seen), strict=True)
+    )
+    return Detector(name, scanner, judged, seen, f"{attacks} fakes of {printers} on {reprinters}")

@@ -1,0 +1,148 @@
+"""What the tables, the figures and the report are made from."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from cdplab.config.attacks import DetectorAwareSpec, LearningAttack, Reprint
+from cdplab.config.consistency import ORIGINAL, OTHER_TEMPLATE, TRUE_TEMPLATE
+from cdplab.config.planning.detectors import Detector, Planner
+from cdplab.config.planning.fakes import Source
+from cdplab.config.sweeps import Label
+from cdplab.config.threats import estimator_of, recipe_of, threat_of
+
+
+def estimations(planner: Planner, labels: dict[str, Label]) -> Iterator[dict[str, Any]]:
+    """The rows of estimation.csv. A tuned reprint has none: its estimator's row stands for it."""
+    originals, fakes = planner.originals, planner.fakes
+    spec, equipment, shards = originals.spec, originals.equipment, originals.shards("test")
+    if originals.replicate != originals.image_replicate:
+        return
+    for printer in equipment.printers:
+        for name, attack in spec.attacks.items():
+            if isinstance(attack, Reprint):
+                continue
+            source, verifier = Source(printer, name), equipment.scanners[0]
+            model, learns = fakes.model(source, verifier), isinstance(attack, LearningAttack)
+            scanner = equipment.attack_scanners[name]
+            columns = {
+                "printer": printer.name,
+                "attack": name,
+                "recipe": recipe_of(spec, name),
+                "attacker_scanner": scanner.name,
+                "attacker_ppi": scanner.spec.resolution_ppi
+                if scanner.spec and not spec.data
+                else "",
+                "prints_used": attack.prints,
+                "training_printer": fakes.training_printer(name, printer).name if learns else "",
+                "training_codes": model.arguments["training_codes"] if model else 0,
+            }
+            yield {
+                "labels": labels | columns,
+                "model": model,
+                "shards": [
+                    (originals.templates("test", shard), estimates)
+                    for shard in shards
+                    if (estimates := fakes.estimates(source, verifier, "test", shard))
+                ],
+            }
+
+
+def trial(planner: Planner, detector: Detector, labels: dict[str, Label]) -> dict[str, Any]:
+    """One detector against every attack."""
+    spec = planner.originals.spec
+    fixed_threshold = spec.authenticators[detector.authenticator].fixed_threshold
+    threats = {name: threat_of(spec, name) for name in planner.originals.equipment.reprinters}
+    if spec.controls:
+        threats |= dict.fromkeys([TRUE_TEMPLATE, OTHER_TEMPLATE], "control")
+    names = {
+        "authenticator": detector.authenticator,
+        "trained_on": detector.trained_on,
+        "scanner": detector.scanner.name,
+    }
+    return {
+        "labels": labels | names,
+        "miss_rate": spec.miss_rate,
+        "fixed_threshold": fixed_threshold,
+        "validation": (
+            planner.scores(detector, ORIGINAL, "validation") if fixed_threshold is None else []
+        ),
+        "originals": planner.scores(detector, ORIGINAL, "test"),
+        "fakes": [
+            {
+                "attack": attack,
+                "threat": threat,
+                "seen_on": [s.reprinter.name for s in detector.fakes_seen if s.attack == attack],
+                "scores": planner.scores(detector, attack, "test"),
+            }
+            for attack, threat in threats.items()
+        ],
+    }
+
+
+def illustrations(planner: Planner) -> dict[str, Any]:
+    """What the figures show beyond the tables: sample images, training curves and features."""
+    originals, fakes = planner.originals, planner.fakes
+    spec, equipment, shard = originals.spec, originals.equipment, originals.shards("test")[0]
+    scanner, detectors = equipment.scanners[0], list(planner.detectors())
+    sources = {
+        (printer, attack): found
+        for printer in equipment.printers
+        for attack in equipment.reprinters
+        if (found := fakes.sources(attack, [printer]))
+    }
+    firsts = [found[0] for found in sources.values() if found[0].attack in spec.attacks]
+    models = {
+        f"{source.attack} attack on {source.printer.name}": fakes.model(source, scanner)
+        for source in firsts
+    } | {each.title: planner.model(each) for each in detectors}
+    samples: list[dict[str, Any]] = [
+        {
+            "printer": printer.name,
+            "attack": attack,
+            "template": originals.templates("test", shard),
+            "original": fakes.probes(Source(printer), scanner, "test", shard),
+            "estimate": (
+                fakes.estimates(found[0], scanner, "test", shard) if found[0] in firsts else None
+            ),
+            "fakes": {s.reprinter.name: fakes.probes(s, scanner, "test", shard) for s in found},
+        }
+        for (printer, attack), found in sources.items()
+    ]
+    # A map of a real code would show a forger what to mend.
+    mappers = [d for d in detectors if spec.authenticators[d.authenticator].draws_map]
+    mapper = next((d for d in mappers if not spec.data), None)
+    return {
+        "samples": [s for s in samples if s["original"] and all(s["fakes"].values())],
+        "secret": spec.data is not None,
+        "mapper": mapper
+        and {
+            "name": mapper.authenticator,
+            "spec": spec.authenticators[mapper.authenticator].as_computed(),
+            "model": planner.model(mapper),
+        },
+        "models": {title: model for title, model in models.items() if model},
+        "features": {
+            each.title: {
+                attack: scores[0]
+                for attack in [ORIGINAL, *equipment.reprinters]
+                if (scores := planner.scores(each, attack, "test"))
+            }
+            for each in detectors
+            if each.fakes_seen
+        },
+    }
+
+
+def roles(planner: Planner) -> dict[str, Any]:
+    """What the report has to know of the methods, beyond their names."""
+    spec = planner.originals.spec
+    authenticators = spec.authenticators.items()
+    return {
+        "ignoring_template": [name for name, each in authenticators if not each.reads_template],
+        "knowing_the_print": [name for name, each in authenticators if each.knows_the_print],
+        "adaptive": [
+            (name, estimator_of(spec, name)[0], attack.target)
+            for name, attack in spec.attacks.items()
+            if isinstance(attack, DetectorAwareSpec)
+        ],
+    }

@@ -1,0 +1,96 @@
+"""The report's checks on the evaluation itself: controls, and warnings."""
+
+import pandas as pd
+
+from cdplab.evaluation.costs import adaptive_gains, estimators_out_of_order
+from cdplab.evaluation.summary import (
+    CONTROL_TOLERANCE,
+    failed_controls,
+    of_basic_threat,
+    swept_columns,
+    worst_attacks,
+)
+from cdplab.report.findings import fakes_of, percent
+from cdplab.report.roles import Roles
+
+
+def warnings(estimation: pd.DataFrame, metrics: pd.DataFrame, roles: Roles) -> list[str]:
+    """Signs that figures in the tables shouldn't be taken at face value."""
+    sentences = []
+    failed = failed_controls(roles.controls(metrics))
+    for _, row in failed.drop_duplicates(["authenticator", "attack"]).iterrows():
+        if row["attack"] == "true_template":
+            fault = f"tells true reprints from originals (AUC {row['auc']:.2f}), so something leaks"
+        else:
+            fault = f"accepts {percent(row['p_fa'])} of the prints of other templates"
+        sentences.append(f"A control failed: {row['authenticator']} on {row['printer']} {fault}.")
+    for name in metrics.loc[metrics["constant"], "authenticator"].unique():
+        sentences.append(
+            f"{name} gave originals and fakes one and the same score: see metrics.csv."
+        )
+    weak = _weak_attacks(estimation, metrics, roles)
+    return sentences + weak + _assumptions(roles.defences(metrics))
+
+
+def _weak_attacks(estimation: pd.DataFrame, metrics: pd.DataFrame, roles: Roles) -> list[str]:
+    faults = {}
+    for better, simpler in () if estimation.empty else estimators_out_of_order(estimation):
+        faults[better["attack"]] = (
+            f"{simpler['attack']}, yet errs more on {better['printer']}: {percent(better['ber'])} "
+            f"of symbols against {percent(simpler['ber'])}"
+        )
+    whole = metrics[metrics["symbols"] == metrics["symbols"].max()]
+    for _, row in adaptive_gains(whole, roles.adaptive).iterrows():
+        if row["p_fa_high"] < row["p_fa_low_plain"]:
+            faults[row["attack"]] = (
+                f"{row['attack_plain']}, yet passes {row['authenticator']} less often: "
+                f"{percent(row['p_fa'])} against {percent(row['p_fa_plain'])}"
+            )
+    return [
+        f"{attack} is better informed than {fault}. It may be undertrained, and make defences look "
+        "better than they are."
+        for attack, fault in faults.items()
+    ]
+
+
+def _assumptions(defences: pd.DataFrame) -> list[str]:
+    if "assumption" not in defences or defences.empty:
+        return []
+    others = [key for key in swept_columns(defences) if key != "assumption"]
+    rows = defences[(defences[others] == defences[others].iloc[0]).all(axis=1)]
+    worst = worst_attacks(of_basic_threat(rows[rows["symbols"] == rows["symbols"].max()]))
+    eer = worst.groupby(["authenticator", "assumption"], sort=False)["eer"].max()
+    spans = [
+        f"{percent(rates.min())} to {percent(rates.max())} for {name}"
+        for name, rates in eer.groupby("authenticator", sort=False)
+    ]
+    return [
+        "A calibrated printer meets a scanner that it wasn't calibrated with, so these results "
+        "rest on what calibration assumed. Over the alternatives that fit its scans as well, the "
+        f"worst equal error rate is {', '.join(spans)}."
+    ]
+
+
+def controls(metrics: pd.DataFrame, roles: Roles) -> list[str]:
+    sentences = []
+    checks = roles.controls(metrics)
+    if not checks.empty:
+        verdict = "pass" if failed_controls(checks).empty else "do not all pass"
+        sentences.append(f"The controls {verdict}.")
+        if not (true := checks[checks["attack"] == "true_template"]).empty:
+            reach = CONTROL_TOLERANCE * ((true["auc_high"] - true["auc_low"]) / 2).max()
+            sentences[0] += (
+                f" Reprints of the true template give an AUC of {true['auc'].min():.2f} to "
+                f"{true['auc'].max():.2f}, where 0.5 is expected and this many codes allow about "
+                f"{reach:.2f} either way."
+            )
+        accepted = percent(checks.loc[checks["attack"] == "other_template", "p_fa"].max())
+        sentences[0] += f" At most {accepted} of the prints of another template are accepted."
+    blind = metrics["authenticator"].isin(roles.ignoring_template)
+    for name, rows in metrics[blind & (metrics["threat"] != "control")].groupby("authenticator"):
+        row = rows.iloc[int((rows["auc"] - 0.5).abs().argmax())]
+        sentences.append(
+            f"{name} ignores the template, so it measures a shortcut. It strays furthest from "
+            f"chance, to an AUC of {row['auc']:.2f}, on {fakes_of(row)}."
+        )
+    return sentences
