@@ -47,6 +47,10 @@ attacks:
   sae_60: {<<: *sae, training_codes: 59, validation_codes: 1, patches: grid}
   sae: {<<: *sae, training_codes: 59, validation_codes: 1}
 
+  # Later estimators, on the same codes.
+  unet: {patch_px: 128, learning_rate: 0.002, schedule: one_cycle, steps_per_epoch: 300, augment: true}
+  compact: {steps_per_epoch: 400}
+
 authenticators:
   ber_127: {method: ber, level: 127}
   ber_otsu: {method: ber}

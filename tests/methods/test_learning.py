@@ -206,14 +206,3 @@ def test_the_sae_starts_from_a_weights_file(tmp_path):
 def test_a_missing_card_is_named():
     with pytest.raises(CdplabError, match="cuda:99"):
         choose_device("cuda:99")
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
-def test_a_model_trained_on_cuda_estimates_alike_on_the_cpu():
-    pairs, spec = printed_pairs("attacker", 8), SaeSpec(width=8, epochs=1, precision="float32")
-    on_cuda = Runtime(Seed(1), "cuda")
-    model = sae.fit(spec, pairs[:6], pairs[6:], on_cuda)
-    here, there = (
-        sae.estimate(spec, model, pairs.scans, runtime) for runtime in (RUNTIME, on_cuda)
-    )
-    assert np.mean(here != there) < 0.005

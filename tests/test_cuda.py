@@ -1,0 +1,81 @@
+"""What needs a GPU. With one, the contract tests of every method run on it too."""
+
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from cdplab.attacks import sae
+from cdplab.authenticators import mismatch
+from cdplab.config.attacks import SaeSpec
+from cdplab.config.authenticators import MismatchSpec
+from cdplab.errors import CdplabError
+from cdplab.images import Tuples
+from cdplab.learning.cards import on_a_card
+from cdplab.runtime import Runtime
+from cdplab.seeds import Seed
+from support import printed_pairs
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+CPU, CUDA = (Runtime(Seed(1), device) for device in ("cpu", "cuda"))
+
+HOLDER = """
+import time
+from cdplab.learning.cards import on_a_card
+
+def work(device):
+    started = time.time()
+    time.sleep(2)
+    print(started, time.time())
+
+on_a_card(work, "cuda:0", 1)
+"""
+
+
+@pytest.fixture(autouse=True)
+def slots_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    yield
+    torch.cuda.empty_cache()
+    torch.cuda.set_per_process_memory_fraction(1.0)
+
+
+def test_a_model_trained_on_cuda_estimates_alike_on_the_cpu():
+    pairs, spec = printed_pairs("attacker", 8), SaeSpec(width=8, epochs=1, precision="float32")
+    model = sae.fit(spec, pairs[:6], pairs[6:], CUDA)
+    here, there = (sae.estimate(spec, model, pairs.scans, runtime) for runtime in (CPU, CUDA))
+    assert np.mean(here != there) < 0.005
+
+
+def test_mixed_precision_scores_of_16_bit_scans_are_those_of_the_cpu():
+    pairs, spec = printed_pairs("train", 96, 16, "v850-2400"), MismatchSpec(epochs=1)
+    pairs = replace(pairs, scans=replace(pairs.scans, pixels=pairs.scans.pixels * np.uint16(257)))
+    tuples = Tuples(pairs.templates, [pairs.scans], [])
+    model = mismatch.fit(spec, tuples, tuples, CUDA)
+    exact = mismatch.score(spec.model_copy(update={"precision": "float32"}), model, pairs, CPU)
+    gaps = mismatch.score(spec, model, pairs, CUDA).scores - exact.scores
+    assert np.abs(gaps).max() < 0.1 * exact.scores.std()
+
+
+def test_two_jobs_never_hold_one_slot():
+    command = [sys.executable, "-c", HOLDER]
+    jobs = [subprocess.Popen(command, stdout=subprocess.PIPE, text=True) for _ in range(2)]
+    first, second = sorted(list(map(float, job.communicate()[0].split())) for job in jobs)
+    assert first[1] <= second[0]
+
+
+def test_a_job_too_large_for_its_slot_gets_the_whole_card_or_advice():
+    memory, tries = torch.cuda.get_device_properties(0).total_memory, []
+
+    def take(share):
+        tries.append(share)
+        torch.empty(int(share * memory), dtype=torch.uint8, device="cuda:0")
+
+    on_a_card(lambda device: take(0.1), "cuda:0", 16)
+    assert len(tries) == 2
+    with pytest.raises(CdplabError, match="batch_size"):
+        on_a_card(lambda device: take(0.95), "cuda:0", 16)
