@@ -80,7 +80,8 @@ def _turned(capture: Capture, seed: Seed) -> Capture:
     rows, columns = capture.pixels.shape
     scale = max(capture.native_px_per_symbol / k, 1)
     side = int(np.hypot(rows, columns) * scale) + 16
-    turn = cv2.getRotationMatrix2D((columns / 2, rows / 2), generator.uniform(5, 85), scale)
+    degrees = generator.uniform(5, 85)
+    turn = np.asarray(cv2.getRotationMatrix2D((columns / 2, rows / 2), degrees, scale), float)
     turn[:, 2] += (side - columns) / 2, (side - rows) / 2
     # Turning an image that was finer than this one blurs it less, as a better kernel does.
     kernel, edge = cv2.INTER_LINEAR if scale < 1.5 else cv2.INTER_CUBIC, cv2.BORDER_REPLICATE

@@ -26,7 +26,8 @@ class Score:
     model: Model = field(default_factory=Model)
 
     def of(self, captures: Sequence[Capture], enrolled: Sequence[Capture] = ()) -> Floats:
-        score, parts = authenticator_module(self.spec).score, [np.empty(0)]
+        score = authenticator_module(self.spec).score
+        parts: list[Floats] = [np.empty(0)]
         for start in range(0, len(captures), _BATCH_CODES):
             batch = slice(start, start + _BATCH_CODES)
             pairs = as_pairs(captures[batch], enrolled[batch])

@@ -166,7 +166,8 @@ class Verifier:
         if not is_cropped(pattern, pixels):
             return False
         rows, columns = (n * self.record.px_per_symbol for n in pattern.shape)
-        cropped = np.asarray(cv2.resize(pixels, (columns, rows), interpolation=cv2.INTER_AREA))
+        resized = cv2.resize(pixels, (columns, rows), interpolation=cv2.INTER_AREA)
+        cropped = np.asarray(resized, pixels.dtype)
         return self.record.gate.shows_a_code(Capture(pattern, cropped, len(pixels) / len(pattern)))
 
 
