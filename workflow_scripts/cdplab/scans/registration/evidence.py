@@ -1,12 +1,13 @@
 """Whether the symbols read at a placement are the template's, over the whole of the code."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from cdplab.images import Floats
+from cdplab.images import Floats, Patterns
 from cdplab.scans.registration.texture import even_contrast, local_mean
 
 MIN_MATCH = 5.5
@@ -35,17 +36,32 @@ def detail(symbols: Floats) -> Floats:
     return even_contrast(symbols - local_mean(symbols, 5), 9)
 
 
-def weigh(wanted: Floats, seen: Floats, freedom_nats: float) -> Evidence:
-    """Compares two `detail`s, where the placement was the best of exp(`freedom_nats`) or so.
+def template_detail(template: Patterns) -> Floats:
+    return detail((~template).astype(np.float32))
+
+
+def weigh(template: Patterns, seen: Floats, freedom_nats: float) -> Evidence:
+    """Judges a `detail`, read at a placement that was the best of exp(`freedom_nats`) or so.
 
     For n random symbols, an unrelated image reaches a correlation r with probability below
     exp(-n r^2 / 2). The choice of placement multiplies that by the number of choices.
     """
+    wanted = template_detail(template)
     products = np.stack([wanted * seen, wanted * wanted, seen * seen])
     correlation = float(_correlation(*products.sum(axis=(1, 2))))
-    match = np.sqrt(max(0, wanted.size * max(0, correlation) ** 2 - 2 * freedom_nats))
+    match = np.sqrt(
+        max(0, _effective_symbols(template) * max(0, correlation) ** 2 - 2 * freedom_nats)
+    )
     flaw = (_island(wanted, seen) or _gap(products)) if match >= MIN_MATCH else None
     return Evidence(float(match), correlation, flaw)
+
+
+def _effective_symbols(template: Patterns) -> float:
+    """Fewer if ink or paper is rare: the ratio of a symbol's variance to its sub-Gaussian proxy."""
+    p = float(template.mean())
+    if abs(p - 0.5) < 0.01:
+        return template.size
+    return template.size * 2 * p * (1 - p) * math.log((1 - p) / p) / (1 - 2 * p)
 
 
 def _island(wanted: Floats, seen: Floats) -> str | None:

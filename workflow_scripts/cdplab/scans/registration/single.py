@@ -7,14 +7,14 @@ import numpy as np
 
 from cdplab.config.consistency import MAX_SCAN_PX
 from cdplab.errors import CdplabError
-from cdplab.images import Floats, Patterns, Pixels, cell_means
+from cdplab.images import Patterns, Pixels, cell_means
 from cdplab.scans.registration import refine as refinement
 from cdplab.scans.registration.aligned import (
     ALIGNED_SYMBOLS,
     is_clearly_aligned,
     whole_px_per_symbol,
 )
-from cdplab.scans.registration.evidence import MIN_MATCH, Evidence, detail, weigh
+from cdplab.scans.registration.evidence import MIN_MATCH, Evidence, detail, template_detail, weigh
 from cdplab.scans.registration.guesses import Guess
 from cdplab.scans.registration.placement import Placement
 from cdplab.scans.registration.sampling import Pyramid, resample
@@ -25,7 +25,7 @@ MIN_SYMBOLS = 8
 MIN_NATIVE_PX_PER_SYMBOL = 0.8
 SEARCH_NATS = 25.0  # a search stands for about 10^11 distinct homographies
 MAX_MISSES = 4  # fits that find the code and are refused
-MAX_DOUBT_SYMBOLS = 0.3
+MAX_DOUBT_SYMBOLS = 0.25
 OVERHANG_SYMBOLS = 0.3  # how far the centre of an outer symbol may lie off the image
 
 
@@ -92,7 +92,7 @@ def locate(
     search_nats: float = SEARCH_NATS,
 ) -> Located:
     """The first guess that refines to the whole of the template's code."""
-    wanted, grid = _detail_of(template), grid_for(template.shape, max(template.shape))
+    grid = grid_for(template.shape, max(template.shape))
     nearest_miss = (
         0.0,
         "The code was not found. The image shows another code or none, or is too blurred.",
@@ -103,7 +103,7 @@ def locate(
         if placement is None:
             continue
         seen = detail(cell_means(pyramid.view(placement, grid), SAMPLES_PER_CELL))
-        located = Located(placement, weigh(wanted, seen, search_nats + placement.warp_nats))
+        located = Located(placement, weigh(template, seen, search_nats + placement.warp_nats))
         misses += located.evidence.match >= MIN_MATCH
         # A poorer fit of something already refused must not slip through by hiding the flaw.
         if located.evidence.match >= max(MIN_MATCH, nearest_miss[0]):
@@ -164,12 +164,12 @@ def _check_image(template: Patterns, image: Pixels) -> None:
 
 def _as_it_is(template: Patterns, image: Pixels, k: int) -> tuple[Located, bool] | None:
     """If the image matches with no alignment: that placement, and whether it is clearly right."""
-    wanted, seen = _detail_of(template), detail(cell_means(image, k))
-    evidence = weigh(wanted, seen, freedom_nats=0)
+    seen = detail(cell_means(image, k))
+    evidence = weigh(template, seen, freedom_nats=0)
     if evidence.match < MIN_MATCH or evidence.flaw:
         return None
     placement = Placement((template.shape[0], template.shape[1]), np.diag([k, k, 1.0]))
-    return Located(placement, evidence), is_clearly_aligned(wanted, seen)
+    return Located(placement, evidence), is_clearly_aligned(template_detail(template), seen)
 
 
 def _fault(located: Located, image_shape: tuple[int, ...]) -> str | None:
@@ -184,10 +184,6 @@ def _fault(located: Located, image_shape: tuple[int, ...]) -> str | None:
     if placement.doubt_symbols > MAX_DOUBT_SYMBOLS:
         return "The capture is too poor: the code is there, but too faint to be aligned exactly."
     return located.evidence.flaw
-
-
-def _detail_of(template: Patterns) -> Floats:
-    return detail((~template).astype(np.float32))
 
 
 def _is_displaced(template: Patterns, pyramid: Pyramid, start: Guess) -> bool:
