@@ -128,11 +128,12 @@ def fit_channel(
     ink = best.quirks[SCANNER][:, INK]
     known_share = share_between_runs(ink, [runs[index] for index in chosen]) if runs else None
     share = RUN_SHARE_OF_VARIANCE if known_share is None else known_share
+    scanner = _scanner(unknowns, best, SCANNER)
     return Calibration(
         _printer(unknowns, best, share),
-        _scanner(unknowns, best, SCANNER),
+        scanner,
         _scanner(unknowns, best, FINE_SCANNER) if FINE_SCANNER in views else None,
-        assumed_settings(widths, study, known_share is not None),
+        assumed_settings(widths, study, scanner.sharpen, known_share is not None),
         assumed_of_high_resolution(widths, study),
         misfit,
         sorted(chosen),

@@ -42,6 +42,14 @@ NEVER_KNOWN = [
 ]
 BLUR_SPLIT = ["printer.dot_spread_um", "printer.light_scatter_um", "scanner.blur_um"]
 NOISE_SPLIT = ["printer.grain_sd", "printer.grain_size_um", "scanner.noise_sd"]
+# A stronger, narrower mask on a blurrier, quieter scan gives the same pixels.
+SHARPENING_SPLIT = [
+    "scanner.blur_um",
+    "scanner.noise_sd",
+    "scanner.sharpen",
+    "scanner.sharpen_radius_um",
+]
+STRONG_SHARPENING = 1.0
 VARIATION = [
     "printer.print_amount_sd",
     "printer.print_jitter_sd",
@@ -58,9 +66,13 @@ class Alternative:
     misfit: float
 
 
-def assumed_settings(widths_left: Mapping[str, float], study: Study, runs_known: bool) -> list[str]:
+def assumed_settings(
+    widths_left: Mapping[str, float], study: Study, sharpen: float, runs_known: bool
+) -> list[str]:
     assumed = {name for name, width in widths_left.items() if width > UNDETERMINED_WIDTH}
     assumed.update(NEVER_KNOWN)
+    if sharpen > STRONG_SHARPENING:
+        assumed.update(SHARPENING_SPLIT)
     if not runs_known:
         assumed.add("printer.run_amount_sd")
     if FINE_SCANNER not in study.prints:
