@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
 from cdplab.attacks import lda
 from cdplab.calibration.own_prints.classifier import Accuracy, tell_apart
@@ -26,7 +25,7 @@ from cdplab.seeds import Seed
 
 FITTED, HELD_OUT = "fitted", "held out"
 OTSU_BER, LDA_BER = "Otsu BER", "LDA BER"
-MOST_CODES = 24
+MOST_CODES, RESAMPLES = 24, 2000
 # For each of the two groups: how many prints are simulated, and about how many dots each has.
 SIMULATED_PRINTS, PRINT_WORK = 96, 8_000
 
@@ -73,9 +72,9 @@ def check(simulator: Simulator, fitted: Group, held_out: Group, seed: Seed) -> C
     for name in groups:
         predicted = of_simulated(simulated[name])
         for statistic, values in of_real(real[name]).items():
-            mean, sd = predicted[statistic].mean(), predicted[statistic].std(ddof=1)
-            reach = -ndtri(TAIL) * sd / np.sqrt(len(values))
-            rows.append((name, statistic, values.mean(), mean, mean - reach, mean + reach))
+            drawn = seed.generator().choice(predicted[statistic], (RESAMPLES, len(values)))
+            low, high = np.quantile(drawn.mean(axis=1), [TAIL, 1 - TAIL])
+            rows.append((name, statistic, values.mean(), predicted[statistic].mean(), low, high))
 
     one_print = fitted.ids == held_out.ids
     # Against a crowd of varied prints, a network would only learn to know this one.
