@@ -14,6 +14,7 @@ include: "rules/estimates.smk"
 include: "rules/fakes.smk"
 include: "rules/authenticators.smk"
 include: "rules/scores.smk"
+include: "rules/design.smk"
 include: "rules/figures.smk"
 
 

@@ -13,6 +13,7 @@ from pydantic import BaseModel
 
 from cdplab.config.attacks import AttackSpec
 from cdplab.config.authenticators import AuthenticatorSpec
+from cdplab.config.design import DesignSpec, DriftSpec
 from cdplab.config.devices import PrinterSpec, ScannerSpec
 from cdplab.config.experiment import DeviceChanges, ExperimentSpec, SplitsSpec
 from cdplab.config.templates import TemplateSpec
@@ -27,6 +28,8 @@ def page() -> str:
         "Top level": ExperimentSpec,
         "`templates`": TemplateSpec,
         "`splits`": SplitsSpec,
+        "`design`": DesignSpec,
+        "`design.drift`": DriftSpec,
         "An entry of `devices`": DeviceChanges,
         "A printer": PrinterSpec,
         "A scanner": ScannerSpec,

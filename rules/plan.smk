@@ -1,5 +1,6 @@
 # Loads the experiment's plan of jobs, and gives the rules their view of it.
 
+import json
 import sys
 from pathlib import Path
 
@@ -9,6 +10,7 @@ if (SOURCE_ROOT := Path(workflow.basedir, "workflow_scripts")).is_dir():
 
 from cdplab.config.job_files import JOB_FILE, LOG_FILE, start_run
 from cdplab.config.jobs import OUTPUTS, PUBLISHED, STAGES
+from cdplab.config.overview import overview
 from cdplab.config.plan import load_plan
 from cdplab.errors import CdplabError
 
@@ -19,6 +21,9 @@ except CdplabError as error:
     sys.exit(f"cdplab: {error}")
 
 JOBS = {(job.rule, job.stem): job for job in PLAN.jobs}
+
+if workflow.output_settings.dryrun and (PLAN.spec.sweep or PLAN.spec.design):
+    print(overview(PLAN), file=sys.stderr)
 
 
 def result(path):
@@ -76,9 +81,12 @@ def sole_inputs(rule):
 
 
 def reported_tables(rule):
-    return [report(path, category="Tables") for path in published_by(rule)]
+    return [report(path, category="Tables") for path in published_by(rule) if path.endswith(".csv")]
 
 
 def announce_report():
+    for job in PLAN.of("write_design"):
+        if Path(record := result(job.output)).exists():
+            print(*json.loads(Path(record).read_text())["headlines"], sep="\n", file=sys.stderr)
     if Path(report_page := result("report.html")).exists():
         logger.info(f"The report is {report_page}")

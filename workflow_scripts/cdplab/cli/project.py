@@ -8,6 +8,8 @@ from typing import Annotated
 
 import typer
 
+DRY_RUN_FLAGS = {"-n", "--dry-run", "--dryrun"}
+
 
 def workflow_folder() -> Path:
     """Where the Snakefile is: inside an installed package, or at the top of a checkout."""
@@ -33,9 +35,13 @@ def run(context: typer.Context) -> None:
     """Run an experiment. All arguments go to Snakemake.
 
     For example: cdplab run --cores 8 --configfile experiments/smoke.yaml
+
+    With -n it only sums up what would run. Add --quiet host to list every job, and its reason.
     """
     snakefile = str(workflow_folder() / "Snakefile")
-    command = [sys.executable, "-m", "snakemake", "--snakefile", snakefile, *context.args]
+    # A sweep's jobs would fill thousands of lines. A --quiet of the user's comes later, and wins.
+    brief = ["--quiet", "rules", "host"] if DRY_RUN_FLAGS & set(context.args) else []
+    command = [sys.executable, "-m", "snakemake", *brief, "--snakefile", snakefile, *context.args]
     os.execv(sys.executable, command)
 
 

@@ -6,6 +6,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, field_validator
 
 from cdplab.config.attacks import AttackSpec, LdaSpec, OtsuSpec
 from cdplab.config.authenticators import AuthenticatorSpec, BerSpec, CorrelationSpec
+from cdplab.config.design import DesignSpec
 from cdplab.config.spec import Devices, Fraction, Name, OneOrMore, Spec
 from cdplab.config.templates import TemplateSpec
 from cdplab.config.theory import TheorySpec
@@ -117,6 +118,8 @@ class ExperimentSpec(Spec):
     """The share of originals that a threshold may reject, set on the validation split."""
     sweep: dict[str, Any] = Field(default_factory=dict)
     """Maps dotted paths of settings to lists of values. Every combination is run."""
+    design: DesignSpec | None = None
+    """Asks for the smallest code that meets a target."""
     paper: Literal["yadav2019", "pulfer2022"] | None = None
     """Sets the results beside this paper's, in `published.csv`."""
     theory: TheorySpec | None = None

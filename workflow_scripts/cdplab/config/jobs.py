@@ -21,6 +21,7 @@ STAGES = {
     "fakes": ["print_fakes"],
     "authenticators": ["train_authenticator"],
     "scores": ["score_probes", "write_tables", "work_out_theory"],
+    "design": ["answer_design", "write_design"],
     "figures": ["draw_figures", "write_report"],
 }
 
@@ -37,6 +38,8 @@ OUTPUTS = {
     "score_probes": "scores/{}.h5",
     "write_tables": "provenance/{}.json",
     "work_out_theory": "provenance/{}.json",
+    "answer_design": "answers/{}.json",
+    "write_design": "provenance/{}.json",
     "draw_figures": "provenance/{}.json",
     "write_report": "provenance/{}.json",
 }
@@ -45,6 +48,10 @@ OUTPUTS = {
 PUBLISHED = {
     "write_tables": ["estimation.csv", "metrics.csv", "scores.csv", "published.csv"],
     "work_out_theory": ["theory.csv", "minimax.csv"],
+    "write_design": [
+        *("design.csv", "confirmation.csv", "robustness.csv", "remedies.csv"),
+        "recommended",
+    ],
     "draw_figures": ["figures"],
     "write_report": ["report.html"],
 }
@@ -78,7 +85,8 @@ class Job:
 
     @property
     def can_use_gpu(self) -> bool:
-        return self.is_network or isinstance(self.arguments.get("printer"), PrinterSpec)
+        prints = isinstance(self.arguments.get("printer"), PrinterSpec)
+        return self.is_network or prints or self.rule == "answer_design"
 
     @property
     def stem(self) -> str:

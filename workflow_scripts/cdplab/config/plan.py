@@ -13,7 +13,8 @@ from cdplab.config.experiment import ExperimentSpec
 from cdplab.config.jobs import Job
 from cdplab.config.planning import summaries
 from cdplab.config.planning.detectors import Planner
-from cdplab.config.planning.originals import Originals
+from cdplab.config.planning.originals import MAX_JOBS, Originals
+from cdplab.config.planning.questions import check_design, questions
 from cdplab.config.planning.real_originals import RealOriginals
 from cdplab.config.real_data import fit_to_data
 from cdplab.config.sweeps import Label, expand_sweep, merge
@@ -77,9 +78,18 @@ def make_plan(name: str, spec: ExperimentSpec) -> Plan:
         seed = [spec.seed, ["theory"]]
         theory = Job("work_out_theory", "theory", {"spec": spec.theory, "seed": seed})
 
+    answers = questions(spec, planned)
+    design = Job("write_design", "design", {"answers": answers}) if answers else None
+
     _, first = planned[0]
     roles, shown = summaries.roles(first), summaries.illustrations(first)
-    results = {"tables": tables, "theory": theory, "paper": spec.paper, "roles": roles}
+    results = {
+        "tables": tables,
+        "theory": theory,
+        "paper": spec.paper,
+        "roles": roles,
+        "answers": answers,
+    }
     paper_report = (f"cdplab.report.{spec.paper}",) if spec.paper else ()
     mapper = (shown["mapper"]["spec"].module,) if shown["mapper"] else ()
     figures = Job("draw_figures", "figures", results | shown, paper_report + mapper)
@@ -91,13 +101,15 @@ def make_plan(name: str, spec: ExperimentSpec) -> Plan:
             "imports": [job for job in jobs.values() if job.rule == "import_images"],
         }
     settings = spec.model_dump(mode="json", exclude={"device", "jobs_per_card"})
+    described = {"name": name, "settings": settings, "data": data}
     report = Job(
         "write_report",
         "report",
-        results | {"figures": figures, "name": name, "settings": settings, "data": data},
+        results | {"figures": figures, "design": design} | described,
         paper_report,
     )
-    return Plan(name, spec, [*jobs.values(), *filter(None, [tables, theory, figures, report])])
+    last = filter(None, [tables, theory, *answers, design, figures, report])
+    return Plan(name, spec, [*jobs.values(), *last])
 
 
 def planners(
@@ -105,8 +117,14 @@ def planners(
 ) -> Iterator[tuple[dict[str, Label], Planner]]:
     """A planner for each point, assumption and replicate, with the labels of its rows."""
     points = expand_sweep(spec)
+    if len(points) * spec.replicates > MAX_JOBS:
+        raise CdplabError(
+            f"sweep: {len(points)} points in {spec.replicates} replicates would take over "
+            f"{MAX_JOBS:,} jobs. Use fewer of either."
+        )
     for point in points:
         check_references(point.spec)
+        check_design(point.spec)
     fitted = [load_equipment(point.spec) for point in points]
     check_devices_are_used(
         (name for point in points for name in point.spec.devices),

@@ -8,15 +8,16 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
-from cdplab.config.experiment import ExperimentSpec
+from cdplab.config.experiment import ExperimentSpec, SplitsSpec
 from cdplab.config.spec import check_name
+from cdplab.config.templates import TemplateSpec
 from cdplab.config.validation import unknown, validate
 from cdplab.errors import CdplabError
 
 MAX_POINTS = 500
 NEVER_SWEPT = {
     *("description", "replicates", "replicated", "sweep", "paper", "theory"),
-    *("device", "jobs_per_card", "assumptions"),
+    *("device", "jobs_per_card", "assumptions", "design"),
 }
 
 Label = str | int | float | bool
@@ -33,7 +34,11 @@ class Point:
 def expand_sweep(base: ExperimentSpec) -> list[Point]:
     axes = {path: _axis(base, path, values) for path, values in base.sweep.items()}
     if (count := math.prod(map(len, axes.values()))) > MAX_POINTS:
-        raise CdplabError(f"sweep: {count:,} combinations, and at most {MAX_POINTS} are allowed.")
+        sizes = " x ".join(f"{len(values)} of {path}" for path, values in axes.items())
+        raise CdplabError(
+            f"sweep: {count:,} combinations, and at most {MAX_POINTS} are allowed. Every value is "
+            f"run with every other: {sizes}."
+        )
 
     settings = base.model_dump(exclude_unset=True, exclude={"sweep"})
     for table in ("attacks", "authenticators"):
@@ -68,6 +73,9 @@ def _axis(base: ExperimentSpec, path: str, values: Any) -> list[tuple[str | None
     section, _, rest = path.partition(".")
     sweepable = [key for key in ExperimentSpec.model_fields if key not in NEVER_SWEPT]
     if section not in sweepable:
+        for name, inner in (("templates", TemplateSpec), ("splits", SplitsSpec)):
+            if path in inner.model_fields:
+                raise CdplabError(f"sweep: unknown setting '{path}'. Did you mean '{name}.{path}'?")
         raise CdplabError(f"sweep: {unknown('setting to sweep', section, sweepable)}")
     if section in ("attacks", "authenticators") and rest:
         name, table = rest.partition(".")[0], getattr(base, section)

@@ -7,22 +7,27 @@ import pandas as pd
 from sklearn.decomposition import PCA
 
 from cdplab.images import Floats
-from cdplab.report.score_plots import ORIGINALS, source_labels
-from cdplab.report.style import COLOURS, GREY, Plot, panels, shared_legend
+from cdplab.report.score_plots import MOST_NAMED, ORIGINALS, OTHERS, source_labels
+from cdplab.report.style import COLOURS, GREY, LIGHT_GREY, Plot, panels, shared_legend
 
-MARKERS = "os^Dv<>"
+MARKERS = "os^Dv<>P"
 
 
 def training_plot(histories: dict[str, list[dict[str, float]]]) -> Plot:
-    figure, axes = panels(len(histories), size_inches=(4.2, 2.7))
+    many = len(histories) > 8
+    figure, axes = panels(len(histories), 3 if many else 2, (2.9, 2.2) if many else (4.2, 2.7))
     for panel, (title, history) in zip(axes, histories.items(), strict=True):
         epochs = pd.DataFrame(history)
         panel.plot(epochs["step"], epochs["training_loss"], ".-", label="training")
         panel.plot(epochs["step"], epochs["validation_loss"], ".--", label="validation")
         kept = epochs.iloc[int(epochs["validation_loss"].argmin())]
         panel.plot(kept["step"], kept["validation_loss"], "k*", markersize=9, label="weights kept")
-        top = min(panel.get_ylim()[1], 2 * epochs["training_loss"].max())
-        panel.set(title=textwrap.fill(title, 46), xlabel="Step", ylabel="Loss", ylim=(0, top))
+        panel.set(xlabel="Step", ylabel="Loss")
+        if (losses := epochs[["training_loss", "validation_loss"]]).to_numpy().min() > 0:
+            # A wild first validation shouldn't flatten the rest.
+            panel.set_ylim(0, min(1.1 * losses.to_numpy().max(), 2 * losses["training_loss"].max()))
+        panel.set_title(textwrap.fill(title, 28 if many else 46))
+        panel.locator_params(nbins=5)
     shared_legend(figure)
     return Plot("training", figure, "Loss of each network over training.")
 
@@ -33,16 +38,36 @@ def feature_plot(detectors: dict[str, tuple[pd.DataFrame, Floats]]) -> Plot:
     everything = pd.concat([probes for probes, _ in detectors.values()], keys=list(detectors))
     labels = source_labels(everything)
     sources = [source for source in labels.unique() if source != ORIGINALS]
+    named = _nearest_to_originals(labels, [features for _, features in detectors.values()], sources)
     for panel, (title, (_, features)) in zip(axes, detectors.items(), strict=True):
         with np.errstate(invalid="ignore"):  # a dead network has no variance to share out
             points = PCA(2, svd_solver="full").fit_transform(features)
-        for number, source in enumerate([*sources, ORIGINALS]):
+        if len(named) < len(sources):
+            x, y = points[~np.isin(labels[title], [*named, ORIGINALS])].T
+            panel.scatter(x, y, 4, LIGHT_GREY, linewidths=0, label=OTHERS)
+        for number, source in enumerate([*named, ORIGINALS]):
             colour = GREY if source == ORIGINALS else COLOURS[number % len(COLOURS)]
-            marker = "x" if source == ORIGINALS else MARKERS[number % (len(MARKERS) - 1)]
+            marker = "x" if source == ORIGINALS else MARKERS[number]
             x, y = points[np.asarray(labels[title]) == source].T
-            panel.scatter(x, y, 9, colour, marker=marker, alpha=0.55, linewidths=0.7, label=source)
+            size, alpha = (18, 0.9) if source == ORIGINALS else (12, 0.65)
+            panel.scatter(x, y, size, colour, marker=marker, alpha=alpha, lw=0.8, label=source)
+        panel.locator_params(nbins=5)
         panel.set(
             title=textwrap.fill(title, 46), xlabel="First component", ylabel="Second component"
         )
     shared_legend(figure)
-    return Plot("pca", figure, "PCA of the features that each network draws from test probes.")
+    caption = "PCA of the features that each network draws from test probes."
+    if len(named) < len(sources):
+        caption += " Only the fakes that lie nearest to originals are named."
+    return Plot("pca", figure, caption)
+
+
+def _nearest_to_originals(
+    labels: "pd.Series[str]", features: list[Floats], sources: list[str]
+) -> list[str]:
+    ranks = []
+    for title, values in zip(labels.index.unique(0), features, strict=True):
+        centres = pd.DataFrame(values).groupby(np.asarray(labels[title])).mean()
+        ranks.append(((centres - centres.loc[ORIGINALS]) ** 2).sum(axis=1).drop(ORIGINALS).rank())
+    nearest = pd.concat(ranks, axis=1).min(axis=1).nsmallest(MOST_NAMED).index
+    return [source for source in sources if source in nearest]

@@ -7,6 +7,7 @@ from typing import Any
 
 import jinja2
 import yaml
+from PIL import Image
 
 from cdplab.report.tables import Table
 
@@ -25,6 +26,25 @@ class Picture:
     def data(self) -> str:
         return base64.b64encode(self.path.read_bytes()).decode()
 
+    @property
+    def inches(self) -> float:
+        """Its width as drawn, from which the page knows how far it can shrink and stay legible."""
+        with Image.open(self.path) as image:
+            return round(image.width / image.info["dpi"][0], 2)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The answer to the design question for one printer and verifier, and its evidence."""
+
+    title: str
+    met: bool
+    target: str
+    headline: str
+    sentences: list[str]
+    tables: list[Table]
+    pictures: list[Picture]
+
 
 @dataclass(frozen=True)
 class Page:
@@ -38,6 +58,7 @@ class Page:
     controls: list[str] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
     pictures: list[Picture] = field(default_factory=list)
+    verdicts: list[Verdict] = field(default_factory=list)
 
     def render(self) -> str:
         source = Path(__file__).with_suffix(".html").read_text(encoding="utf-8")

@@ -13,10 +13,13 @@ from scipy.stats import gaussian_kde
 
 from cdplab.evaluation.rates import error_curve
 from cdplab.images import Floats
-from cdplab.report.style import GREY, Plot, line_styles, panels, shared_legend
+from cdplab.report.style import GREY, LIGHT_GREY, Plot, line_styles, panels, shared_legend
 
 DET_TICKS = np.array([0.001, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95])
-ORIGINALS = "originals"
+ORIGINALS, OTHERS = "originals", "other fakes"
+# More lines than this can't be followed through one panel.
+MOST_NAMED = 8
+OTHERS_STYLE = {"color": LIGHT_GREY, "linewidth": 0.6, "zorder": 1.5, "label": OTHERS}
 
 # Scores by the label of their source, and the style of each label.
 Drawing = Callable[[Axes, dict[str, Floats], dict[str, dict[str, Any]]], None]
@@ -32,8 +35,10 @@ def score_plots(scores: pd.DataFrame) -> Iterator[Plot]:
     for kind, (draw, caption) in kinds.items():
         for (printer, scanner), rows in scores.groupby(["printer", "scanner"], sort=False):
             place = f"for originals from {printer}, verified with {scanner}"
-            figure = detector_figure(rows, draw)
-            yield Plot(f"{kind}_{printer}_{scanner}", figure, caption.format(place))
+            figure, text = detector_figure(rows, draw), caption.format(place)
+            if source_labels(rows).nunique() > MOST_NAMED + 1:
+                text += " Only the fakes that come closest to some defence are named."
+            yield Plot(f"{kind}_{printer}_{scanner}", figure, text)
 
 
 def source_labels(scores: pd.DataFrame) -> "pd.Series[str]":
@@ -46,7 +51,10 @@ def source_labels(scores: pd.DataFrame) -> "pd.Series[str]":
 def detector_figure(scores: pd.DataFrame, draw: Drawing) -> Figure:
     """A panel for each detector, and in it a line for each source of probes."""
     scores = scores.assign(source=source_labels(scores))
-    styles = line_styles(scores.loc[scores["attack"] != "original", ["source", "attack"]])
+    fakes = scores.loc[scores["attack"] != "original", ["source", "attack"]]
+    named = fakes[fakes["source"].isin(_closest_sources(scores))]
+    styles = line_styles(named)
+    styles |= {source: OTHERS_STYLE for source in fakes["source"].unique() if source not in styles}
     styles[ORIGINALS] = {"color": GREY, "label": ORIGINALS}
     detectors = scores.groupby(["authenticator", "trained_on"], sort=False)
     figure, axes = panels(detectors.ngroups)
@@ -57,6 +65,15 @@ def detector_figure(scores: pd.DataFrame, draw: Drawing) -> Figure:
         panel.set_title(f"{authenticator}\n{training}".strip())
     shared_legend(figure)
     return figure
+
+
+def _closest_sources(scores: pd.DataFrame) -> list[str]:
+    """Each detector's worst fakes come first, then each one's second worst, and so on."""
+    detector = ["authenticator", "trained_on"]
+    fakes = scores.assign(place=scores.groupby(detector)["score"].rank(pct=True))
+    places = fakes[fakes["attack"] != "original"].groupby([*detector, "source"])["place"].mean()
+    ranks = places.groupby(detector).rank(ascending=False).groupby("source").agg(["min", "mean"])
+    return list(ranks.sort_values(["min", "mean"]).index[:MOST_NAMED])
 
 
 def draw_roc(panel: Axes, scores: dict[str, Floats], styles: dict[str, dict[str, Any]]) -> None:
@@ -73,6 +90,8 @@ def draw_det(panel: Axes, scores: dict[str, Floats], styles: dict[str, dict[str,
     for source, fakes in scores.items():
         curve = error_curve(originals, fakes)
         panel.plot(ndtri(curve.p_fa), ndtri(curve.p_miss), **styles[source])
+    if all(fakes.max() < originals.min() for fakes in scores.values()):
+        panel.text(0.5, 0.5, "No errors", ha="center", transform=panel.transAxes)
     ticks, labels = ndtri(DET_TICKS), [f"{100 * tick:g}" for tick in DET_TICKS]
     panel.set(xlim=ticks[[0, -1]], ylim=ticks[[0, -1]])
     panel.set_xticks(ticks, labels)
@@ -96,7 +115,12 @@ def draw_kde(panel: Axes, scores: dict[str, Floats], styles: dict[str, dict[str,
             panel.fill_between(grid, density, alpha=0.35, linewidth=0, **styles[source])
         else:
             panel.plot(grid, density, **styles[source])
-    panel.locator_params(axis="x", nbins=6)
+    # A few very poor fakes shouldn't squeeze all other scores into a corner.
+    everything = np.concatenate(list(scores.values()))
+    low, high = np.quantile(everything, [0.1, 0.9])
+    if low < high:
+        panel.set_xlim(left=max(panel.get_xlim()[0], low - 1.5 * (high - low)))
+    panel.locator_params(axis="x", nbins=5)
     # One narrow spike shouldn't flatten the rest.
     top = min(max(tallest), 4 * float(np.median(tallest))) if tallest else 1
     panel.set(xlabel="Score (higher is more genuine)", ylabel="Density", ylim=(0, 1.05 * top))

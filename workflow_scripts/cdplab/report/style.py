@@ -13,8 +13,14 @@ from matplotlib.rcsetup import cycler
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
-GREY = "#767676"
+GREY, LIGHT_GREY = "#767676", "#c4c4c4"
 DASHES = ["-", "--", "-.", ":"]
+_SETTING_LABELS = {
+    "symbols": "Side of the area scored (symbols)",
+    "templates.symbols": "Side of the code (symbols)",
+    "templates.ink_density": "Ink density (share of symbols)",
+    "templates.dots_per_symbol": "Side of a symbol (printer dots)",
+}
 
 matplotlib.rcParams.update(
     {
@@ -42,6 +48,16 @@ class Plot:
     def save(self, folder: Path) -> None:
         self.figure.savefig(folder / f"{self.name}.png")
         self.figure.savefig(folder / f"{self.name}.pdf", metadata={"CreationDate": None})
+
+
+def setting_name(path: str) -> str:
+    """A swept setting without the section that it is in, unless that is all there is."""
+    return path.partition(".")[2] or path
+
+
+def setting_label(path: str) -> str:
+    """For an axis. Other settings have their unit in their name."""
+    return _SETTING_LABELS.get(path, path)
 
 
 def panels(

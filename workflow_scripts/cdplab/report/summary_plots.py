@@ -1,16 +1,25 @@
 """Plots of the tables: how well templates are estimated, and how error follows a setting."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.transforms import offset_copy
 
 from cdplab.evaluation.summary import of_basic_threat, swept_columns, worst_attacks
-from cdplab.report.style import Plot, line_styles, panels, shared_legend
+from cdplab.report.style import (
+    Plot,
+    line_styles,
+    panels,
+    setting_label,
+    setting_name,
+    shared_legend,
+)
 
 MOST_PANELS = 12
-MOST_TICKS = 6
+MOST_TICKS = 9
 NUDGE_INCHES = 0.02
 EER_TICKS = [0, 0.5, 1, 2, 5, 10, 20, 50]
 
@@ -42,8 +51,20 @@ def trend_plots(metrics: pd.DataFrame) -> Iterator[Plot]:
     varying = [key for key in swept_columns(metrics) if worst[key].nunique() > 1]
     areas = worst.groupby([*varying, "authenticator"])["symbols"].nunique()
     varying += ["symbols"] if areas.max() > 1 else []
+    swept = [key for key in varying if key != "symbols"]
+    # The area has a plot of its own, so the others needn't have a panel for each.
+    largest = worst.groupby([*swept, "authenticator"])["symbols"].transform("max")
     for setting in varying:
-        yield _trend_plot(worst, setting, [key for key in varying if key != setting])
+        rows = worst if setting == "symbols" else worst[worst["symbols"] == largest]
+        plot = _trend_plot(rows, setting, [key for key in swept if key != setting])
+        yield replace(
+            plot, caption=plot.caption + " At the largest area." * (len(rows) < len(worst))
+        )
+
+
+def _can_tick(values: Any) -> bool:
+    """Whether they lie far enough apart for each to have a label."""
+    return bool(np.diff(np.sort(values)).min() >= np.ptp(values) / MOST_TICKS)
 
 
 def _trend_plot(worst: pd.DataFrame, setting: str, others: list[str]) -> Plot:
@@ -53,11 +74,12 @@ def _trend_plot(worst: pd.DataFrame, setting: str, others: list[str]) -> Plot:
     worst = ranked.drop_duplicates([setting, *others, "authenticator"]).sort_index()
     worst = worst.assign(line=worst["authenticator"], panel="")
     for key in others:
-        worst["panel"] += f"{key} = " + worst[key].astype(str) + "\n"
+        worst["panel"] += f"{setting_name(key)} = " + worst[key].astype(str) + "\n"
     styles = line_styles(worst[["line", "authenticator"]])
     numeric = pd.api.types.is_numeric_dtype(worst[setting]) and worst[setting].dtype != bool
+    left_out = worst["panel"].nunique() - MOST_PANELS
     worst = worst[worst["panel"].isin(worst["panel"].unique()[:MOST_PANELS])]
-    figure, axes = panels(worst["panel"].nunique(), size_inches=(4.2 if others else 7, 4))
+    figure, axes = panels(worst["panel"].nunique(), size_inches=(4.2, 3.2) if others else (7, 4))
     for panel, (title, shown) in zip(axes, worst.groupby("panel", sort=False), strict=True):
         for name, rows in shown.groupby("line", sort=False):
             # Side by side, so that no interval hides another.
@@ -79,13 +101,17 @@ def _trend_plot(worst: pd.DataFrame, setting: str, others: list[str]) -> Plot:
         panel.set_yticks(EER_TICKS, [f"{tick:g}" for tick in EER_TICKS])
         panel.set(title=str(title).strip(), ylabel="Equal error rate (%)", ylim=(-0.05, 110))
         panel.margins(x=0.08)
-        if numeric and worst[setting].nunique() <= MOST_TICKS:
+        if numeric and _can_tick(worst[setting].unique()):
             panel.set_xticks(worst[setting].unique())
-        panel.set_xlabel("Side of the area scored (symbols)" if setting == "symbols" else setting)
+        elif not numeric and sum(len(str(value)) + 2 for value in worst[setting].unique()) > 36:
+            panel.tick_params(axis="x", labelrotation=90)
+        panel.set_xlabel(setting_label(setting))
     shared_legend(figure)
     threat = worst["threat"].iloc[0].replace("_", "-")
     what = "the area" if setting == "symbols" else setting
     caption = (
         f"Each defence against its worst {threat} attack as {what} varies, with 95% intervals."
     )
+    if left_out > 0:
+        caption += f" {left_out} more panels are left out: metrics.csv has them all."
     return Plot(f"trend_{setting.replace('.', '_')}", figure, caption)

@@ -10,9 +10,11 @@ import pandas as pd
 
 from cdplab.authenticators.interface import authenticator_module
 from cdplab.config.authenticators import AuthenticatorSpec
+from cdplab.evaluation.answers import read_answer
 from cdplab.evaluation.summary import first_point
 from cdplab.images import Floats, Pairs
 from cdplab.report.arena_plots import cost_plots, heat_maps
+from cdplab.report.design_plots import design_plots
 from cdplab.report.network_plots import feature_plot, training_plot
 from cdplab.report.papers import paper_report
 from cdplab.report.roles import Roles
@@ -91,6 +93,7 @@ def run(
     theory: Path | None,
     paper: str | None,
     roles: Roles,
+    answers: list[Path],
     samples: list[SampleFiles],
     secret: bool,
     mapper: Mapper | None,
@@ -107,6 +110,7 @@ def run(
     estimates = first_point(estimation).query("replicate == 0")
     captions = {}
     for plot in chain(
+        *(design_plots(read_answer(path)) for path in answers),
         heat_maps(first_point(defences)),
         trend_plots(defences),
         cost_plots(estimation, defences),

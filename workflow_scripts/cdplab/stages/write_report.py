@@ -7,9 +7,11 @@ from typing import Any
 
 import pandas as pd
 
+from cdplab.evaluation.answers import Answer, read_answer
 from cdplab.evaluation.summary import first_point
-from cdplab.report import checks, findings
-from cdplab.report.page import Page, Picture
+from cdplab.report import checks, design_words, findings
+from cdplab.report.design_tables import design_tables
+from cdplab.report.page import Page, Picture, Verdict
 from cdplab.report.papers import paper_report
 from cdplab.report.roles import Roles
 from cdplab.report.tables import Table, published_tables, result_tables
@@ -40,9 +42,11 @@ def run(
     theory: Path | None,
     paper: str | None,
     figures: Path,
+    design: Path | None,
     name: str,
     settings: dict[str, Any],
     roles: Roles,
+    answers: list[Path],
     data: DataRecord | None,
 ) -> None:
     estimation, metrics = read_tables(job.results, "estimation", "metrics")
@@ -53,7 +57,8 @@ def run(
         [published] = read_tables(job.results, "published")
         sentences += paper_report(paper).findings(published, metrics)
         shown += published_tables(published)
-    sentences += findings.findings(first_point(estimation), headline, roles)
+    if not answers:  # which speak for the whole sweep, where findings would for its first point
+        sentences += findings.findings(first_point(estimation), headline, roles)
     warnings, origin = (
         checks.warnings(estimation, metrics, roles),
         "Every print and scan here is simulated.",
@@ -67,6 +72,11 @@ def run(
                 "under Details. A verifier would refuse such a scan, but the rates leave it out."
             )
     captions = json.loads(figures.read_text())["captions"]
+    folder = job.results / "figures"
+    pictures = {stem: Picture(folder / f"{stem}.png", text) for stem, text in captions.items()}
+    found = [read_answer(path) for path in answers]
+    verdicts = [_verdict(answer, found, pictures) for answer in found]
+    placed = [picture for verdict in verdicts for picture in verdict.pictures]
     page = Page(
         name,
         settings,
@@ -76,19 +86,36 @@ def run(
         warnings,
         checks.controls(metrics, roles),
         shown,
-        [Picture(job.results / "figures" / f"{stem}.png", text) for stem, text in captions.items()],
+        [picture for picture in pictures.values() if picture not in placed],
+        verdicts,
     )
     with atomic_path(job.results / "report.html") as partial:
         partial.write_text(page.render(), encoding="utf-8")
     job.vouch()
 
 
+def _verdict(answer: Answer, answers: list[Answer], pictures: dict[str, Picture]) -> Verdict:
+    stems = [f"{kind}_{answer.name}" for kind in ("design", "confirmation", "robustness")]
+    return Verdict(
+        f"{answer.printer} with {answer.scanner}",
+        answer.chosen is not None,
+        design_words.target_of(answer),
+        design_words.headline(answer),
+        design_words.summary(answer, answers),
+        list(design_tables(answer)),
+        [pictures[stem] for stem in stems if stem in pictures],
+    )
+
+
 def _scope(headline: pd.DataFrame) -> str:
     row = headline.iloc[0]
-    scope = f"Findings are for {row['originals']} test codes, scored over {row['symbols']} by "
+    scope = (
+        f"The results below are for {row['originals']} test codes, scored over {row['symbols']} by "
+    )
     scope += f"{row['symbols']} symbols."
     if point := findings.describe_point(headline):
-        scope += f" They and the curves are for the first point ({point}); Details holds all."
+        scope += " Trends cover the whole sweep, and so do the tables under Details."
+        scope += f" The other rates and curves are for its first point ({point})."
     if (replicates := headline["replicate"].nunique()) > 1:
         scope += f" Rates are means over {replicates} replicates, and curves show the first."
     return scope

@@ -49,6 +49,8 @@ class Detector:
 @dataclass(eq=False)
 class Planner:
     originals: Originals
+    trainer: "Planner | None" = None
+    """Another planner, whose authenticators' models this one uses."""
 
     @cached_property
     def fakes(self) -> Fakes:
@@ -68,6 +70,8 @@ class Planner:
 
     @cache
     def model(self, detector: Detector) -> Job | None:
+        if self.trainer:
+            return self.trainer.model(detector)
         originals, name = self.originals, detector.authenticator
         spec, splits = originals.spec.authenticators[name], originals.spec.splits
         if not isinstance(spec, LearningAuthenticator):
@@ -119,11 +123,19 @@ class Planner:
         )
         return [job for job in found if job]
 
-    def shard_scores(self, detector: Detector, attack: str, split: str, shard: range) -> Job | None:
+    def shard_scores(
+        self,
+        detector: Detector,
+        attack: str,
+        split: str,
+        shard: range,
+        printers: list[Device[Printer]] | None = None,
+    ) -> Job | None:
+        """For the codes of all the detector's printers, or only of `printers`."""
         originals = self.originals
         spec = originals.spec.authenticators[detector.authenticator]
         probes = []
-        for source in self.fakes.sources(attack, detector.printers):
+        for source in self.fakes.sources(attack, printers or detector.printers):
             files = {"scans": self.fakes.probes(source, detector.scanner, split, shard)}
             if isinstance(spec, EnrolledPrintSpec):
                 scanners = originals.equipment.factory_scanners

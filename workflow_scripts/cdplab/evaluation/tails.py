@@ -1,0 +1,122 @@
+"""Extrapolating the tails of scores, to rates that the codes at hand can't measure.
+
+The fit is to the scores of whole codes, so it takes in how prints and runs differ. Nothing is
+assumed of the symbols within a code: treating them as independent would promise far too much.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import betaincinv, ndtr, ndtri
+
+from cdplab.evaluation.intervals import TAIL, Sample
+from cdplab.images import Floats
+from cdplab.seeds import Seed
+
+RESAMPLES = 200
+# Arrays over fits are (shape, resample), and resample 0 is the sample itself.
+NORMAL, EXPONENTIAL = 0, 1
+
+
+class Extrapolation(NamedTuple):
+    """A rate. Its range spans the 95% intervals of a normal and of an exponential tail."""
+
+    rate: float
+    low: float
+    high: float
+
+    def columns(self, name: str) -> dict[str, Any]:
+        return {name: self.rate, f"{name}_low": self.low, f"{name}_high": self.high}
+
+
+@dataclass(frozen=True)
+class Tail:
+    """Straight lines through the highest values, on normal and on exponential probability paper."""
+
+    values: Floats
+    """Those values, highest first."""
+    intercept: Floats
+    slope: Floats
+    everything: Floats
+    worth: float
+    """How many independent codes `everything` is worth."""
+    luck: Floats
+    """For each resample, the quantile at which a counted share is drawn."""
+
+    @classmethod
+    def of(cls, sample: Sample, purpose: str) -> "Tail":
+        values, runs, count = sample.scores, sample.run_index, len(sample.scores)
+        # A fifth of a small sample. Of a large one, a share that shrinks towards the tail itself.
+        top = np.argsort(-values, kind="stable")[: max(min(count // 5, 4 * math.isqrt(count)), 3)]
+        # A Bayesian bootstrap over print runs. Runs with no code in the tail only add to the total.
+        generator = Seed(0).child("tail", purpose).generator()
+        tail_runs, run_of = np.unique(runs[top], return_inverse=True)
+        sizes = np.bincount(runs)
+        run_weights = generator.standard_exponential((RESAMPLES + 1, len(tail_runs)))
+        others, rest = len(sizes) - len(tail_runs), count - sizes[tail_runs].sum()
+        rest_weight = generator.gamma(max(others, 1), 1 / max(others, 1), RESAMPLES + 1)
+        run_weights[0], rest_weight[0] = 1, 1
+        weights, total = run_weights[:, run_of], run_weights @ sizes[tail_runs] + rest * rest_weight
+
+        x, y = _paper((weights.cumsum(axis=1) - weights / 2) / total[:, None]), values[top]
+        weights = weights / weights.sum(axis=1, keepdims=True)
+        x_mean, y_mean = (weights * x).sum(axis=-1), weights @ y
+        dx, dy = x - x_mean[..., None], y - y_mean[:, None]
+        slope = np.maximum((weights * dx * dy).sum(axis=-1) / (weights * dx**2).sum(axis=-1), 1e-12)
+        luck = np.append(0.5, generator.random(RESAMPLES))
+        return cls(y, y_mean - slope * x_mean, slope, np.sort(values), sample.worth, luck)
+
+    def level(self, rate: float) -> Floats:
+        """The value that this share reaches, by each fit."""
+        if rate * len(self.everything) > len(self.values):
+            levels = np.quantile(self.everything, 1 - self._resampled(np.array(rate)))
+            return np.broadcast_to(levels, self.slope.shape)
+        return self.intercept + self.slope * _paper(np.array([rate]))
+
+    def share_reaching(self, level: Floats | float) -> Floats:
+        """By each fit. Short of the tail, or if it is all one value, codes are counted instead."""
+        level = np.broadcast_to(level, self.slope.shape)
+        x = (level - self.intercept) / self.slope
+        fitted = np.stack([ndtr(-x[NORMAL]), np.exp(-np.maximum(x[EXPONENTIAL], 0))])
+        counted = 1 - self.everything.searchsorted(level) / len(self.everything)
+        countable = (level <= self.values[-1]) | (self.values[0] == self.values[-1])
+        return np.where(countable, self._resampled(counted), fitted)
+
+    def _resampled(self, shares: Floats) -> Floats:
+        drawn = betaincinv(shares * self.worth + 0.5, (1 - shares) * self.worth + 0.5, self.luck)
+        return np.where(np.arange(RESAMPLES + 1) == 0, shares, drawn)
+
+
+def _fakes_tail(fakes: Sample) -> Tail:
+    return Tail.of(fakes, "fakes")
+
+
+def _originals_tail(originals: Sample) -> Tail:
+    """Of minus the scores, since it is the lowest that are rejected."""
+    return Tail.of(Sample(-originals.scores, originals.runs), "originals")
+
+
+def threshold_for(originals: Sample, miss_rate: float) -> Floats:
+    """By each resample, on an exponential tail: poor prints trail far below the others."""
+    return -_originals_tail(originals).level(miss_rate)[EXPONENTIAL]
+
+
+def accepted(fakes: Sample, threshold: Floats | float) -> Extrapolation:
+    """On a normal tail, since a fake can be little better than free of errors."""
+    return _summed_up(_fakes_tail(fakes).share_reaching(threshold), NORMAL)
+
+
+def rejected(originals: Sample, threshold: float) -> Extrapolation:
+    below = -np.nextafter(threshold, -np.inf)
+    return _summed_up(_originals_tail(originals).share_reaching(below), EXPONENTIAL)
+
+
+def _paper(shares: Floats) -> Floats:
+    return np.stack([-ndtri(shares), -np.log(shares)])
+
+
+def _summed_up(shares: Floats, shape: int) -> Extrapolation:
+    rate, ends = shares[shape, 0], np.quantile(shares[:, 1:], [TAIL, 1 - TAIL], axis=1)
+    return Extrapolation(float(rate), float(min(rate, *ends[0])), float(max(rate, *ends[1])))

@@ -1,0 +1,20 @@
+"""Answers the design question for one printer and one verifier."""
+
+from dataclasses import asdict, replace
+from typing import Any
+
+from cdplab.design.candidates import Point
+from cdplab.design.question import answer
+from cdplab.stages.context import Context
+from cdplab.stages.workbench import Workbench
+
+
+def run(
+    job: Context, printer: str, scanner: str, points: list[Point], conditions: dict[str, Any]
+) -> None:
+    bench = Workbench(job.results, job.results / "fresh" / f"{printer}.{scanner}", job.device)
+    found = answer(bench, printer, scanner, points, conditions)
+    bench.tidy()
+    # The job file has the arguments, which repeat the settings for every point.
+    brief = {key: value for key, value in job.provenance.items() if key != "arguments"}
+    replace(job, provenance=brief).vouch(answer=asdict(found))

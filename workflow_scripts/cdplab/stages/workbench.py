@@ -1,0 +1,83 @@
+"""Running planned jobs inside another job, for work whose amount depends on results."""
+
+import json
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+from pydantic import validate_call
+
+from cdplab.config.code_digest import code_digest
+from cdplab.config.job_files import CHECKPOINT_FILE
+from cdplab.config.jobs import OUTPUTS, Job, to_json
+from cdplab.stages import (
+    draw_templates,
+    estimate_templates,
+    print_fakes,
+    print_originals,
+    score_probes,
+    train_attack,
+    train_authenticator,
+)
+from cdplab.stages.context import Context
+from cdplab.storage.scores import read_scores
+
+_MAKING_IMAGES = (draw_templates, print_originals, estimate_templates, print_fakes)
+_STAGES = {
+    module.__name__.rpartition(".")[2]: module
+    for module in (*_MAKING_IMAGES, train_attack, train_authenticator, score_probes)
+}
+
+
+@dataclass
+class Workbench:
+    """Keeps models and scores in `folder`, so that a later run goes on from them, and no images.
+
+    What the experiment's own jobs made is taken from `results`.
+    """
+
+    results: Path
+    folder: Path
+    device: str
+    used: set[Path] = field(default_factory=set)
+
+    def __post_init__(self) -> None:
+        self._stages = {rule: validate_call(module.run) for rule, module in _STAGES.items()}
+
+    def __call__(self, jobs: Sequence[Job]) -> list[pd.DataFrame]:
+        try:
+            return [read_scores([self._make(job)]) for job in jobs]
+        finally:
+            for rule, module in _STAGES.items():
+                if module in _MAKING_IMAGES:
+                    shutil.rmtree((self.folder / OUTPUTS[rule]).parent, ignore_errors=True)
+
+    def tidy(self) -> None:
+        """Deletes what only earlier settings needed."""
+        for path in set(self.folder.glob("*/*.*")) - self.used:
+            path.unlink()
+
+    def _make(self, job: Job) -> Path:
+        if (planned := self.results / job.output).exists():
+            return planned
+        output = self.folder / job.output
+        self._keep(job)
+        if not output.exists():
+            arguments = json.loads(to_json(job.arguments, lambda each: str(self._make(each))))
+            provenance = {"identity": job.identity, "code_digest": code_digest(job.sources)}
+            provenance |= {"arguments": arguments, "device": self.device}
+            checkpoint = self.folder / CHECKPOINT_FILE.format(rule=job.rule, stem=job.stem)
+            context = Context(output, self.device, checkpoint, provenance)
+            self._stages[job.rule](context, **arguments)
+            checkpoint.unlink(missing_ok=True)
+        return output
+
+    def _keep(self, job: Job) -> None:
+        """Scores that are there already still keep the models that they came from."""
+        if (path := self.folder / job.output) not in self.used:
+            if _STAGES[job.rule] not in _MAKING_IMAGES:
+                self.used.add(path)
+            for source in job.inputs:
+                self._keep(source)

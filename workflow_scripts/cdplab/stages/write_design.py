@@ -1,0 +1,42 @@
+"""Gathers the answers to the design question into tables, and writes each design out."""
+
+from pathlib import Path
+
+import pandas as pd
+import yaml
+
+from cdplab.evaluation.answers import read_answer
+from cdplab.report.design_words import headline
+from cdplab.stages.context import Context
+from cdplab.storage.atomic import atomic_path
+from cdplab.storage.tables import write_table
+
+TABLES = {
+    "design": "candidates",
+    "confirmation": "confirmation",
+    "robustness": "robustness",
+    "remedies": "remedies",
+}
+
+
+def run(job: Context, answers: list[Path]) -> None:
+    found = [read_answer(path) for path in answers]
+    for name, part in TABLES.items():
+        rows = [
+            {"printer": answer.printer, "scanner": answer.scanner} | row
+            for answer in found
+            for row in getattr(answer, part)
+        ]
+        table = pd.DataFrame(rows, columns=None if rows else ["printer", "scanner"])
+        write_table(job.results / f"{name}.csv", table)
+    folder = job.results / "recommended"
+    folder.mkdir(exist_ok=True)
+    for answer in found:
+        if answer.experiment:
+            with atomic_path(folder / f"{answer.name}.yaml") as partial:
+                partial.write_text(
+                    "# The recommended design alone. Another seed confirms it anew.\n"
+                    + yaml.safe_dump(answer.experiment, sort_keys=False),
+                    encoding="utf-8",
+                )
+    job.vouch(headlines=[headline(answer) for answer in found])
