@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from cdplab.images import Pairs, Patterns, Pixels, Scans, cell_means, enlarge, grey
-from cdplab.scans.registration.single import RegistrationError, register
+from cdplab.scans.registration.single import CutOffError, register
 from cdplab.scans.registration.texture import blur
 from cdplab.seeds import Seed
 
@@ -18,9 +18,6 @@ SHADING_SYMBOLS = 12.0
 LEVELS_SDS = 6.0
 POSE_SLIP_SYMBOLS = 0.02
 CROPPED_ASPECT_SLACK = 0.02
-
-# How registration's messages begin.
-CUT_OFF, NOT_FOUND = "The capture is incomplete", "The code was not found"
 
 
 @dataclass(frozen=True)
@@ -55,8 +52,8 @@ def align(template: Patterns, image: Pixels, px_per_symbol: int | None) -> Captu
     """Even an aligned scan is refined, or it would keep an offset that a turned one loses."""
     try:
         found = register(template, image, px_per_symbol, refine=True)
-    except RegistrationError as error:
-        if not str(error).startswith(CUT_OFF) or not is_cropped(template, image):
+    except CutOffError:
+        if not is_cropped(template, image):
             raise
         # A tight crop may lose part of the rim, which isn't scored anyway.
         rim_px = round(RIM_SYMBOLS * len(image) / len(template))

@@ -15,9 +15,9 @@ from cdplab.config.training import TrainingSpec
 from cdplab.errors import CdplabError
 from cdplab.images import Floats, Patterns, Pixels
 from cdplab.scans.image_files import read_scan, read_template
-from cdplab.scans.registration.single import RegistrationError
+from cdplab.scans.registration.single import CodeNotFoundError, RegistrationError
 from cdplab.storage.models import Model, read_arrays, write_arrays
-from cdplab.verification.captures import NOT_FOUND, RIM_SYMBOLS, Capture, align, is_cropped
+from cdplab.verification.captures import RIM_SYMBOLS, Capture, align, is_cropped
 from cdplab.verification.quality import Flaw
 from cdplab.verification.record import Record
 from cdplab.verification.scores import MISMATCH, SAME_PRINT, Score
@@ -91,7 +91,7 @@ class Verifier:
         try:
             capture = align(pattern, pixels, self.record.px_per_symbol)
         except RegistrationError as error:
-            if str(error).startswith(NOT_FOUND) and self._is_some_code(pattern, pixels):
+            if isinstance(error, CodeNotFoundError) and self._is_some_code(pattern, pixels):
                 return Examined(
                     None, (Verdict.FAKE, "It is a clear code, but not this template's.")
                 )

@@ -33,6 +33,14 @@ class RegistrationError(CdplabError):
     """The code wasn't found, or the capture is too poor. The message says which."""
 
 
+class CodeNotFoundError(RegistrationError):
+    """Nothing in the image matches the template beyond chance."""
+
+
+class CutOffError(RegistrationError):
+    """The code is there, but runs past the edge of the image."""
+
+
 @dataclass(frozen=True)
 class Registered:
     """A code cut out of an image, with the image's bit depth and grey levels.
@@ -93,11 +101,10 @@ def locate(
 ) -> Located:
     """The first guess that refines to the whole of the template's code."""
     grid = grid_for(template.shape, max(template.shape))
-    nearest_miss = (
-        0.0,
-        "The code was not found. The image shows another code or none, or is too blurred.",
+    refusal: RegistrationError = CodeNotFoundError(
+        "The code was not found. The image shows another code or none, or is too blurred."
     )
-    misses = 0
+    misses, match_to_beat = 0, MIN_MATCH
     for guess in tried:
         placement = refinement.refine(template, pyramid, guess)
         if placement is None:
@@ -106,13 +113,13 @@ def locate(
         located = Located(placement, weigh(template, seen, search_nats + placement.warp_nats))
         misses += located.evidence.match >= MIN_MATCH
         # A poorer fit of something already refused must not slip through by hiding the flaw.
-        if located.evidence.match >= max(MIN_MATCH, nearest_miss[0]):
+        if located.evidence.match >= match_to_beat:
             if (fault := _fault(located, pyramid.image.shape)) is None:
                 return located
-            nearest_miss = max(nearest_miss, (located.evidence.match, fault))
+            refusal, match_to_beat = fault, located.evidence.match
         if misses == MAX_MISSES:
             break
-    raise RegistrationError(nearest_miss[1])
+    raise refusal
 
 
 def cut_out(
@@ -159,7 +166,7 @@ def _check_image(template: Patterns, image: Pixels) -> None:
             f"{template.shape[1]} by {template.shape[0]} symbols."
         )
     if image.min() == image.max():
-        raise RegistrationError("The code was not found. The image is blank.")
+        raise CodeNotFoundError("The code was not found. The image is blank.")
 
 
 def _as_it_is(template: Patterns, image: Pixels, k: int) -> tuple[Located, bool] | None:
@@ -172,18 +179,24 @@ def _as_it_is(template: Patterns, image: Pixels, k: int) -> tuple[Located, bool]
     return Located(placement, evidence), is_clearly_aligned(template_detail(template), seen)
 
 
-def _fault(located: Located, image_shape: tuple[int, ...]) -> str | None:
+def _fault(located: Located, image_shape: tuple[int, ...]) -> RegistrationError | None:
     """Why a placement that matches beyond chance is still no good."""
     placement, native = located.placement, located.native_px_per_symbol
     if native < MIN_NATIVE_PX_PER_SYMBOL:
-        return f"The capture is too small: it has {native:.2f} px per symbol, and needs about 1."
+        return RegistrationError(
+            f"The capture is too small: it has {native:.2f} px per symbol, and needs about 1."
+        )
     x, y = placement.positions(placement.shape)
     overhang_px = max(-x.min(), -y.min(), x.max() - image_shape[1], y.max() - image_shape[0])
     if overhang_px > (OVERHANG_SYMBOLS + 2 * placement.doubt_symbols) * native:
-        return "The capture is incomplete: part of the code is cut off by the edge of the image."
+        return CutOffError(
+            "The capture is incomplete: part of the code is cut off by the edge of the image."
+        )
     if placement.doubt_symbols > MAX_DOUBT_SYMBOLS:
-        return "The capture is too poor: the code is there, but too faint to be aligned exactly."
-    return located.evidence.flaw
+        return RegistrationError(
+            "The capture is too poor: the code is there, but too faint to be aligned exactly."
+        )
+    return RegistrationError(located.evidence.flaw) if located.evidence.flaw else None
 
 
 def _is_displaced(template: Patterns, pyramid: Pyramid, start: Guess) -> bool:
