@@ -161,7 +161,8 @@ def test_a_version_1_sheet_opens():
     ("change", "message"),
     [
         ({"format_version": 2, "new": 1}, "version 2.*Upgrade"),
-        ({"format": "model"}, "not the manifest"),
+        ({"format": "model"}, "not in cdplab's sheet format"),
+        ({"format_version": "1"}, "no format version"),
         ({"codes": [{"id": "../up", "page": 1, "left_dots": 0, "top_dots": 0}]}, "A name is"),
     ],
 )

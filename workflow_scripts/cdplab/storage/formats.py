@@ -9,7 +9,7 @@ from typing import Any
 
 from cdplab.errors import CdplabError
 
-FORMAT_VERSIONS = {"image set": 1, "scores": 1, "model": 1, "verifier": 1, "results": 1}
+FORMAT_VERSIONS = {"image set": 1, "scores": 1, "model": 1, "verifier": 1, "results": 1, "sheet": 1}
 
 _LIBRARIES = {
     "torch": "torch",
@@ -31,10 +31,15 @@ def write_header(kind: str, provenance: Mapping[str, Any], **details: Any) -> st
     return json.dumps(header | {"provenance": {**provenance, "libraries": libraries}})
 
 
-def read_header(text: str | None, kind: str, path: Path) -> dict[str, Any]:
-    header = json.loads(text or "{}")
-    if header.get("format") != kind:
+def read_header(text: str | bytes | None, kind: str, path: Path) -> dict[str, Any]:
+    try:
+        header = json.loads(text or "{}")
+    except ValueError:
+        raise CdplabError(f"{path} is damaged: its JSON can't be read.") from None
+    if not isinstance(header, dict) or header.get("format") != kind:
         raise CdplabError(f"{path} is not in cdplab's {kind} format.")
+    if not isinstance(header.get("format_version"), int):
+        raise CdplabError(f"{path} is damaged: it has no format version.")
     if header["format_version"] > FORMAT_VERSIONS[kind]:
         raise CdplabError(
             f"{path} has format version {header['format_version']}, and this cdplab reads up to "

@@ -1,6 +1,5 @@
 """The record of where a sheet's codes lie. It holds no symbols, so it is not a secret."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
@@ -13,8 +12,8 @@ from cdplab.config.validation import validate
 from cdplab.errors import CdplabError
 from cdplab.images import Patterns
 from cdplab.scans.image_files import read_template
+from cdplab.storage.formats import FORMAT_VERSIONS, read_header
 
-SHEET_FORMAT_VERSION = 1
 MIN_SHEET_SYMBOLS = 24
 MANIFEST_PATTERN = "sheet-*.json"
 TEMPLATE_FOLDER = "templates"
@@ -31,7 +30,7 @@ class PlacedCode(Spec):
 
 class Sheet(Spec):
     format: Literal["sheet"] = "sheet"
-    format_version: int = SHEET_FORMAT_VERSION
+    format_version: int = FORMAT_VERSIONS["sheet"]
     id: Name
     printer_dpi: float = Field(gt=0)
     page_width_dots: int = Field(ge=1)
@@ -90,16 +89,7 @@ def read_templates(folder: Path, sheets: Sequence[Sheet]) -> dict[str, Patterns]
 
 def read_sheet(path: Path) -> Sheet:
     try:
-        fields = json.loads(path.read_bytes())
+        text = path.read_bytes()
     except OSError as error:
         raise CdplabError(f"{path}: {error.strerror}") from None
-    except ValueError:
-        fields = None
-    if not isinstance(fields, dict) or fields.get("format") != "sheet":
-        raise CdplabError(f"{path} is damaged, or is not the manifest of a cdplab sheet.")
-    if (version := fields.get("format_version")) != SHEET_FORMAT_VERSION:
-        raise CdplabError(
-            f"{path} has format version {version}, and this cdplab reads version "
-            f"{SHEET_FORMAT_VERSION}. Upgrade cdplab."
-        )
-    return validate(Sheet, fields, str(path))
+    return validate(Sheet, read_header(text, "sheet", path), str(path))
