@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from cdplab.config.data_folders import code_id, find_images, pair_files
+from cdplab.config.data_folders import code_id, find_images
 from cdplab.config.layouts import LAYOUTS, find_data_set
 from cdplab.config.spec import NAME_PATTERN
 from cdplab.errors import CdplabError
@@ -65,12 +65,6 @@ def test_links_are_followed_but_not_in_circles(tmp_path):
     (tmp_path / "scans/linked").symlink_to(tmp_path / "elsewhere")
     (tmp_path / "scans/loop").symlink_to(tmp_path / "scans")
     assert find_images(tmp_path / "scans", nested=True) == {"1": tmp_path / "scans/linked/1.png"}
-
-
-def test_pairing_lists_what_is_left_on_either_side(tmp_path):
-    t1, t2, i2, i3 = touch(tmp_path, "t/01.png", "t/02.png", "i/2.tif", "i/3.tif")
-    pairing = pair_files(find_images(tmp_path / "t"), find_images(tmp_path / "i"))
-    assert (pairing.pairs, pairing.unpaired) == ({"2": (t2, i2)}, [t1, i3])
 
 
 @pytest.mark.parametrize("layout", ["indigo", "pulfer", "csgc", "scantrust"])

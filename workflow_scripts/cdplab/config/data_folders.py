@@ -3,8 +3,7 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from cdplab.errors import CdplabError
@@ -20,13 +19,6 @@ _CLUTTER = (".", "~$", "__MACOSX", "@eaDir")
 _PADDING = re.compile(r"(?<![0-9])0+(?=[0-9]+(?![^\W_]))")
 
 
-@dataclass(frozen=True)
-class Pairing:
-    pairs: dict[str, tuple[Path, Path]]
-    """The template and the image of each id that has both."""
-    unpaired: list[Path]
-
-
 def code_id(path: Path) -> str:
     """A file's name without its extension or zero padding: `Scan00012.TIF` is `Scan12`."""
     # Bytes that aren't UTF-8, as from an old archive, must still make an id that can be stored.
@@ -38,7 +30,7 @@ def find_images(folder: Path, *, nested: bool = False) -> Files:
     """The images in `folder`, and with `nested` those below it, in the order of their ids."""
     found: Files = {}
     for parent in folder_tree(folder) if nested else [folder]:
-        for path in filter(is_image, _entries(parent)):
+        for path in images_in(parent):
             if (first := found.setdefault(code_id(path), path)) != path:
                 raise CdplabError(
                     f"{first} and {path} both have the id '{code_id(path)}', so it is unclear "
@@ -47,24 +39,18 @@ def find_images(folder: Path, *, nested: bool = False) -> Files:
     return {code: found[code] for code in in_order(found)}
 
 
-def pair_files(templates: Mapping[str, Path], images: Mapping[str, Path]) -> Pairing:
-    pairs = {code: (path, images[code]) for code, path in templates.items() if code in images}
-    alone = [path for code, path in (*templates.items(), *images.items()) if code not in pairs]
-    return Pairing(pairs, alone)
-
-
 def in_order(ids: Iterable[str]) -> list[str]:
     """Sorted with numbers by their value, so that 9 comes before 10."""
     return sorted(ids, key=lambda code: (re.sub(r"[0-9]+", lambda n: n[0].zfill(30), code), code))
 
 
-def is_image(path: Path) -> bool:
+def _is_image(path: Path) -> bool:
     # A broken link counts, so that it is reported rather than passed over.
     return path.suffix.lower() in IMAGE_SUFFIXES and (path.is_file() or not path.exists())
 
 
-def holds_images(folder: Path) -> bool:
-    return any(map(is_image, _entries(folder)))
+def images_in(folder: Path) -> list[Path]:
+    return list(filter(_is_image, _entries(folder)))
 
 
 def subfolders(folder: Path) -> list[Path]:

@@ -15,7 +15,7 @@ from cdplab.config.data_folders import (
     Files,
     find_images,
     folder_tree,
-    holds_images,
+    images_in,
     subfolders,
 )
 from cdplab.errors import CdplabError
@@ -24,6 +24,7 @@ REAL = "real"
 """The name of the user's own printer, and of fakes whose kind has no name."""
 ONLY_RUN = "."
 """The run of originals that lie in no subfolder."""
+NO_PARTNER = "It has no partner with the same id."
 
 _INDIGO = "(55|76)"
 _INDIGO_SCAN = r"_des3_812\.8dpi_{}dpi"
@@ -124,7 +125,7 @@ def _indigo_templates(folder: Path, density: int) -> Files:
     named = {
         path: re.findall(r"dens([0-9]+)", str(path.relative_to(folder)))
         for path in folder_tree(folder)
-        if holds_images(path)
+        if images_in(path)
     }
     found = [path for path in named if str(density) in named[path]]
     found = found or [path for path in named if not named[path]]

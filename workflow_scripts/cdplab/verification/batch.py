@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cdplab.config.data_folders import code_id, find_images, folder_tree, in_order, is_image
+from cdplab.config.data_folders import code_id, find_images, folder_tree, images_in, in_order
 from cdplab.errors import CdplabError
 from cdplab.images import enlarge
 from cdplab.scans.image_files import write_scan
@@ -87,18 +87,10 @@ def overall(verdicts: Sequence[Verdict]) -> Verdict:
 
 def _images_below(folder: Path) -> list[Path]:
     """Several may have one id, as an original and its copies do."""
-    found = {str(path): path for each in folder_tree(folder) for path in _images_in(each)}
+    found = {str(path): path for each in folder_tree(folder) for path in images_in(each)}
     if not found:
         raise CdplabError(f"{folder} has no images.")
     return [found[name] for name in in_order(found)]
-
-
-def _images_in(folder: Path) -> list[Path]:
-    return [
-        path
-        for path in folder.iterdir()
-        if is_image(path) and not path.name.startswith((".", "~$"))
-    ]
 
 
 def _examine(verifier: Verifier, item: Item) -> Examined:

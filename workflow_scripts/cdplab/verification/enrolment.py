@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from cdplab.calibration.own_prints.folder import USUAL_DPI, _how_printed
 from cdplab.errors import CdplabError
 from cdplab.images import Floats
 from cdplab.runtime import log
+from cdplab.scans.printing import ASSUMED_DOTS, USUAL_DPI, how_printed
 from cdplab.seeds import Seed
 from cdplab.verification import notes
 from cdplab.verification.captures import Capture, turned
@@ -59,7 +59,7 @@ def enroll(
     folder, settings = Path(folder), settings or Settings()
     seed, effort = Seed(settings.seed).child("enroll"), settings.effort
     data, printer = survey(folder, settings)
-    known_dpi, known_dots = _how_printed(folder, data, printer)
+    known_dpi, known_dots = how_printed(folder, data, printer)
     presets = settings.calibration and read_calibration(settings.calibration)
     log.info("Reading and aligning the scans")
     material = read_material(folder, data, printer, settings)
@@ -123,7 +123,7 @@ def enroll(
             *_real_trials(scores, limits, method, gate, material.fakes),
         ],
         notes=notes.on_the_data(material, split, devices.design)
-        + notes.on_assumptions(bool(settings.dots_per_symbol or known_dots)),
+        + ([] if settings.dots_per_symbol or known_dots else [ASSUMED_DOTS]),
     )
     kept = {name: scores[name] for name in (MISMATCH, method)}
     record = Record.model_validate(

@@ -8,12 +8,12 @@ from statistics import median
 import numpy as np
 
 from cdplab.config.data_folders import Files
-from cdplab.config.layouts import DataSet, find_data_set
-from cdplab.config.validation import unknown
+from cdplab.config.layouts import NO_PARTNER, DataSet, find_data_set
 from cdplab.errors import CdplabError
 from cdplab.images import Patterns
 from cdplab.runtime import progress
 from cdplab.scans.image_files import read_scan
+from cdplab.scans.printing import which_printer
 from cdplab.scans.real_pairs import MAX_SET_GB, find_twins, load_templates
 from cdplab.scans.registration.single import RegistrationError
 from cdplab.verification.captures import Capture, align
@@ -48,9 +48,7 @@ def survey(folder: Path, settings: Settings) -> tuple[DataSet, str]:
             f"{folder} has originals from {' and '.join(data.originals)}. A model is for one "
             "printer: choose it with --printer."
         )
-    printer = settings.printer or next(iter(data.originals))
-    if printer not in data.originals:
-        raise CdplabError(f"{folder}: {unknown('printer', printer, data.originals)}")
+    printer = which_printer(folder, data, settings.printer)
     check_enough(len(data.originals[printer]), settings.miss_rate, str(folder))
     return data, printer
 
@@ -58,7 +56,7 @@ def survey(folder: Path, settings: Settings) -> tuple[DataSet, str]:
 def read_material(folder: Path, data: DataSet, printer: str, settings: Settings) -> Material:
     patterns, files = load_templates(data.templates), dict(data.originals[printer])
     material = Material()
-    material.left_out = dict.fromkeys(data.unpaired, "It has no partner with the same id.")
+    material.left_out = dict.fromkeys(data.unpaired, NO_PARTNER)
     for code, first in find_twins({code: patterns[code] for code in files}).items():
         material.left_out[files.pop(code)] = f"Its template is the same as {data.templates[first]}."
     check_enough(len(files), settings.miss_rate, str(folder))

@@ -34,8 +34,3 @@ def on_the_data(material: Material, split: Split, design: TemplateSpec) -> list[
             "little. Check it on new ones with `cdplab verify`."
         )
     return notes
-
-
-def on_assumptions(dots_known: bool) -> list[str]:
-    assumed = "Assumed 1 printer dot per symbol: give --dots-per-symbol if it is wrong."
-    return [] if dots_known else [assumed]

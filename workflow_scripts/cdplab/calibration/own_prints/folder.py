@@ -6,15 +6,11 @@ from pathlib import Path
 
 from cdplab.calibration.own_prints.fit import MOST_RESCANS
 from cdplab.config.data_folders import Files
-from cdplab.config.layouts import DataSet, find_data_set
-from cdplab.config.preset_files import PRESET_FOLDER, load_printer
-from cdplab.config.validation import unknown
+from cdplab.config.layouts import NO_PARTNER, DataSet, find_data_set
 from cdplab.errors import CdplabError
 from cdplab.images import Pairs
+from cdplab.scans.printing import ASSUMED_DOTS, USUAL_DPI, how_printed, which_printer
 from cdplab.scans.real_pairs import load_pairs
-from cdplab.scans.sheets.manifest import MANIFEST_PATTERN, read_sheet
-
-USUAL_DPI = 600.0
 
 
 @dataclass(frozen=True)
@@ -46,11 +42,9 @@ def read_folder(
     if printer is None and len(data.originals) > 1:
         first, *others = data.originals
         notes.append(f"Calibrated {first}. For {' or '.join(others)}, use --printer.")
-    printer = printer or next(iter(data.originals))
-    if printer not in data.originals:
-        raise CdplabError(f"{folder}: {unknown('printer', printer, data.originals)}")
+    printer = which_printer(folder, data, printer)
 
-    known_dpi, known_dots = _how_printed(folder, data, printer)
+    known_dpi, known_dots = how_printed(folder, data, printer)
     printer_dpi, dots_per_symbol = printer_dpi or known_dpi, dots_per_symbol or known_dots
     if printer_dpi is None:
         notes.append(
@@ -58,9 +52,9 @@ def read_folder(
             "sets the scale for any other: give --printer-dpi if it is wrong."
         )
     if dots_per_symbol is None:
-        notes.append("Assumed 1 printer dot per symbol: give --dots-per-symbol if it is wrong.")
+        notes.append(ASSUMED_DOTS)
 
-    left_out = dict.fromkeys(data.unpaired, "It has no partner with the same id.")
+    left_out = dict.fromkeys(data.unpaired, NO_PARTNER)
     pairs, ids = _load(data, data.originals[printer], px_per_symbol, left_out)
     pairs = replace(pairs, scans=replace(pairs.scans, dots_per_symbol=dots_per_symbol or 1))
 
@@ -97,23 +91,6 @@ def read_folder(
         left_out,
         printer_dpi is None,
     )
-
-
-def _how_printed(folder: Path, data: DataSet, printer: str) -> tuple[float | None, int | None]:
-    """The printer's dpi and the dots per symbol, as far as the folder tells."""
-    if (PRESET_FOLDER / f"{printer}.yaml").exists():  # a public set
-        return load_printer(printer).resolution_dpi, 1
-    names = {data.templates[code].stem for code in data.originals[printer]}
-    sheets = map(read_sheet, sorted(folder.glob(MANIFEST_PATTERN)))
-    used = (sheet for sheet in sheets if any(code.id in names for code in sheet.codes))
-    ways = sorted({(sheet.printer_dpi, sheet.dots_per_symbol) for sheet in used})
-    if len(ways) > 1:
-        listed = " and ".join(f"{dpi:g} dpi with {dots} per symbol" for dpi, dots in ways)
-        raise CdplabError(
-            f"{folder}: the originals come from sheets with different dots ({listed}). "
-            "Calibrate each kind from a folder of its own."
-        )
-    return ways[0] if ways else (None, None)
 
 
 def _load(

@@ -1,0 +1,36 @@
+"""How the originals of a data set were printed, as far as its folder tells."""
+
+from pathlib import Path
+
+from cdplab.config.layouts import DataSet
+from cdplab.config.preset_files import PRESET_FOLDER, load_printer
+from cdplab.config.validation import unknown
+from cdplab.errors import CdplabError
+from cdplab.scans.sheets.manifest import MANIFEST_PATTERN, read_sheet
+
+USUAL_DPI = 600.0
+ASSUMED_DOTS = "Assumed 1 printer dot per symbol: give --dots-per-symbol if it is wrong."
+
+
+def which_printer(folder: Path, data: DataSet, wanted: str | None) -> str:
+    """The one that is `wanted`, or else the first."""
+    if wanted and wanted not in data.originals:
+        raise CdplabError(f"{folder}: {unknown('printer', wanted, data.originals)}")
+    return wanted or next(iter(data.originals))
+
+
+def how_printed(folder: Path, data: DataSet, printer: str) -> tuple[float | None, int | None]:
+    """The printer's dpi and the dots per symbol, or None for each if nothing records them."""
+    if (PRESET_FOLDER / f"{printer}.yaml").exists():  # a public set
+        return load_printer(printer).resolution_dpi, 1
+    names = {data.templates[code].stem for code in data.originals[printer]}
+    sheets = map(read_sheet, sorted(folder.glob(MANIFEST_PATTERN)))
+    used = (sheet for sheet in sheets if any(code.id in names for code in sheet.codes))
+    ways = sorted({(sheet.printer_dpi, sheet.dots_per_symbol) for sheet in used})
+    if len(ways) > 1:
+        listed = " and ".join(f"{dpi:g} dpi with {dots} per symbol" for dpi, dots in ways)
+        raise CdplabError(
+            f"{folder}: the originals come from sheets with different dots ({listed}). "
+            "Give each kind a folder of its own."
+        )
+    return ways[0] if ways else (None, None)
