@@ -60,5 +60,12 @@ def test_too_few_are_told_how_many_are_needed_and_what_they_allow():
 
 
 def test_another_score_is_chosen_only_for_a_clear_lead():
-    assert choose({"mismatch": 0.99, "correlation": 1.0}) == "mismatch"
-    assert choose({"mismatch": 0.8, "codebook": 0.9, "correlation": 0.95}) == "correlation"
+    assert choose({"mismatch": [0.99], "correlation": [1.0]}) == "mismatch"
+    rivals = {"codebook": [1.0, 0.9], "correlation": [0.95, 0.95]}
+    assert choose({"mismatch": [1.0, 0.8], **rivals}) == "correlation"
+
+
+def test_fakes_that_no_score_tells_apart_have_no_say_in_the_choice():
+    assert choose({"mismatch": [0.4], "correlation": [0.6]}) == "mismatch"
+    assert choose({"mismatch": [1.0, 0.4], "correlation": [0.9, 0.6]}) == "mismatch"
+    assert choose({"mismatch": [0.8, 0.6], "codebook": [1.0, 0.4]}) == "codebook"

@@ -94,7 +94,7 @@ def enroll(
     log.info("Forging codes on the simulator")
     forger = Forger.train(devices, effort, seed.child("forger"))
     trial_run = _simulate(forger, effort.choice_codes, effort.choice_codes, seed.child("choice"))
-    aucs = {name: _merit(each, validation, trial_run, material) for name, each in scores.items()}
+    aucs = {name: _aucs(each, validation, trial_run, material) for name, each in scores.items()}
     method = choose(aucs)
 
     runs = [material.runs[index] for index in split.held_out] if split.whole_runs else None
@@ -115,7 +115,7 @@ def enroll(
         pretrained=few,
         miss_rate_interval=threshold.interval,
         refused=refused,
-        worst_aucs=aucs,
+        worst_aucs={name: min(each) for name, each in aucs.items()},
         attacker_ber=fresh.attacker_ber,
         simulated_originals=passing(scores[method].of(fresh.originals[0]), threshold.value),
         trials=[
@@ -157,12 +157,13 @@ def _simulate(forger: Forger, reprints: int, others: int, seed: Seed) -> Simulat
     return Simulated(_both_poses(originals, seed), fakes, ber)
 
 
-def _merit(score: Score, validation: Poses, simulated: Simulated, material: Material) -> float:
-    """Simulated fakes must differ from simulated originals too, not merely from reality."""
+def _aucs(score: Score, validation: Poses, simulated: Simulated, material: Material) -> list[float]:
+    """By kind. Simulated fakes must differ from simulated originals too, not just from reality."""
     real, twins = (in_worse_pose(score, *poses) for poses in (validation, simulated.originals))
-    aucs = [worst_auc([real, twins], [scores_of(score, each) for each in simulated.fakes.values()])]
-    aucs += [worst_auc([real], [scores_of(score, each)]) for each in material.fakes.values()]
-    return min(aucs)
+    return [
+        *(worst_auc([real, twins], scores_of(score, each)) for each in simulated.fakes.values()),
+        *(worst_auc([real], scores_of(score, each)) for each in material.fakes.values()),
+    ]
 
 
 def _simulated_trials(

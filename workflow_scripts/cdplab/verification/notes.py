@@ -28,6 +28,12 @@ def on_the_data(material: Material, split: Split, design: TemplateSpec) -> list[
             f"The simulated fakes have {design.symbols} by {design.symbols} symbols, fewer than "
             "the real codes. A larger fake has more errors to give it away."
         )
+    for kind, fakes in material.fakes.items():
+        if lost := sum(each is None for each in fakes):
+            notes.append(
+                f"{lost} of the {len(fakes)} real fakes of the kind '{kind}' didn't register, and "
+                "count as rejected. Check that they are named and scanned as originals are."
+            )
     if material.fakes:
         notes.append(
             "The real fakes also helped to choose the score, so their figures may flatter it a "

@@ -16,6 +16,8 @@ from cdplab.verification.scores import MISMATCH, SAME_PRINT, Score
 
 # A few codes rank the scores unsurely, so a rival must beat the detector by this much AUC.
 CLEAR_LEAD = 0.02
+# Over two standard errors above chance, with the usual numbers of originals and fakes.
+TELLING_AUC = 0.75
 CHANCE_SDS = 5.0
 CONFIDENCE = 0.8
 # Two real prints of one code may share more than two simulated ones do.
@@ -41,13 +43,20 @@ def in_worse_pose(score: Score, *poses: Sequence[Capture | None]) -> Floats:
     return np.min([scores_of(score, pose) for pose in poses], axis=0)
 
 
-def worst_auc(originals: Sequence[Floats], fakes: Sequence[Floats]) -> float:
-    return min(error_curve(genuine, forged).auc for genuine in originals for forged in fakes)
+def worst_auc(originals: Sequence[Floats], fakes: Floats) -> float:
+    return min(error_curve(genuine, fakes).auc for genuine in originals)
 
 
-def choose(aucs: Mapping[str, float]) -> str:
-    best = max(aucs, key=aucs.__getitem__)
-    return best if aucs[best] > aucs[MISMATCH] + CLEAR_LEAD else MISMATCH
+def choose(aucs: Mapping[str, Sequence[float]]) -> str:
+    """From each score's AUC against each kind of fake, by the kind that it tells apart worst.
+
+    A kind that no score tells apart would rank them by luck alone, and so has no say.
+    """
+    table = np.array(list(aucs.values()))
+    telling = table[:, table.max(axis=0) >= TELLING_AUC]
+    worst = dict(zip(aucs, telling.min(axis=1, initial=1), strict=True))
+    best = max(worst, key=worst.__getitem__)
+    return best if worst[best] > worst[MISMATCH] + CLEAR_LEAD else MISMATCH
 
 
 def set_threshold(scores: Floats, runs: Sequence[str] | None, miss_rate: float) -> Threshold:
