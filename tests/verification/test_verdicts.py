@@ -14,6 +14,9 @@ from cdplab.images import enlarge
 from cdplab.runtime import Runtime
 from cdplab.seeds import Seed
 from cdplab.storage.models import Model
+from cdplab.verification import captures
+from cdplab.verification.captures import align
+from cdplab.verification.quality import Flaw, Gate
 from cdplab.verification.summary import summary
 
 
@@ -83,6 +86,16 @@ def test_what_is_no_good_capture_never_passes_whatever_its_score(verifier, fresh
     assert credulous.verify(fresh[0][0], spoil(fresh[0][0], fresh[1][0])).verdict == expected
 
 
+def test_a_blur_of_a_whole_symbol_is_noticed_at_one_pixel_per_symbol(shop, fresh):
+    templates = fresh[0][:30]
+    scans = shop.scan(templates, "fresh", "phone").pixels
+    enrolled = [align(*pair, 1) for pair in zip(templates[:20], scans, strict=False)]
+    gate = Gate.learn([enrolled, captures.turned(enrolled, Seed(0))])
+    for template, scan in zip(templates[20:], scans[20:], strict=True):
+        assert gate.flaw(align(template, scan, 1)) is None
+        assert gate.flaw(align(template, blurred(scan, 1), 1)) is Flaw.BLURRED
+
+
 def test_another_code_is_a_fake(verifier, fresh):
     result = verifier.verify(fresh[0][0], fresh[1][1])
     assert (result.verdict, result.score) == ("fake", None)
@@ -108,6 +121,15 @@ def test_an_enrolled_scan_never_rescues_a_fake(verifier, shop, fresh):
     [fake] = shop.fakes(fresh[0][:1])
     result = verifier.verify(fresh[0][0], fake, enrolled=noisy(fake, 2))
     assert (result.verdict, result.enrolled_score > 0.9) == ("fake", True)
+
+
+def test_a_poor_enrolled_scan_makes_no_fake_of_an_original(verifier, shop, fresh):
+    templates, scans = fresh[0][:3], fresh[1][:3]
+    enrolled = [noisy(each, 120) for each in shop.scan(templates, "fresh", name="later").pixels]
+    alone = verdicts(verifier, templates, scans)
+    expected = ["too_poor" if verdict == "genuine" else verdict for verdict in alone]
+    assert "genuine" in alone
+    assert verdicts(verifier, templates, scans, enrolled) == expected
 
 
 def test_an_enrolled_scan_must_be_another_image_of_the_same_code(verifier, fresh):

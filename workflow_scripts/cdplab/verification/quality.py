@@ -81,7 +81,7 @@ class Gate(Spec):
         look = look_of(capture)
         failed = {
             Flaw.COARSE: capture.native_px_per_symbol < self.fewest_px_per_symbol,
-            Flaw.BLURRED: look.sharpness < self.sharpness[0],
+            Flaw.BLURRED: self._is_blurred(look, capture.px_per_symbol),
             Flaw.DIGITAL: look.unexplained < self.unexplained[0] + math.log(CLEANEST_PRINT),
             Flaw.NOISY: self._is_noisy(look),
             Flaw.UNLIKE: look.unexplained > self.unexplained[1],
@@ -99,6 +99,11 @@ class Gate(Spec):
             and self.detail[0] <= look.detail <= self.detail[1]
             and not self._is_noisy(look)
         )
+
+    def _is_blurred(self, look: Look, px_per_symbol: int) -> bool:
+        # At one pixel per symbol the finest pixels are symbols, and a blur takes those first.
+        smoothed = px_per_symbol == 1 and look.noise < self.noise[0]
+        return smoothed or look.sharpness < self.sharpness[0]
 
     def _is_noisy(self, look: Look) -> bool:
         return look.noise > max(self.noise[1], HARMLESS_NOISE)

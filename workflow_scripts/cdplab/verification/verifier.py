@@ -24,6 +24,11 @@ from cdplab.verification.scores import MISMATCH, SAME_PRINT, Score
 from cdplab.verification.verdicts import Result, Verdict
 
 FORMAT = "verifier"
+ANOTHER_PRINT = Verdict.FAKE, "It is another print than the one that was enrolled."
+POOR_ENROLLED_SCAN = (
+    Verdict.TOO_POOR,
+    "It doesn't match its enrolled scan, but that scan is itself unlike a good one of an original.",
+)
 
 File = str | PathLike[str]
 
@@ -35,6 +40,7 @@ class Examined:
     capture: Capture | None
     objection: tuple[Verdict, str] | None = None
     enrolled_score: float | None = None
+    enrolled_is_poor: bool = False
 
 
 @dataclass(frozen=True)
@@ -99,8 +105,10 @@ class Verifier:
         flaw, objection = self.record.gate.flaw(capture), None
         if flaw:
             objection = (Verdict.FAKE if flaw.shows_a_fake else Verdict.TOO_POOR), flaw.value
-        likeness = None if reference is None else float(SAME_PRINT.of([capture], [reference])[0])
-        return Examined(capture, objection, likeness)
+        if reference is None:
+            return Examined(capture, objection)
+        likeness = float(SAME_PRINT.of([capture], [reference])[0])
+        return Examined(capture, objection, likeness, self.record.gate.flaw(reference) is not None)
 
     def judge(self, examined: Examined) -> Result:
         record, likeness = self.record, examined.enrolled_score
@@ -112,7 +120,7 @@ class Verifier:
         elif score is None or not score >= record.threshold:
             verdict, reason = Verdict.FAKE, "It matches its template less well than originals do."
         elif likeness is not None and not likeness >= record.same_print.threshold:
-            verdict, reason = Verdict.FAKE, "It is another print than the one that was enrolled."
+            verdict, reason = POOR_ENROLLED_SCAN if examined.enrolled_is_poor else ANOTHER_PRINT
         else:
             also = "" if likeness is None else " and its enrolled scan"
             verdict, reason = Verdict.GENUINE, f"It matches its template{also}."
