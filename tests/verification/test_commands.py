@@ -68,6 +68,7 @@ def test_a_folder_says_which_items_had_no_enrolled_scan(cdplab, files):
 def test_maps_are_written_on_request_and_replace_nothing(cdplab, files):
     cdplab("verify", "model", "templates", "fakes", "--map", "maps", exit_code=1)
     assert [read_scan(path).shape for path in Path("maps").iterdir()] == [(144, 144)] * 3
+    assert {path.stat().st_mode & 0o777 for path in Path("maps").iterdir()} == {0o600}
     arguments = "verify", "model", "templates/0.png", "scans/0.png", "--map"
     assert "exists already" in cdplab(*arguments, "scans/0.png", exit_code=2).stderr
 

@@ -13,6 +13,7 @@ from cdplab.storage.atomic import atomic_path
 
 LOSSLESS_SUFFIXES = (".png", ".tif", ".tiff")
 MAX_TEMPLATE_PX = 8192
+OWNER_ONLY = 0o600
 
 
 def read_scan(path: Path) -> Pixels:
@@ -86,7 +87,10 @@ def check_scan_path(path: Path) -> None:
         raise CdplabError(f"{path}: a scan is saved losslessly, as {', '.join(LOSSLESS_SUFFIXES)}.")
 
 
-def write_scan(path: Path, pixels: Pixels) -> None:
+def write_scan(path: Path, pixels: Pixels, *, secret: bool = False) -> None:
+    """Only its owner can ever have read a `secret` one."""
     check_scan_path(path)
     with atomic_path(path) as partial:
+        if secret:
+            partial.touch(OWNER_ONLY, exist_ok=False)
         Image.fromarray(pixels).save(partial)

@@ -102,5 +102,5 @@ def _examine(verifier: Verifier, item: Item) -> Examined:
 def _conclude(verifier: Verifier, item: Item, examined: Examined) -> Result:
     if item.map and examined.capture:
         lightness = np.rint(255 * (1 - verifier.suspect_map(examined.capture))).astype(np.uint8)
-        write_scan(item.map, enlarge(lightness, verifier.record.px_per_symbol))
+        write_scan(item.map, enlarge(lightness, verifier.record.px_per_symbol), secret=True)
     return verifier.judge(examined)

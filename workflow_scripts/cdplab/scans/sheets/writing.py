@@ -14,6 +14,7 @@ from PIL import Image
 
 from cdplab.errors import CdplabError
 from cdplab.images import Patterns
+from cdplab.scans.image_files import OWNER_ONLY
 from cdplab.scans.sheets import pdf
 from cdplab.scans.sheets.drawing import draw_page
 from cdplab.scans.sheets.layout import SheetSpec, lay_out
@@ -21,7 +22,6 @@ from cdplab.scans.sheets.manifest import TEMPLATE_FOLDER, Sheet, template_path
 
 ID_LETTERS = "bcdfghjknpqrstvxz"  # they spell no word, look like no digit, and fit the label
 ID_LENGTH = 8
-OWNER_ONLY = 0o600
 
 
 def secret_template(symbols: int, ink_density: float) -> Patterns:
