@@ -36,7 +36,7 @@ def main() -> None:
     pairs = Pairs(templates, print_and_scan(templates, *devices, seeds, device="cuda"))
     few = Tuples(templates[:12], [pairs.scans[:12]], [pairs.scans[12:]])
     brief = {"epochs": 1, "steps_per_epoch": STEPS}
-    detector = MismatchSpec(**brief)
+    detector, estimator = MismatchSpec(**brief), CompactSpec(conditioned=False, **brief)
     model = mismatch.fit(detector, few, few, Runtime(Seed(0), "cuda"))
 
     def on(device: str) -> Runtime:
@@ -56,7 +56,7 @@ def main() -> None:
             CODES,
         ),
         "A training step of compact": (
-            lambda device: compact.fit(CompactSpec(**brief), pairs, pairs[:1], on(device)),
+            lambda device: compact.fit(estimator, pairs, pairs[:1], on(device)),
             STEPS,
         ),
         "A training step of ResNet18 on crops": (resnet(32), STEPS),

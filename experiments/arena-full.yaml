@@ -32,7 +32,8 @@ attacks:
     steps_per_epoch: 300
     augment: true
     validation_codes: 4
-  compact: &compact {method: compact, steps_per_epoch: 400, validation_codes: 4}
+  # As docs/arena.md measured it. With `conditioned: true` it is about as strong as the U-Net.
+  compact: &compact {method: compact, conditioned: false, steps_per_epoch: 400, validation_codes: 4}
   other_printer: {<<: *compact, training_printers: [indigo7600, indigo5500]}
   compact_2_prints: {<<: *compact, prints: 2}
   compact_5_prints: {<<: *compact, prints: 5}

@@ -60,7 +60,7 @@ authenticators:
   two_class_svm: {attacks: [compact], setup: same_printer, replicates: 1}
   codebook: {replicates: 1}
   codebook_masked: {method: codebook, score: masked, replicates: 1}
-  synthetic_reference:
+  synthetic_reference: {replicates: 1}
   resnet18:
     attacks: [compact]
     setup: same_printer

@@ -14,7 +14,7 @@ codes_per_shard: 250
 printers: [indigo5500, indigo7600]
 
 attacks:
-  compact: {steps_per_epoch: 400} # the best single-print estimator in the arena
+  compact: {conditioned: false, steps_per_epoch: 400} # as docs/arena.md measured it
 
 authenticators:
   correlation:

@@ -49,7 +49,7 @@ attacks:
 
   # Later estimators, on the same codes.
   unet: {patch_px: 128, learning_rate: 0.002, schedule: one_cycle, steps_per_epoch: 300, augment: true}
-  compact: {steps_per_epoch: 400}
+  compact: {conditioned: false, steps_per_epoch: 400} # as docs/arena.md measured it
 
 authenticators:
   ber_127: {method: ber, level: 127}

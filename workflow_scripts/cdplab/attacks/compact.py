@@ -23,7 +23,8 @@ def fit(
     start: Model | None = None,
 ) -> Model:
     """Trains from fresh weights, or on from those of `start`."""
-    network = build(lambda: SymbolNet(training.scans.px_per_symbol, spec.width), runtime, start)
+    k = training.scans.px_per_symbol
+    network = build(lambda: SymbolNet(k, spec.width, spec.conditioned), runtime, start)
 
     def loss(batch: Patch, _: np.random.Generator) -> Tensor:
         pixels, ink = batch
@@ -36,6 +37,6 @@ def fit(
 
 
 def estimate(spec: CompactSpec, model: Model, scans: Scans, runtime: Runtime) -> Patterns:
-    network = build(lambda: SymbolNet(scans.px_per_symbol, spec.width), runtime, model)
+    network = build(lambda: SymbolNet.shaped_for(model.arrays, scans.px_per_symbol), runtime, model)
     device = device_of(network)
     return decide_symbols(lambda pixels: network(pixels) > 0, scans, device, spec.precision)

@@ -74,8 +74,7 @@ def train_reprinter(
     like = training.scans
     finer = workshop.printer.resolution_dpi / workshop.code_dpi
     cells = max(1, round(like.dots_per_symbol * finer))
-    estimator_width = len(workshop.estimator.arrays["stem.0.weight"])
-    network = build(lambda: _network(spec, like, estimator_width, cells), runtime)
+    network = build(lambda: _network(spec, like, cells, workshop.estimator), runtime)
     load_weights(network.estimator, workshop.estimator.arrays)
     device = device_of(network)
 
@@ -97,13 +96,15 @@ def train_reprinter(
 
 
 def estimate(spec: NeuralReprint, model: Model, scans: Scans, runtime: Runtime) -> Patterns:
-    estimator_width = len(model.arrays["estimator.stem.0.weight"])
     cells = math.isqrt(len(model.arrays["correction.head.weight"]))
-    network = build(lambda: _network(spec, scans, estimator_width, cells), runtime, model)
+    network = build(lambda: _network(spec, scans, cells, model, "estimator."), runtime, model)
     device = device_of(network)
     return decide_symbols(lambda pixels: network(pixels) > 0, scans, device, spec.precision)
 
 
-def _network(spec: NeuralReprint, like: Scans, estimator_width: int, cells: int) -> Reprinter:
-    estimator = SymbolNet(like.px_per_symbol, estimator_width)
+def _network(
+    spec: NeuralReprint, like: Scans, cells: int, model: Model, prefix: str = ""
+) -> Reprinter:
+    """`model` holds the estimator's weights, under names that start with `prefix`."""
+    estimator = SymbolNet.shaped_for(model.arrays, like.px_per_symbol, prefix)
     return Reprinter(estimator, cells, spec.width, sees_scan=spec.threat != "adaptive")

@@ -14,8 +14,8 @@ from cdplab.storage.models import Model
 # Ink spreads so far that finer pixels add little but time.
 PX_PER_SYMBOL = 4
 
-LEARN = CompactSpec(epochs=1, steps_per_epoch=600, batch_size=8, augment=False)
-ADAPT = CompactSpec(epochs=1, steps_per_epoch=30, batch_size=8, learning_rate=1e-3, augment=False)
+LEARN = CompactSpec(epochs=1, steps_per_epoch=600, batch_size=8, augment=False, conditioned=False)
+ADAPT = LEARN.model_copy(update={"steps_per_epoch": 30, "learning_rate": 1e-3})
 
 
 @dataclass

@@ -148,6 +148,8 @@ class CompactSpec(NeuralAttack):
     crop_symbols: CropSide = 24
     """Side of a training crop."""
     learning_rate: LearningRate = 1e-2
+    conditioned: bool = True
+    """Lets what it sees of the whole scan, such as its position and ink, adjust each reading."""
     steps_per_epoch: Count | None = 200
     augment: bool = True
 

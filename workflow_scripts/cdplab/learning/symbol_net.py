@@ -1,5 +1,8 @@
 """Small networks on the symbol grid."""
 
+from collections.abc import Mapping
+from typing import Any, Self
+
 import torch.nn.functional as F
 from torch import Tensor, nn
 
@@ -45,9 +48,14 @@ class SymbolNet(GridNet):
     Maps (codes, 1, px, px) to one logit for each symbol, (codes, 1, symbols, symbols).
     """
 
-    def __init__(self, px_per_symbol: int, width: int = 32) -> None:
-        super().__init__(px_per_symbol**2, 1, width, depth=5, stem_kernel=1)
+    def __init__(self, px_per_symbol: int, width: int = 32, conditioned: bool = False) -> None:
+        super().__init__(px_per_symbol**2, 1, width, 5, stem_kernel=1, conditioned=conditioned)
         self.px_per_symbol = px_per_symbol
+
+    @classmethod
+    def shaped_for(cls, weights: Mapping[str, Any], px_per_symbol: int, prefix: str = "") -> Self:
+        width = len(weights[f"{prefix}stem.0.weight"])
+        return cls(px_per_symbol, width, conditioned=f"{prefix}condition.0.weight" in weights)
 
     def forward(self, channels: Tensor) -> Tensor:
         # The same sums as a strided convolution, several times faster.
