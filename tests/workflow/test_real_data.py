@@ -52,6 +52,7 @@ def test_real_fakes_take_the_place_of_attacks_and_faults_are_listed(own, tmp_pat
         assert words in report
     assert "is simulated" not in report
     assert not (results / "figures/map.png").exists()
+    assert results.stat().st_mode & 0o077 == 0
 
 
 def test_simulated_fakes_are_made_from_real_originals(own, tmp_path):

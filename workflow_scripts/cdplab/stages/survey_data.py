@@ -15,6 +15,8 @@ def run(
     registered: bool,
 ) -> None:
     """`scans` holds a few files of each role: verifier, attacker and factory."""
+    # Real templates are secrets, and so are the estimates and models made from them.
+    job.results.chmod(0o700)
     for code, first in find_twins(load_templates(templates)).items():
         raise CdplabError(
             f"{templates[code]} is the same template as {templates[first]}, so a code that was "
