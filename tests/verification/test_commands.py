@@ -10,6 +10,7 @@ from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
 from cdplab.scans.image_files import read_scan
+from cdplab.verification.record import Rate, Trial
 from cdplab.verification.verifier import Verifier
 
 
@@ -63,6 +64,16 @@ def test_a_folder_says_which_items_had_no_enrolled_scan(cdplab, files):
     assert [row["enrolled_score"] is None for row in rows] == [False, False, True]
     assert "no enrolled scan" in rows[2]["reason"]
     assert "must be one too" in cdplab(*arguments, "later/0.png", exit_code=2).stderr
+
+
+def test_a_model_that_let_fakes_pass_warns_whoever_uses_it(cdplab, files, verifier):
+    findings, half = verifier.record.findings, Rate(count=5, total=10, low=0.2, high=0.8)
+    trial = Trial(kind="reprint", simulated=True, passed={verifier.record.method: half})
+    weak = {"findings": findings.model_copy(update={"trials": [trial]})}
+    Verifier(verifier.record.model_copy(update=weak), verifier.models).save("weak")
+    arguments = "verify", "weak", "templates/0.png", "scans/0.png"
+    assert "50% of the fakes of the kind 'reprint' pass" in cdplab(*arguments).stderr
+    assert not cdplab(*arguments, "--enrolled", "later/0.png").stderr
 
 
 def test_maps_are_written_on_request_and_replace_nothing(cdplab, files):

@@ -36,12 +36,16 @@ def verify(
 
     from cdplab.scans.image_files import check_scan_path
     from cdplab.verification import batch
+    from cdplab.verification.summary import weaknesses
     from cdplab.verification.verifier import Verifier
 
     if map_path and not image.is_dir():
         check_scan_path(map_path)
     verifier = Verifier.load(model)
     items = batch.find_items(template, image, enrolled, map_path)
+    if not all(item.enrolled for item in items):
+        for weakness in weaknesses(verifier.record):
+            typer.echo(f"Warning: without an enrolled scan, {weakness}", err=True)
     if not image.is_dir():
         result = batch.verify_item(verifier, items[0])
         typer.echo(json.dumps(asdict(result)) if as_json else _row(result, image))

@@ -35,13 +35,17 @@ def summary(record: Record) -> list[str]:
     ]
 
 
-def warnings(record: Record) -> list[str]:
-    found = record.findings
-    said = [
+def weaknesses(record: Record) -> list[str]:
+    """The kinds of fake that `genuine` doesn't rule out."""
+    return [
         f"{_percent(rate.share)} of the fakes of the kind '{trial.kind}' pass."
-        for trial in found.trials
+        for trial in record.findings.trials
         if (rate := trial.passed[record.method]).share > WORRYING_SHARE
     ]
+
+
+def warnings(record: Record) -> list[str]:
+    found, said = record.findings, weaknesses(record)
     if said and found.attacker_ber < EASY_BER:
         said.append(
             "These prints are so clear that a forger reads nearly every symbol. Use fewer dots per "
