@@ -120,6 +120,11 @@ def test_earlier_presets_are_kept(folder, output):
     assert (output / "printer.yaml").read_bytes() == before
 
 
+def test_figures_of_the_users_own_are_kept(folder, tmp_path):
+    (tmp_path / "figures").mkdir()
+    assert "already has figures" in cdplab("calibrate", folder, "-o", tmp_path, exit_code=2)
+
+
 def test_one_pair_and_no_sheet_replaces_a_calibration_when_forced(copy, output, tmp_path):
     for path in [*copy.glob("sheet-*"), *sorted((copy / "originals").iterdir())[1:]]:
         path.unlink()

@@ -11,6 +11,7 @@ from cdplab.calibration.own_prints.checks import FITTED, HELD_OUT, LDA_BER, OTSU
 from cdplab.calibration.own_prints.classifier import PATCH_SYMBOLS
 from cdplab.calibration.own_prints.fit import Calibration
 from cdplab.calibration.own_prints.folder import Material
+from cdplab.calibration.own_prints.outputs import FIGURE_FOLDER
 from cdplab.report.findings import percent
 from cdplab.report.page import Picture
 from cdplab.report.style import Plot
@@ -22,7 +23,7 @@ POOR_MISFIT = 3.0
 
 def write_report(path: Path, material: Material, calibration: Calibration, checks: Checks) -> None:
     """Writes the page, and its pictures into figures/ beside it."""
-    folder = path.parent / "figures"
+    folder = path.parent / FIGURE_FOLDER
     folder.mkdir(exist_ok=True)
 
     def saved(plot: Plot) -> Picture:
