@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 import yaml
 from PIL import Image
+from typer.testing import CliRunner
 
+from cdplab.cli.main import app
 from cdplab.config.preset_files import PRESET_FOLDER, load_scanner
 from cdplab.errors import CdplabError
 from cdplab.storage.image_sets import read_image_set
@@ -82,7 +84,10 @@ def test_a_public_layout_needs_one_entry(layout, tmp_path):
     for job in plan.of("import_images"):
         if job.name.startswith((f"{printer}.verifier", f"{printer}.attacker.attacker")):
             imported = read_image_set(results / job.output)
-            rows = [written.ids.index(code.partition("-")[2].removeprefix("Scan")) for code in imported.codes]
+            rows = [
+                written.ids.index(code.partition("-")[2].removeprefix("Scan"))
+                for code in imported.codes
+            ]
             np.testing.assert_array_equal(imported.images, written.originals[printer][rows])
             seen += rows
     assert sorted(seen) == list(range(32))
@@ -101,6 +106,23 @@ def test_whole_runs_go_to_one_split(own, tmp_path):
     }
     assert len(placed) == 12
     assert plan.of("write_report")[0].arguments["data"]["notes"] == []
+
+
+def test_a_few_finer_scans_do_not_starve_the_attacker(own, tmp_path):
+    folder = shutil.copytree(own, tmp_path / "data")
+    for path in sorted(folder.glob("high_resolution/*.png"))[4:]:
+        path.unlink()
+    plan = plan_of(EXPERIMENT, data={"folder": str(folder), "fakes": "simulated"})
+    assert not any("high_resolution" in path for job in plan.jobs for path in job.external)
+    assert "only 17%" in plan.of("write_report")[0].arguments["data"]["notes"][0]
+
+
+def test_fakes_are_not_simulated_with_other_dots_than_the_sheets(tmp_path):
+    options = "--dots-per-symbol", "2", "--symbols", "24", "--count", "20"
+    assert CliRunner().invoke(app, ["sheet", "-o", str(tmp_path / "data"), *options]).exit_code == 0
+    shutil.copytree(tmp_path / "data/templates", tmp_path / "data/originals")
+    with pytest.raises(CdplabError, match="dots_per_symbol to 2"):
+        run(str(tmp_path / "data"), tmp_path)
 
 
 def test_a_replaced_scan_outdates_the_results(own, tmp_path):

@@ -21,6 +21,8 @@ from cdplab.errors import CdplabError
 
 # Whole runs go to one split if there are this many for each split.
 RUNS_PER_SPLIT = 3
+# Calibration needs second scans of a few codes only, and an experiment needs them of most.
+FEWEST_RESCANNED = 0.8
 
 
 @dataclass(frozen=True)
@@ -59,12 +61,13 @@ def fit_to_data(
         raise CdplabError("data: real scans can't be mixed with a memoryless channel.")
     folder = Path(settings.folder).expanduser()
     files = find_data_set(folder, settings.layout, density=settings.density)
+    notes: list[str] = []
+    files = _without_sparse_rescans(files, notes)
     printers, stand_ins = _printers(files, equipment)
     names = [printer.name for printer in printers]
     fakes = _real_fakes(settings, files, names, spec)
     simulated = settings.fakes in ("simulated", "both") or not fakes
 
-    notes: list[str] = []
     spec = _with_possible_methods(spec, files, simulated, {kind[0] for kind in fakes}, notes)
     if spec.attacks:
         notes.append(
@@ -93,6 +96,18 @@ def fit_to_data(
         attack_scanners={n: replace(equipment.attack_scanners[n], name=REAL) for n in spec.attacks},
     )
     return spec, equipment, RealData(files, fakes, splits, runs, notes, known_digests)
+
+
+def _without_sparse_rescans(files: DataSet, notes: list[str]) -> DataSet:
+    for kind in ("high_resolution", "enrolled", "repeats"):
+        found = getattr(files, kind)
+        shares = [len(found.get(name, {})) / len(own) for name, own in files.originals.items()]
+        if found and min(shares) < FEWEST_RESCANNED:
+            notes.append(
+                f"The {kind} scans aren't used, since only {min(shares):.0%} of codes have one."
+            )
+            files = replace(files, **{kind: {}})  # type: ignore[arg-type]
+    return files
 
 
 def _printers(files: DataSet, equipment: Equipment) -> tuple[list[Device[Printer]], dict[str, str]]:

@@ -57,7 +57,9 @@ def _assumptions(defences: pd.DataFrame) -> list[str]:
     if "assumption" not in defences or defences.empty:
         return []
     others = [key for key in swept_columns(defences) if key != "assumption"]
-    rows = defences[(defences[others] == defences[others].iloc[0]).all(axis=1)]
+    unsure = defences[defences["assumption"] != defences["assumption"].iloc[0]]
+    rows = defences[(defences[others] == unsure[others].iloc[0]).all(axis=1)]
+    where = "".join(f" with {key} = {rows[key].iloc[0]}" for key in others)
     worst = worst_attacks(of_basic_threat(rows[rows["symbols"] == rows["symbols"].max()]))
     eer = worst.groupby(["authenticator", "assumption"], sort=False)["eer"].max()
     spans = [
@@ -67,7 +69,7 @@ def _assumptions(defences: pd.DataFrame) -> list[str]:
     return [
         "A calibrated printer meets a scanner that it wasn't calibrated with, so these results "
         "rest on what calibration assumed. Over the alternatives that fit its scans as well, the "
-        f"worst equal error rate is {', '.join(spans)}."
+        f"worst equal error rate{where} is {', '.join(spans)}."
     ]
 
 

@@ -1,5 +1,6 @@
 """How the originals of a data set were printed, as far as its folder tells."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from cdplab.config.layouts import DataSet
@@ -23,7 +24,12 @@ def how_printed(folder: Path, data: DataSet, printer: str) -> tuple[float | None
     """The printer's dpi and the dots per symbol, or None for each if nothing records them."""
     if (PRESET_FOLDER / f"{printer}.yaml").exists():  # a public set
         return load_printer(printer).resolution_dpi, 1
-    names = {data.templates[code].stem for code in data.originals[printer]}
+    return as_on_sheets(folder, (data.templates[code] for code in data.originals[printer]))
+
+
+def as_on_sheets(folder: Path, templates: Iterable[Path]) -> tuple[float | None, int | None]:
+    """The dpi and the dots per symbol of the folder's sheets that have these templates."""
+    names = {path.stem for path in templates}
     sheets = map(read_sheet, sorted(folder.glob(MANIFEST_PATTERN)))
     used = (sheet for sheet in sheets if any(code.id in names for code in sheet.codes))
     ways = sorted({(sheet.printer_dpi, sheet.dots_per_symbol) for sheet in used})

@@ -3,20 +3,32 @@
 from pathlib import Path
 
 from cdplab.errors import CdplabError
+from cdplab.scans.printing import as_on_sheets
 from cdplab.scans.real_pairs import find_twins, load_pairs, load_templates
 from cdplab.stages.context import Context
 
 
 def run(
     job: Context,
+    folder: Path,
     templates: dict[str, Path],
     scans: dict[str, dict[str, Path]],
     px_per_symbol: int | None,
     registered: bool,
+    simulated_dots: int | None,
 ) -> None:
-    """`scans` holds a few files of each role: verifier, attacker and factory."""
+    """`scans` holds a few files of each role: verifier, attacker and factory.
+
+    `simulated_dots` is the dots per symbol of simulated fakes, if there are to be any.
+    """
     # Real templates are secrets, and so are the estimates and models made from them.
     job.results.chmod(0o700)
+    _, dots = as_on_sheets(folder, templates.values())
+    if dots and simulated_dots and dots != simulated_dots:
+        raise CdplabError(
+            f"The sheets in {folder} have {dots} dots per symbol, and simulated fakes would have "
+            f"{simulated_dots}. Set templates.dots_per_symbol to {dots}."
+        )
     for code, first in find_twins(load_templates(templates)).items():
         raise CdplabError(
             f"{templates[code]} is the same template as {templates[first]}, so a code that was "

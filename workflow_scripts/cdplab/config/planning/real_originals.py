@@ -43,10 +43,12 @@ class RealOriginals(Originals):
             None,
             replicate=0,
             external=self.data.digests(files.templates, *scans.values()),
+            folder=str(Path(self.spec.data.folder).expanduser()),
             templates=_text(files.templates),
             scans={role: _text(found) for role, found in scans.items()},
             px_per_symbol=self.spec.data.px_per_symbol,
             registered=files.registered,
+            simulated_dots=self.spec.templates.dots_per_symbol if self.spec.attacks else None,
         )
 
     def templates(self, split: str, shard: range, stream: str = "template") -> Job:
