@@ -52,7 +52,7 @@ def test_confirmation_is_on_whole_new_codes_each_of_its_own_run_and_leaves_no_im
         for paths in (
             results.glob("scores/*"),
             fresh.glob(f"scores/*original.threshold{attempt}*"),
-            fresh.glob(f"scores/*original.confirmation{attempt}*"),
+            fresh.glob(f"scores/*original.attempt{attempt}*"),
         )
     )
     assert not set(confirmed["code"]) & {*chose["code"], *set_threshold["code"]}

@@ -61,8 +61,9 @@ def _plans(candidate: Candidate, judge: Judge, target: DesignSpec) -> dict[str, 
     """A design passes only if every rate does, so the rates needn't share the risk."""
     # Halved at least, so that the upper end of a passing rate's 95% interval is within the target.
     risk = RISK / max(target.attempts, 2)
-    # The threshold's own rate may come out above its aim.
-    plans = {ORIGINAL: sampling_plan(target.p_miss, 1.5 * target.p_miss / MARGIN, risk)}
+    # The threshold's own rate may come out above its aim. Originals are cheap, and a design that
+    # failed on them by chance would give way to a larger one for nothing.
+    plans = {ORIGINAL: sampling_plan(target.p_miss, 2 * target.p_miss / MARGIN, risk)}
     for attack in counted_attacks(judge.spec):
         own = [row for row in candidate.forecasts if row["attack"] == attack]
         # An attack that is surely far weaker than the target needs fewer codes.
@@ -86,7 +87,7 @@ def _test(
 ) -> Test:
     threshold = _threshold(bench, judge, target, attempt)
     counts = {Probes(name): min(plan.codes, target.most_codes) for name, plan in plans.items()}
-    for scores in stream(bench, judge, f"confirmation{attempt}", counts):
+    for scores in stream(bench, judge, f"attempt{attempt}", counts):
         if any(errors_of(k, s, threshold) > plans[k.attack].errors for k, s in scores.items()):
             break  # no further code could save it
     rows = [_row(kind, own, threshold, plans[kind.attack], target) for kind, own in scores.items()]

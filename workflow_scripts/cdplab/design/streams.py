@@ -1,6 +1,7 @@
 """Scoring as many fresh codes as are asked for, a chunk at a time."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -37,7 +38,9 @@ def stream(
     """The scores so far, after each chunk. Probes of one chunk share their codes and prints."""
     scores: dict[Kind, Floats] = {}
     starts = range(0, max(counts.values()), judge.chunk_size)
-    for start in progress(starts, len(starts), f"chunks of {split} codes"):
+    # The first chunk may have models to train, and so says nothing of the time left.
+    later = progress(starts[1:], len(starts) - 1, f"more chunks of {split} codes")
+    for start in chain(starts[:1], later):
         jobs = {
             probes: judge.scores(probes.attack, split, shard, probes.change)
             for probes, count in counts.items()

@@ -12,6 +12,7 @@ from cdplab.evaluation.answers import (
     UNTRIED,
     Answer,
     Row,
+    weakness,
 )
 
 # An extrapolation this many times under its target says "far below", and no more.
@@ -166,11 +167,14 @@ def _refusal(answer: Answer, answers: list[Answer]) -> Iterator[str]:
             f"{failed} design{'s' * (failed > 1)} failed on fresh codes."
             + " Others look promising: raise design.attempts to try more sizes." * untried
         )
-    for row in sorted(answer.remedies, key=lambda each: not each["promising"]):
-        verdict = "would likely meet it" if row["promising"] else "is unlikely to be enough"
-        rate = extrapolated(row, "p_fa_extrapolated", answer.p_fa)
-        if not row["promising"] and row["p_fa_extrapolated_low"] <= answer.p_fa:
+    for row in sorted(answer.remedies, key=weakness):
+        if row["promising"]:
+            verdict = "would likely meet it"
+        elif row["p_fa_extrapolated"] <= answer.p_fa:
             verdict = "might just meet it"
+        else:
+            verdict = "is unlikely to be enough"
+        rate = extrapolated(row, "p_fa_extrapolated", answer.p_fa)
         yield f"{remedy_of(row)} {verdict}: by extrapolation, {rate} of fakes are accepted."
     for other in answers:
         if other.printer == answer.printer and (chosen := other.chosen):
