@@ -42,7 +42,7 @@ attacks:
   matched: {fake_printers: [indigo7600, indigo5500, finer]}
   imitation: {fake_printers: finer}
   aware_correlation: {method: detector_aware, target: correlation}
-  aware_mismatch: {method: detector_aware, target: mismatch, fake_printers: finer}
+  aware_mismatch: {method: detector_aware, target: mismatch, fake_printers: [indigo7600, indigo5500, finer]}
 
 authenticators:
   ber_otsu: {method: ber}

@@ -114,3 +114,25 @@ def test_an_adaptive_attack_is_set_beside_the_estimate_that_it_starts_from():
     assert checks.warnings(ESTIMATION, gaining, roles) == []
     assert "no gain beyond" in findings.findings(ESTIMATION, losing, roles)[-1]
     assert "passes x less often" in checks.warnings(ESTIMATION, losing, roles)[0]
+
+
+def test_each_verifier_gets_findings_of_its_own():
+    table = pd.concat(
+        [metrics(strong=9).assign(scanner="flatbed"), metrics(strong=1).assign(scanner="phone")],
+        ignore_index=True,
+    )
+    text = " ".join(findings.findings(ESTIMATION, table, NONE))
+    assert "With flatbed: x makes few mistakes" in text
+    assert "With phone: No defence" in text
+
+
+def test_a_defence_holds_against_the_adaptive_only_if_it_was_targeted_and_holds_against_the_rest():
+    def verdict(target, **gaps):
+        table = metrics(**gaps)
+        table.loc[table["attack"] == "aware", "threat"] = "adaptive"
+        roles = Roles(adaptive=[("aware", "strong", target)])
+        return " ".join(findings.findings(ESTIMATION, table, roles))
+
+    assert "stays under 5% for x" in verdict("x", strong=9, aware=9)
+    assert "stays under" not in verdict("x", strong=1, aware=9)
+    assert "stays under" not in verdict("another", strong=9, aware=9)

@@ -1,9 +1,12 @@
 """Whole experiments, run in this process."""
 
+import shutil
+
 import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from cdplab.config.preset_files import PRESET_FOLDER
 from cdplab.storage.image_sets import read_shards
 from cdplab.storage.tables import read_table
 from support import plan_of, run_in_process
@@ -132,3 +135,13 @@ def test_the_memoryless_channel_runs_like_any_other(tmp_path):
     # Levels 100 apart with a sigma of 42 are confused with probability Q(50 / 42).
     assert read_table(results / "estimation.csv")["ber"].item() == pytest.approx(0.117, abs=0.01)
     assert read_table(results / "metrics.csv").query("seen")["auc"].item() == 1
+
+
+def test_a_sweep_over_the_attackers_own_scanner_files_draws_its_cost_curve(tmp_path):
+    files = [
+        str(shutil.copy(PRESET_FOLDER / f"v850-{ppi}.yaml", tmp_path / f"mine{ppi}.yaml"))
+        for ppi in (2400, 6400)
+    ]
+    settings = {"attacks": {"otsu": None}, "authenticators": {"correlation": None}}
+    plan = plan_of(TINY, sweep={"attacker_scanner": files}, controls=False, **settings)
+    assert (run_in_process(plan, tmp_path) / "figures/costs.png").exists()

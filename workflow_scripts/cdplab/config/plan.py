@@ -82,7 +82,7 @@ def make_plan(name: str, spec: ExperimentSpec) -> Plan:
     design = Job("write_design", "design", {"answers": answers}) if answers else None
 
     _, first = planned[0]
-    roles, shown = summaries.roles(first), summaries.illustrations(first)
+    roles, shown = summaries.roles([each for _, each in planned]), summaries.illustrations(first)
     results = {
         "tables": tables,
         "theory": theory,

@@ -40,6 +40,8 @@ def pass_rates(curve: pd.DataFrame, metrics: pd.DataFrame) -> pd.DataFrame:
     """Each authenticator's highest share of fakes accepted, at each point of a cost curve."""
     keys = [*swept_columns(metrics), "printer", "attack"]
     rows = over_replicates(metrics).merge(curve, on=keys)
+    if rows.empty:  # the curve's attacks met no defence
+        return rows
     rows = rows[
         (rows["symbols"] == rows["symbols"].max()) & (rows["scanner"] == rows["scanner"][0])
     ]
@@ -66,11 +68,18 @@ def estimators_out_of_order(estimation: pd.DataFrame) -> Iterator[tuple[Any, Any
 
 
 def adaptive_gains(metrics: pd.DataFrame, adaptive: list[tuple[str, str, str]]) -> pd.DataFrame:
-    """Each (attack, estimator, target)'s rows, with the estimator's beside them as `…_plain`."""
-    rows, keys = over_replicates(metrics), [*swept_columns(metrics), *DEFENCE, "fake_printer"]
+    """Each (attack, estimator, target)'s rows, with the estimator's beside them as `…_plain`.
+
+    The plain fakes are those of the same reprinter or, if it made none, those that pass most.
+    """
+    # Replicates stay apart: an attack may break one trained model and not the next.
+    keys = [*swept_columns(metrics), "replicate", *DEFENCE]
     parts = []
     for attack, estimator, target in adaptive:
-        own = rows[rows["authenticator"] == target]
+        own = metrics[metrics["authenticator"] == target]
         aware, plain = (own[own["attack"] == name] for name in (attack, estimator))
-        parts.append(aware.merge(plain, on=keys, suffixes=("", "_plain")))
+        pairs = aware.merge(plain, on=keys, suffixes=("", "_plain"))
+        pairs["same"] = pairs["fake_printer"] == pairs["fake_printer_plain"]
+        ranked = pairs.sort_values(["same", "p_fa_plain"], kind="stable")
+        parts.append(ranked.drop_duplicates([*keys, "fake_printer"], keep="last"))
     return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()

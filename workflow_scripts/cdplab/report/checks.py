@@ -23,7 +23,8 @@ def warnings(estimation: pd.DataFrame, metrics: pd.DataFrame, roles: Roles) -> l
             fault = f"tells true reprints from originals (AUC {row['auc']:.2f}), so something leaks"
         else:
             fault = f"accepts {percent(row['p_fa'])} of the prints of other templates"
-        sentences.append(f"A control failed: {row['authenticator']} on {row['printer']} {fault}.")
+        place = f"on {row['printer']} with {row['scanner']}"
+        sentences.append(f"A control failed: {row['authenticator']} {place} {fault}.")
     for name in metrics.loc[metrics["constant"], "authenticator"].unique():
         sentences.append(
             f"{name} gave originals and fakes one and the same score: see metrics.csv."

@@ -20,7 +20,7 @@ FAILS_ABOVE = 0.1
 DEFENCES_DESCRIBED = 3
 STRONGER_THREATS = {
     "multi_print": "an attacker who averages several prints",
-    "adaptive": "an attacker who has a copy of a detector",
+    "adaptive": "an attacker with a copy of the detector (where one was tried)",
 }
 
 
@@ -36,12 +36,25 @@ def with_interval(row: Any, rate: str) -> str:
 def findings(estimation: pd.DataFrame, metrics: pd.DataFrame, roles: Roles) -> list[str]:
     """The tables hold one point of a sweep and one area."""
     sentences = [] if estimation.empty else [_estimation(estimation)]
-    if (defences := roles.defences(metrics)).empty:
-        return sentences
+    by_scanner = roles.defences(metrics).groupby("scanner", sort=False)
+    for scanner, defences in by_scanner:
+        lead = f"With {scanner}: " if by_scanner.ngroups > 1 else ""
+        sentences += [lead + sentence for sentence in _of_one_verifier(defences, roles)]
+    return sentences
+
+
+def _of_one_verifier(defences: pd.DataFrame, roles: Roles) -> list[str]:
     basic = of_basic_threat(defences)
-    sentences += _basic_threat(basic, basic["threat"].iloc[0] == "single_print")
+    sentences = _basic_threat(basic, basic["threat"].iloc[0] == "single_print")
     for threat, attacker in STRONGER_THREATS.items():
-        if not (rows := defences.drop(basic.index).query(f"threat == '{threat}'")).empty:
+        stronger = defences.drop(basic.index).query(f"threat == '{threat}'")
+        if stronger.empty:
+            continue
+        # A stronger attacker can still do what a weaker one does.
+        rows = pd.concat([basic, stronger]).assign(threat=threat)
+        if threat == "adaptive":  # of which a defence that nobody copied has shown nothing
+            rows = rows[rows["authenticator"].isin([target for *_, target in roles.adaptive])]
+        if not rows.empty:
             sentences.append(_stronger_threat(rows, attacker))
     return sentences + _adaptation(defences, roles) + _true_reprints(defences, roles)
 
@@ -96,10 +109,12 @@ def _adaptation(metrics: pd.DataFrame, roles: Roles) -> list[str]:
     for _, row in gains.drop_duplicates("attack", keep="last").iloc[::-1].iterrows():
         plain = {key: row[f"{key}_plain"] for key in ("p_fa", "p_fa_low", "p_fa_high")}
         gain = "a gain" if row["p_fa_low"] > plain["p_fa_high"] else "no gain"
+        models = gains.loc[gains["attack"] == row["attack"], "replicate"].nunique()
+        subject = row["authenticator"] + f", in the worst of {models} replicates," * (models > 1)
         sentences.append(
-            f"{row['authenticator']} accepts {with_interval(row, 'p_fa')} of {fakes_of(row)}, and "
-            f"{with_interval(plain, 'p_fa')} of the plain {row['attack_plain']} fakes that they "
-            f"start from: {gain} beyond the intervals."
+            f"{subject} accepts {with_interval(row, 'p_fa')} of {fakes_of(row)}, and "
+            f"{with_interval(plain, 'p_fa')} of plain {row['attack_plain']} fakes reprinted on "
+            f"{row['fake_printer_plain']}: {gain} beyond the intervals."
         )
     return sentences
 
@@ -118,11 +133,14 @@ def describe_point(table: pd.DataFrame) -> str:
 
 
 def _estimation(estimation: pd.DataFrame) -> str:
-    ber = estimation.groupby("attack")["ber"].mean().sort_values()
+    fewest = estimation["prints_used"].min()
+    alike = estimation[estimation["prints_used"] == fewest]
+    ber = alike.groupby("attack")["ber"].mean().sort_values()
+    scope = " from one print" * bool(fewest == 1 and len(alike) < len(estimation))
     if len(ber) == 1:
         return f"The {ber.index[0]} attack gets {percent(ber.iloc[0])} of symbols wrong."
     return (
-        f"The best attack, {ber.index[0]}, gets {percent(ber.iloc[0])} of symbols wrong, and the "
+        f"The best attack{scope}, {ber.index[0]}, gets {percent(ber.iloc[0])} of symbols wrong, and the "
         f"weakest, {ber.index[-1]}, {percent(ber.iloc[-1])}."
     )
 

@@ -47,6 +47,9 @@ def trend_plots(metrics: pd.DataFrame) -> Iterator[Plot]:
     """Each defence's worst EER against every setting, or area, that takes several values."""
     if metrics.empty:
         return
+    if any(key.endswith(".prints") for key in swept_columns(metrics)):
+        # Or the swept attack would leave the plot as soon as it averages.
+        metrics = metrics.assign(threat=metrics["threat"].replace("single_print", "multi_print"))
     worst = worst_attacks(of_basic_threat(metrics))
     varying = [key for key in swept_columns(metrics) if worst[key].nunique() > 1]
     areas = worst.groupby([*varying, "authenticator"])["symbols"].nunique()

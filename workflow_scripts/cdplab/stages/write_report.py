@@ -117,5 +117,7 @@ def _scope(headline: pd.DataFrame) -> str:
         scope += " Trends cover the whole sweep, and so do the tables under Details."
         scope += f" The other rates and curves are for its first point ({point})."
     if (replicates := headline["replicate"].nunique()) > 1:
-        scope += f" Rates are means over {replicates} replicates, and curves show the first."
+        repeated = ", ".join(headline.loc[headline["replicate"] > 0, "authenticator"].unique())
+        scope += f" Rates of {repeated} are means over up to {replicates} replicates, and curves"
+        scope += " show the first."
     return scope

@@ -8,7 +8,7 @@ from cdplab.config.consistency import ORIGINAL, OTHER_TEMPLATE, TRUE_TEMPLATE
 from cdplab.config.planning.detectors import Detector, Planner
 from cdplab.config.planning.fakes import Source
 from cdplab.config.sweeps import Label
-from cdplab.config.threats import estimator_of, recipe_of, threat_of
+from cdplab.config.threats import recipe_of, threat_of
 
 
 def estimations(planner: Planner, labels: dict[str, Label]) -> Iterator[dict[str, Any]]:
@@ -37,7 +37,8 @@ def estimations(planner: Planner, labels: dict[str, Label]) -> Iterator[dict[str
                 "training_codes": model.arguments["training_codes"] if model else 0,
             }
             yield {
-                "labels": labels | columns,
+                "labels": labels
+                | {key: value for key, value in columns.items() if key not in labels},
                 "model": model,
                 "shards": [
                     (originals.templates("test", shard), estimates)
@@ -133,16 +134,18 @@ def illustrations(planner: Planner) -> dict[str, Any]:
     }
 
 
-def roles(planner: Planner) -> dict[str, Any]:
+def roles(planners: list[Planner]) -> dict[str, Any]:
     """What the report has to know of the methods, beyond their names."""
-    spec = planner.originals.spec
-    authenticators = spec.authenticators.items()
+    specs = [planner.originals.spec for planner in planners]
+    methods = {name: each for spec in specs for name, each in spec.authenticators.items()}
+    adaptive = {
+        (name, attack.estimator, attack.target): None
+        for spec in specs
+        for name, attack in spec.attacks.items()
+        if isinstance(attack, DetectorAwareSpec)
+    }
     return {
-        "ignoring_template": [name for name, each in authenticators if not each.reads_template],
-        "knowing_the_print": [name for name, each in authenticators if each.knows_the_print],
-        "adaptive": [
-            (name, estimator_of(spec, name)[0], attack.target)
-            for name, attack in spec.attacks.items()
-            if isinstance(attack, DetectorAwareSpec)
-        ],
+        "ignoring_template": [name for name, each in methods.items() if not each.reads_template],
+        "knowing_the_print": [name for name, each in methods.items() if each.knows_the_print],
+        "adaptive": list(adaptive),
     }
