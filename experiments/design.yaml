@@ -22,7 +22,8 @@ areas: [12, 16, 20, 24, 28, 32, 40, 48]
 
 attacks:
   lda_f3: {method: lda}
-  compact: {validation_codes: 4}
+  # As docs/design.md measured it. `conditioned: true` is a little stronger.
+  compact: {conditioned: false, validation_codes: 4}
 
 authenticators:
   correlation:

@@ -52,5 +52,5 @@ def _row(samples: Mapping[Kind, Sample], threshold: float, target: DesignSpec) -
     row |= beyond[worst].columns("p_fa_extrapolated")
     if row["p_miss_low"] > target.p_miss or row["p_fa_low"] > target.p_fa:
         return row | {"outcome": BROKEN}
-    within = row["p_miss"] <= target.p_miss and max(row["p_fa"], beyond[worst].rate) <= target.p_fa
+    within = row["p_miss"] < target.p_miss and max(row["p_fa"], beyond[worst].rate) < target.p_fa
     return row | {"outcome": HOLDS if within else DOUBTFUL}

@@ -77,7 +77,7 @@ def _robustness(answer: Answer) -> Table:
     note = (
         f"The model and the threshold stay as they are. Each row has the same {first['codes']:,} "
         f"fresh codes, and {first['attack']} fakes of them. The target is broken where a measured "
-        "interval lies above it, and doubtful where a measured or extrapolated rate does."
+        "interval lies above it, and doubtful where a measured or extrapolated rate reaches it."
     )
     return Table("Robustness", note, cells)
 

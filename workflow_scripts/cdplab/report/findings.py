@@ -140,8 +140,8 @@ def _estimation(estimation: pd.DataFrame) -> str:
     if len(ber) == 1:
         return f"The {ber.index[0]} attack gets {percent(ber.iloc[0])} of symbols wrong."
     return (
-        f"The best attack{scope}, {ber.index[0]}, gets {percent(ber.iloc[0])} of symbols wrong, and the "
-        f"weakest, {ber.index[-1]}, {percent(ber.iloc[-1])}."
+        f"The best attack{scope}, {ber.index[0]}, gets {percent(ber.iloc[0])} of symbols wrong, "
+        f"and the weakest, {ber.index[-1]}, {percent(ber.iloc[-1])}."
     )
 
 
