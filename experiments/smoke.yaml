@@ -1,5 +1,5 @@
-# Runs every rule on tiny data, to check an installation. Its figures mean nothing.
-description: Every rule on tiny data. The figures mean nothing.
+# Runs the whole simulation on tiny data, to check an installation. Its figures mean nothing.
+description: The whole simulation on tiny data. The figures mean nothing.
 
 templates: {symbols: 24}
 splits: {attacker: 6, train: 10, validation: 10, test: 12}

@@ -11,6 +11,8 @@ BRIEF = {"width": 2, "epochs": 1, "steps_per_epoch": 1, "batch_size": 2}
 
 def shrunk(name):
     settings = yaml.safe_load((ROOT / f"experiments/{name}.yaml").read_text(encoding="utf-8"))
+    for later in ("unet", "compact"):  # which the full experiment runs beside the paper's attacks
+        settings["attacks"].pop(later, None)
     for method in [*settings["attacks"].values(), *settings["authenticators"].values()]:
         if method and "epochs" in method:
             method.update(BRIEF)

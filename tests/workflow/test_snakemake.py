@@ -9,9 +9,12 @@ import pytest
 from cdplab.config.jobs import OUTPUTS, STAGES
 from cdplab.storage.image_sets import read_image_set
 from cdplab.storage.tables import read_table
+from stand_ins import write_stand_in
 from support import copy_checkout, snakemake
 
 SMOKE = ("--configfile", "experiments/smoke.yaml")
+# The other rules need real data or a design question, and have tests of their own.
+SIMULATING = OUTPUTS.keys() - {"survey_data", "import_images", *STAGES["design"]}
 SUMMARIES = {"write_tables", "draw_figures", "write_report"}
 TABLES = ("metrics.csv", "estimation.csv", "scores.csv", "theory.csv")
 
@@ -52,7 +55,7 @@ def append(path, text):
 def test_smoke_runs_every_rule_and_makes_every_output(finished):
     folder, output = finished
     results = folder / "results" / "smoke"
-    assert rules_in(output) == OUTPUTS.keys()
+    assert rules_in(output) == SIMULATING
     for figure in ("roc", "det", "kde", "training", "codes", "pca"):
         pngs = list(results.glob(f"figures/{figure}*.png"))
         assert pngs
@@ -122,7 +125,7 @@ def test_adding_a_method_leaves_other_results_untouched(checkout):
 @pytest.mark.parametrize(
     ("file", "rules"),
     [
-        ("channel/printer.py", OUTPUTS.keys() - {"draw_templates", "work_out_theory"}),
+        ("channel/printer.py", SIMULATING - {"draw_templates", "work_out_theory"}),
         ("learning/resnet.py", {"train_authenticator", "score_probes", *SUMMARIES}),
         ("evaluation/intervals.py", SUMMARIES),
         ("report/score_plots.py", {"draw_figures", "write_report"}),
@@ -136,12 +139,12 @@ def test_editing_code_reruns_what_uses_it(checkout, file, rules):
     assert would_run(checkout) == rules
 
 
-@pytest.mark.parametrize("stage", STAGES)
+@pytest.mark.parametrize("stage", [stage for stage in STAGES if stage != "design"])
 def test_a_stage_can_be_asked_for_or_forced_by_name(checkout, stage):
-    own = set(STAGES[stage])
+    own = set(STAGES[stage]) & SIMULATING
     later = {
         rule for name in list(STAGES)[list(STAGES).index(stage) + 1 :] for rule in STAGES[name]
-    }
+    } & SIMULATING
     assert would_run(checkout, stage, "--force") == own
     assert own | {"write_report"} <= would_run(checkout, "--forcerun", stage) <= own | later
     shutil.rmtree(checkout / "results")
@@ -183,3 +186,12 @@ def test_a_faulty_config_stops_before_any_job_with_no_traceback(tmp_path):
     assert "Traceback" not in output
     assert len(output.splitlines()) <= 3
     assert not (folder / "results").exists()
+
+
+def test_real_data_goes_through_the_same_rules(tmp_path):
+    folder = copy_checkout(tmp_path / "checkout")
+    write_stand_in("own", folder / "my scans", codes=12, extras=False)
+    (folder / "real.yaml").write_text("{miss_rate: 0.2, authenticators: {correlation: }}")
+    output = snakemake(folder, "scores", "--configfile", "real.yaml", "--config", "data=my scans")
+    assert rules_in(output) == {"survey_data", "import_images", "score_probes", "write_tables"}
+    assert (read_table(folder / "results/real/metrics.csv")["auc"] > 0.8).all()

@@ -20,6 +20,7 @@ from cdplab.report.style import (
 
 MOST_PANELS = 12
 MOST_TICKS = 9
+LONGEST_LABEL = 20
 NUDGE_INCHES = 0.02
 EER_TICKS = [0, 0.5, 1, 2, 5, 10, 20, 50]
 
@@ -107,7 +108,9 @@ def _trend_plot(worst: pd.DataFrame, setting: str, others: list[str]) -> Plot:
         if numeric and _can_tick(worst[setting].unique()):
             panel.set_xticks(worst[setting].unique())
         elif not numeric and sum(len(str(value)) + 2 for value in worst[setting].unique()) > 36:
-            panel.tick_params(axis="x", labelrotation=90)
+            # The end of a path is what tells it from the others.
+            labels = [label.get_text()[-LONGEST_LABEL:] for label in panel.get_xticklabels()]
+            panel.set_xticks(panel.get_xticks(), labels, rotation=90, parse_math=False)
         panel.set_xlabel(setting_label(setting))
     shared_legend(figure)
     threat = worst["threat"].iloc[0].replace("_", "-")

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from json import JSONDecodeError
 from pathlib import Path
 from typing import Any
 
@@ -56,5 +55,5 @@ def read_arrays(path: Path, kind: str) -> tuple[dict[str, NDArray[Any]], dict[st
             header = read_header((file.metadata() or {}).get("cdplab"), kind, path)
             names = file.keys()
             return {name: file.get_tensor(name) for name in names}, header
-    except (OSError, SafetensorError, JSONDecodeError) as error:
+    except (OSError, SafetensorError) as error:
         raise CdplabError(f"{path} can't be read: {error}") from None
