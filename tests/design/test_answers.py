@@ -109,7 +109,7 @@ def test_with_no_design_in_reach_the_answer_says_so_and_what_would_do(tmp_path):
     hard = {"attacker_scanner": "v850-6400", "attacks": {"lda": {"training_codes": 4}}}
     splits = {"attacker": 4, "validation": 19, "test": 50}
     results, [found] = answered(tmp_path, design={}, areas=None, splits=splits, **hard)
-    assert headline(found).endswith("no design meets the target.")
+    assert headline(found).endswith("no design was shown to meet the target.")
     assert summary(found, [found])[1].startswith("An enrolled print")
     remedies = read_table(results / "remedies.csv").set_index("remedy")["promising"].to_dict()
     assert remedies == {"enrolled_print": True, "better_scanner": False, "larger_code": False}

@@ -149,4 +149,4 @@ def test_the_page_is_whole_and_legible_offline(report, browser, width):
     if (path.parent / "design.csv").exists():
         assert headings[0] == "The answer"
         assert " mm square" in verdicts[0]
-        assert "no design meets the target" in verdicts[1]
+        assert "no design was shown to meet the target" in verdicts[1]

@@ -1,5 +1,7 @@
 """From the sweep's scores to an answer, for one printer and one verifier."""
 
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 from cdplab.config.equipment import load_equipment
@@ -14,6 +16,13 @@ from cdplab.evaluation.answers import FAILED, Answer, Row
 from cdplab.runtime import log
 
 DESCRIBING = ("authenticator", "symbols", "side_mm", "ink_density", "dots_per_symbol")
+COUNTS = (
+    "training_codes",
+    "validation_codes",
+    "splits.attacker",
+    "splits.train",
+    "splits.validation",
+)
 
 
 def answer(
@@ -73,5 +82,9 @@ def _experiment(design: Design, conditions: dict[str, Any]) -> Row:
     devices = {n: d for n, d in devices.items() if n in used or (n in swept and n not in others)}
     dropped = ("seed", *(f"devices.{name}" for name in others))
     sweep = {p: v for p, v in conditions.items() if ".".join(p.split(".")[:2]) not in dropped}
+    # A smaller code learns from more codes, so swept counts are those that it was confirmed with.
+    confirmed = [each.model_dump() for _, each in design.experiments]
+    for path in filter(lambda path: path.endswith(COUNTS), list(sweep)):
+        sweep[path] = list(dict.fromkeys(reduce(getitem, path.split("."), c) for c in confirmed))
     extras = {"design": settings.get("design", {}), "devices": devices, "sweep": sweep}
     return settings | {key: value for key, value in extras.items() if value or key == "design"}

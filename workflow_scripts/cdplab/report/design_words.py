@@ -1,6 +1,7 @@
 """The answer to the design question, in plain sentences."""
 
 from collections.abc import Iterator
+from decimal import ROUND_FLOOR, Context
 
 import numpy as np
 
@@ -77,9 +78,7 @@ def headline(answer: Answer) -> str:
             f"{place} use a code {code_of(chosen, answer.choices)}, judged by "
             f"{chosen['authenticator']}.{sure}"
         )
-    if answer.confirmation:
-        return f"{place} no design was shown to meet the target."
-    return f"{place} no design meets the target."
+    return f"{place} no design was shown to meet the target."
 
 
 def summary(answer: Answer, answers: list[Answer]) -> list[str]:
@@ -89,7 +88,9 @@ def summary(answer: Answer, answers: list[Answer]) -> list[str]:
 def _recommendation(answer: Answer) -> Iterator[str]:
     originals, fakes = answer.worst_originals, answer.worst_fakes
     thresholds = [row["threshold"] for row in answer.evidence]
-    sentence = f"Accept scores from {thresholds[0]:.4g} up."
+    # Rounded down, or the originals that tie with the threshold would be rejected.
+    shown = Context(prec=6, rounding=ROUND_FLOOR).create_decimal(thresholds[0])
+    sentence = f"Accept scores from {shown.normalize():f} up."
     if (count := len(set(thresholds))) > 1:
         sentence += (
             f" Each of {count} conditions has its own model and threshold, from "
@@ -158,7 +159,8 @@ def _refusal(answer: Answer, answers: list[Answer]) -> Iterator[str]:
     closest = answer.closest
     yield (
         f"Of {len(answer.candidates)} candidates, the closest is {code_of(closest, answer.choices)}"
-        f", judged by {closest['authenticator']}. By extrapolation it accepts "
+        f", judged by {closest['authenticator']}. With a threshold that rejects a third of the "
+        "originals allowed, to leave a margin, by extrapolation it accepts "
         f"{extrapolated(closest, 'p_fa_extrapolated', answer.p_fa)} of {fakes_of(closest)}."
     )
     if failed := sum(row["outcome"] == FAILED for row in answer.candidates):
@@ -178,8 +180,10 @@ def _refusal(answer: Answer, answers: list[Answer]) -> Iterator[str]:
         yield f"{remedy_of(row)} {verdict}: by extrapolation, {rate} of fakes are accepted."
     for other in answers:
         if other.printer == answer.printer and (chosen := other.chosen):
-            yield f"With {other.scanner} instead, a code of {chosen['side_mm']:.3g} mm meets it."
-    if "multi_print" not in answer.threats:
+            how = "" if chosen["outcome"] == CONFIRMED else ", by extrapolation"
+            side = f"{chosen['side_mm']:.3g} mm"
+            yield f"With {other.scanner} instead, a code of {side} meets it{how}."
+    if not any(row["remedy"] == "unique_code" for row in answer.remedies):
         yield "These rates already assume a unique code for each item."
 
 

@@ -32,6 +32,13 @@ class Change:
     prints: int | None = None
     """Prints that the attacker averages, if not as many as its settings say."""
 
+    def of_printer(self, printer: Device[Printer]) -> Device[Printer]:
+        # More ink in a dot is the same as a lower level at which ink covers the paper.
+        return _scaled(printer, threshold=1 / self.dot_gain, softness=1 / self.dot_gain)
+
+    def of_scanner(self, scanner: Scanner) -> Scanner:
+        return _scaled(scanner, blur_um=self.focus, noise_sd=self.noise)
+
 
 UNCHANGED = Change()
 
@@ -63,11 +70,9 @@ class FreshOriginals(Originals):
     ) -> Job:
         if split not in SplitsSpec.model_fields:
             if rule == "print_originals":
-                # More ink in a dot is the same as a lower level at which ink covers the paper.
-                less = 1 / self.change.dot_gain
-                printer = _scaled(printer, threshold=less, softness=less)
+                printer = self.change.of_printer(printer)
             if role == "verifier":
-                scanner = _scaled(scanner, blur_um=self.change.focus, noise_sd=self.change.noise)
+                scanner = self.change.of_scanner(scanner)
         return super().printed(
             rule, names, patterns, designed_for, printer, scanner, role, split, shard, tuning
         )
@@ -167,4 +172,7 @@ def averaging(spec: ExperimentSpec, prints: int) -> ExperimentSpec:
 
 def _scaled(device: Device[Any], **factors: float) -> Device[Any]:
     values = {name: getattr(device.spec, name) * factor for name, factor in factors.items()}
-    return replace(device, spec=device.spec.model_copy(update=values))
+    within = f"design.drift is too large for {device.name}"
+    return replace(
+        device, spec=validate(type(device.spec), device.spec.model_dump() | values, within)
+    )

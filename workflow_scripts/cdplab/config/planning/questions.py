@@ -1,9 +1,11 @@
 """The jobs that answer the design question: one for each printer and verifier."""
 
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 from typing import Any
 
+from cdplab.config.attacks import DetectorAwareSpec
 from cdplab.config.authenticators import EnrolledPrintSpec
 from cdplab.config.code_digest import digest_of_users_file
 from cdplab.config.consistency import ORIGINAL
@@ -11,7 +13,7 @@ from cdplab.config.devices import PrinterSpec
 from cdplab.config.experiment import ExperimentSpec
 from cdplab.config.jobs import Job
 from cdplab.config.planning.detectors import Detector, Planner
-from cdplab.config.planning.fresh import counted_attacks, resized
+from cdplab.config.planning.fresh import Change, FreshOriginals, counted_attacks, resized
 from cdplab.config.preset_files import is_preset_path
 from cdplab.config.sweeps import Label
 from cdplab.config.threats import threat_of
@@ -81,9 +83,7 @@ def _points(
 ) -> Iterator[tuple[tuple[str, str], dict[str, Any]]]:
     """What one planner's test codes say to each question."""
     spec, equipment = planner.originals.spec, planner.originals.equipment
-    defences = [
-        d for d in planner.detectors() if spec.authenticators[d.authenticator].reads_template
-    ]
+    defences = [d for d in planner.detectors() if d.authenticator in _candidates(spec)]
     shared = {
         "choices": {k: v for k, v in labels.items() if k.partition(".")[0] in CHOICES},
         "conditions": {k: v for k, v in labels.items() if _is_condition(k)},
@@ -100,6 +100,37 @@ def _points(
             judges = [d for d in defences if d.scanner == scanner and printer in d.printers]
             trials = [_trial(planner, detector) for detector in judges]
             yield (printer.name, scanner.name), shared | {"symbol_mm": symbol_mm, "trials": trials}
+    _check_confirmation(planner)
+
+
+def _candidates(spec: ExperimentSpec) -> set[str]:
+    """Where adaptive attacks count, an authenticator that none adapts to can show nothing."""
+    counted = [spec.attacks[name] for name in counted_attacks(spec)]
+    targets = {attack.target for attack in counted if isinstance(attack, DetectorAwareSpec)}
+    return targets or {name for name, each in spec.authenticators.items() if each.reads_template}
+
+
+def _check_confirmation(planner: Planner) -> None:
+    """Plans what a chosen design would need, so that a limit is met before the sweep, not after."""
+    spec, equipment = planner.originals.spec, planner.originals.equipment
+    assert spec.design is not None
+    for sign in (-1, 1):
+        change = Change(**{name: 1 + sign * share for name, share in spec.design.drift})
+        for printer, scanner in product(equipment.printers, equipment.scanners):
+            change.of_printer(printer)
+            change.of_scanner(scanner)
+    sizes = [resized(spec, symbols) for symbols in spec.areas or [spec.templates.symbols]]
+    largest = max(sizes, key=lambda each: each.splits.train * each.templates.symbols**2)
+    trial = Planner(FreshOriginals(largest, equipment, 0, {}))
+    try:
+        for detector in trial.detectors():
+            trial.model(detector)
+        for attack in counted_attacks(spec):
+            for source in trial.fakes.sources(attack, equipment.printers):
+                trial.fakes.model(source, equipment.scanners[0])
+    except CdplabError as error:
+        side = largest.templates.symbols
+        raise CdplabError(f"design: to confirm a code of {side} symbols, {error}") from None
 
 
 def _trial(planner: Planner, detector: Detector) -> dict[str, Any]:
