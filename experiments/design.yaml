@@ -22,8 +22,7 @@ areas: [12, 16, 20, 24, 28, 32, 40, 48]
 
 attacks:
   lda_f3: {method: lda}
-  # As docs/design.md measured it. `conditioned: true` is a little stronger.
-  compact: {conditioned: false, validation_codes: 4}
+  compact: {validation_codes: 4}
 
 authenticators:
   correlation:
