@@ -7,7 +7,7 @@ import yaml
 from PIL import Image
 from typer.testing import CliRunner
 
-from cdplab.calibration.own_prints import checks, classifier, fit, mean_prediction, search
+from brief_calibration import brief_calibration
 from cdplab.calibration.own_prints.folder import read_folder
 from cdplab.channel.simulate import print_and_scan
 from cdplab.cli.main import app
@@ -37,14 +37,7 @@ def scan(folder, kind, count, ppi):
 
 @pytest.fixture(scope="module", autouse=True)
 def _briefly():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(fit, "FULL", (fit.Stage(2, 2_000, 2),))
-        patch.setattr(fit, "STARTS", fit.STARTS[:1])
-        patch.setattr(search, "STEPS_PER_ROUND", 1)
-        patch.setattr(checks, "SIMULATED_PRINTS", 8)
-        patch.setattr(mean_prediction, "MOST_COPIES", 4)
-        brief = classifier.TRAINING.model_copy(update={"steps_per_epoch": 2})
-        patch.setattr(classifier, "TRAINING", brief)
+    with brief_calibration():
         yield
 
 

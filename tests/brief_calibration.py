@@ -1,0 +1,20 @@
+"""Calibration with every stage cut short, for tests of what it writes rather than of its fit."""
+
+from contextlib import contextmanager
+
+import pytest
+
+from cdplab.calibration.own_prints import checks, classifier, fit, mean_prediction, search
+
+
+@contextmanager
+def brief_calibration():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(fit, "FULL", (fit.Stage(2, 2_000, 2),))
+        patch.setattr(fit, "STARTS", fit.STARTS[:1])
+        patch.setattr(search, "STEPS_PER_ROUND", 1)
+        patch.setattr(checks, "SIMULATED_PRINTS", 8)
+        patch.setattr(mean_prediction, "MOST_COPIES", 4)
+        brief = classifier.TRAINING.model_copy(update={"steps_per_epoch": 2})
+        patch.setattr(classifier, "TRAINING", brief)
+        yield
