@@ -7,7 +7,7 @@ import json
 import textwrap
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args, get_origin
+from typing import Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel
 
@@ -16,6 +16,7 @@ from cdplab.config.authenticators import AuthenticatorSpec
 from cdplab.config.design import DesignSpec, DriftSpec
 from cdplab.config.devices import PrinterSpec, ScannerSpec
 from cdplab.config.experiment import DeviceChanges, ExperimentSpec, SplitsSpec
+from cdplab.config.spec import types_in
 from cdplab.config.templates import TemplateSpec
 from cdplab.config.validation import describe_range
 
@@ -59,10 +60,8 @@ def _shown(value: Any) -> str:
 
 
 def _choices(annotation: Any) -> list[Any]:
-    if get_origin(annotation) is Literal:
-        return list(get_args(annotation))
-    inner = get_args(annotation)[: 1 if get_origin(annotation) is Annotated else None]
-    return [choice for argument in inner for choice in _choices(argument)]
+    literals = [each for each in types_in(annotation) if get_origin(each) is Literal]
+    return [choice for literal in literals for choice in get_args(literal)]
 
 
 def _meanings(spec: type[BaseModel]) -> dict[str, str]:

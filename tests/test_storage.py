@@ -4,7 +4,6 @@ import h5py
 import numpy as np
 import pytest
 
-from cdplab.errors import CdplabError
 from cdplab.storage.atomic import atomic_path
 from cdplab.storage.image_sets import (
     ImageSet,
@@ -40,22 +39,6 @@ def test_rows_are_read_across_shards(image_file, rows):
     joined = read_shards([image_file] * 3, rows)
     np.testing.assert_array_equal(joined.patterns, np.concatenate([PATTERNS] * 3)[rows])
     assert joined.codes.tolist() == (["a", "é"] * 3)[rows]
-
-
-def test_a_newer_format_is_refused(image_file):
-    with h5py.File(image_file, "r+") as file:
-        file.attrs["cdplab"] = json.dumps(json.loads(file.attrs["cdplab"]) | {"format_version": 2})
-    with pytest.raises(CdplabError, match=r"set\.h5 has format version 2"):
-        read_image_set(image_file)
-
-
-def test_truncated_files_are_refused_by_name(image_file):
-    model_file = image_file.with_name("model.safetensors")
-    write_model(model_file, Model({"weights": np.ones(100)}), {})
-    for path, read in ((image_file, read_image_set), (model_file, read_model)):
-        path.write_bytes(path.read_bytes()[:-20])
-        with pytest.raises(CdplabError, match=path.name):
-            read(path)
 
 
 def test_a_model_keeps_arrays_of_any_layout(tmp_path):

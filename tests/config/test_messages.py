@@ -8,6 +8,8 @@ from cdplab.config.plan import load_plan
 from cdplab.errors import CdplabError
 from support import ROOT
 
+ALIAS_BOMB = "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(12))
+
 FAULTS = [
     ("sead: 1", ["'sead'", "Did you mean 'seed'", "replicates"]),
     ("templates: {symbol: 64}", ["templates.symbol", "'symbols'", "ink_density"]),
@@ -17,7 +19,7 @@ FAULTS = [
     ("templates: {symbols: 100000}", ["templates.symbols", "at most 1,024"]),
     ("templates: {symbols: 1000, dots_per_symbol: 2}", ["dots_per_symbol", "1024"]),
     ("templates: 64", ["templates", "key: value"]),
-    ("replicates: yes", ["replicates", "not yes or no"]),
+    ("replicates: yes", ["replicates", "whole number", "'yes'"]),
     ("printers: [indigo550]", ["printers", "'indigo550'", "indigo5500", "phaser6500"]),
     ("printers: [phone]", ["printer 'phone'"]),
     ("printers: []", ["printers", "at least one"]),
@@ -59,6 +61,49 @@ FAULTS = [
     ("seed: 1\nseed: 2", ["line 2", "'seed' is set twice"]),
     ("templates:\n\tsymbols: 8", ["line 2", "not tabs"]),
     ("- seed", ["key: value"]),
+    ("seed:\t1", ["line 1", "not tabs"]),
+    ("miss_rate: 0,5", ["miss_rate", "'0,5'", "decimal point"]),
+    ("splits:\n  test: 1,000", ["splits.test", "'1,000'", "no commas"]),
+    ("splits: {test: 2.000}", ["splits", "test", "2.000", "no point"]),
+    ("seed: 1\ntemplates: {ink_density: 0,5}", ["line 2", "'0,5'", "decimal point"]),
+    ("devices: {indigo5500: {scale: {jitter_um: 1,5}}}", ["line 1", "'1,5'", "decimal point"]),
+    ("sweep:\n  devices.indigo5500.jitter_um: [1,3, 2,4]", ["line 2", "'1,3'", "decimal point"]),
+    ("sweep: {devices.indigo5500.jitter_um: [0,05]}", ["line 1", "'0,05'", "decimal point"]),
+    ("sweep: {devices.indigo5500.jitter_um: [0,3,0,4]}", ["twice", "decimal point"]),
+    ("seed: 1:30", ["seed", "'1:30'"]),
+    ("seed: 0x10", ["seed", "'0x10'"]),
+    ("seed: 2026-13-45", ["seed", "'2026-13-45'"]),
+    ("devices: {indigo5500: {scale: {jitter_um: yes}}}", ["scale.jitter_um", "'yes'"]),
+    ("printers: [no]", ["printer 'no'"]),
+    ("printers: [“indigo5500”]", ["'“indigo5500”'", "Did you mean 'indigo5500'"]),
+    ("miss_rate: “0.1”", ["miss_rate", "'“0.1”'"]),
+    ("seed\u200b: 1", ["'seed\\u200b'", "Did you mean 'seed'"]),
+    ("description: 'open\nseed: 1", ["line 2", "from line 1"]),
+    ("description: a study: the first", ["line 1", "in quotes"]),
+    ('data: "C:\\Users\\me"', ["line 1", "backslashes"]),
+    ("seed: 1\n---\nseed: 2", ["line 2", "second document"]),
+    ("seed: !!python/name:os.sep", ["line 1", "python/name"]),
+    ("seed: 1\n\0", ["line 2", "UTF-8"]),
+    ("sweep: &a {seed: *a}", ["line 1", "*a"]),
+    pytest.param(ALIAS_BOMB, ["line 6", "50,000 values"], id="aliases of aliases"),
+    pytest.param("seed: " + "[" * 2000, ["line 1", "20 deep"], id="deep"),
+    pytest.param("#" * 300_000, ["256 kB"], id="huge"),
+    ("sweep: {splits..test: [30]}", ["sweep", "no path"]),
+    ("miss_rate: 1e-320", ["miss_rate", "at least 1e-12"]),
+    ("attacks: {unet: {batch_size: 1000}}", ["attacks.unet", "batch_size, width or patch_px"]),
+    ("attacks: {compact: {batch_size: 1e6}}", ["attacks.compact", "crop_symbols"]),
+    ("authenticators: {resnet18: {batch_size: 1e4}}", ["authenticators.resnet18", "96 x 96"]),
+    ("devices: {v850-2400: {blur_um: 500, scan_blur_sd: 2}}", ["v850-2400", "scan_blur_sd"]),
+    (
+        "{templates: {symbols: 1024}, devices: {indigo5500: {light_scatter_um: 300, "
+        "resolution_dpi: 2400}}}",
+        ["indigo5500", "light_scatter_um is 300", "at most 169"],
+    ),
+    (
+        "{templates: {symbols: 400}, devices: {v850-6400: {resolution_ppi: 12800, sharpen: 1, "
+        "sharpen_radius_um: 500}}}",
+        ["v850-6400", "sharpen_radius_um"],
+    ),
 ]
 
 
@@ -84,11 +129,14 @@ def test_fault_is_named(load, text, expected):
     assert [part for part in expected if part not in message] == []
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_file_as_windows_saves_it_gives_the_same_plan(load, encoding):
-    clean = load("miss_rate: 0.05\nsplits: {test: 30}\nprinters: [indigo7600]\n")
-    typed = "# Größe\r\nmiss_rate: 5e-2\r\nsplits: {test: '30'}\r\nprinters: indigo7600\r\n"
-    assert [job.stem for job in load(typed, encoding).jobs] == [job.stem for job in clean.jobs]
+def test_a_value_that_is_not_utf8_is_refused_by_line(load):
+    with pytest.raises(CdplabError, match="line 2: not UTF-8"):
+        load("# Größe\ndescription: Größe", "cp1252")
+
+
+def test_a_decimal_comma_in_an_override_is_named(load):
+    with pytest.raises(CdplabError, match=r"templates\.5: .* decimal point"):
+        load("", templates={"ink_density": "0", "5": ""})
 
 
 def test_overrides_arrive_as_text_and_merge_into_the_file(load):

@@ -62,6 +62,7 @@ def test_bad_channels_are_refused(change, message):
         (game(sigma_ratio={"low": 1, "high": 0.5, "points": 5}), "low must be less than high"),
         (game(sigma_ratio={"low": 0, "high": 1, "points": 5}), "games.a.sigma_ratio.low"),
         (game(defender_sigma={"low": 9, "high": 99, "points": 10**6}), "defender_sigma.points"),
+        (game(levels="binary") | {"symbols": 10**6}, "1,681 pairs .* at most 1,000"),
         (game(sigma=42), "unknown setting 'sigma'"),
     ],
 )

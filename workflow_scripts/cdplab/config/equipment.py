@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from cdplab.config.attacks import Attack, Reprint
-from cdplab.config.devices import ScannerSpec, Uncertainty
+from cdplab.config.devices import PrinterSpec, ScannerSpec, Uncertainty
 from cdplab.config.experiment import DeviceChanges, ExperimentSpec
+from cdplab.config.limits import check_batches, check_print_blurs, check_scan_blurs
 from cdplab.config.memoryless import MemorylessSpec
 from cdplab.config.preset_files import (
     Printer,
@@ -111,7 +112,7 @@ def load_equipment(spec: ExperimentSpec, assumption: str = FITTED) -> Equipment:
         if spec.assumptions == "all"
         and any(uncertainty.applies_to(each.spec) for each in scanners + others if each.spec)
     }
-    return Equipment(
+    equipment = Equipment(
         printers,
         reprinters,
         training_printers,
@@ -121,6 +122,10 @@ def load_equipment(spec: ExperimentSpec, assumption: str = FITTED) -> Equipment:
         list(sources),
         list(assumptions),
     )
+    if not spec.data:  # whose sizes are known only once it is read
+        for printer in printers:
+            _check_limits(spec, equipment, printer.spec, all_printers)
+    return equipment
 
 
 def check_devices_are_used(entries: Iterable[str], used: Collection[str]) -> None:
@@ -128,6 +133,26 @@ def check_devices_are_used(entries: Iterable[str], used: Collection[str]) -> Non
     for name in entries:
         if name not in used:
             raise CdplabError(f"devices: nothing uses this entry: {unknown('device', name, used)}")
+
+
+def _check_limits(
+    spec: ExperimentSpec, equipment: Equipment, own: Printer, printers: list[Device[Printer]]
+) -> None:
+    """For the codes that are designed for one of the defender's printers."""
+    dots_per_symbol = spec.templates.dots_per_symbol
+    others = [*equipment.attack_scanners.values(), *equipment.factory_scanners.values()]
+    px = {BUILT_IN_SCANNER.name: 1}
+    if isinstance(own, PrinterSpec):
+        side_um = spec.templates.symbols * dots_per_symbol * own.dot_pitch_um
+        for printer in printers:
+            if isinstance(printer.spec, PrinterSpec):
+                check_print_blurs(printer.name, printer.spec, side_um)
+        for scanner in equipment.scanners + others:
+            if scanner.spec:
+                check_scan_blurs(scanner.name, scanner.spec, side_um, own.dot_pitch_um)
+                px[scanner.name] = scanner.spec.px_per_symbol(own.dot_pitch_um, dots_per_symbol)
+    attack_px = {name: px[scanner.name] for name, scanner in equipment.attack_scanners.items()}
+    check_batches(spec, attack_px, max(px[scanner.name] for scanner in equipment.scanners))
 
 
 def _load(

@@ -2,16 +2,23 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, ConfigDict, Field, field_validator
+from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from cdplab.config.attacks import AttackSpec, LdaSpec, OtsuSpec
 from cdplab.config.authenticators import AuthenticatorSpec, BerSpec, CorrelationSpec
 from cdplab.config.design import DesignSpec
-from cdplab.config.spec import Devices, Fraction, Name, OneOrMore, Spec
+from cdplab.config.spec import Devices, Name, OneOrMore, Spec
+from cdplab.config.spelling import as_number, as_number_or_truth
 from cdplab.config.templates import TemplateSpec
 from cdplab.config.theory import TheorySpec
 
 CodeCount = Annotated[int, Field(ge=2, le=1_000_000)]
+
+# The settings that can be swept and hold names or paths, in which 010 isn't 10.
+TEXT_SETTINGS = {
+    *("data", "folder", "preset", "initial_weights", "attacks", "estimator", "target"),
+    *("printers", "fake_printers", "training_printers", "scanners", "scanner", "attacker_scanner"),
+}
 
 
 def _methods_from_names(table: Any) -> Any:
@@ -22,6 +29,15 @@ def _methods_from_names(table: Any) -> Any:
         name: {"method": name, **(entry or {})} if isinstance(entry, dict | None) else entry
         for name, entry in table.items()
     }
+
+
+def _read_swept(key: str, value: Any) -> Any:
+    """A sweep's values are validated only point by point, but the report shows them all."""
+    if isinstance(value, dict):
+        return {name: _read_swept(name, each) for name, each in value.items()}
+    if isinstance(value, list):
+        return [_read_swept(key, each) for each in value]
+    return value if key in TEXT_SETTINGS else as_number_or_truth(value)
 
 
 Areas = Annotated[list[Annotated[int, Field(ge=8)]], OneOrMore, Field(min_length=1)]
@@ -71,6 +87,13 @@ class DeviceChanges(Spec):
     scale: dict[str, float] = Field(default_factory=dict)
     """Factors to multiply settings by."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _read_changes(cls, entry: Any) -> Any:
+        if not isinstance(entry, dict):
+            return entry
+        return {k: v if k in cls.model_fields else as_number(v) for k, v in entry.items()}
+
 
 class ExperimentSpec(Spec):
     """The top level of a config file."""
@@ -89,7 +112,7 @@ class ExperimentSpec(Spec):
     """The design of the codes."""
     splits: SplitsSpec = Field(default_factory=SplitsSpec)
     """How many codes each party has."""
-    codes_per_run: int = Field(default=5, ge=1)
+    codes_per_run: int = Field(default=5, ge=1, le=1_000_000)
     """Codes printed together, which share the state that the printer was in."""
     printers: Devices = Field(default=["indigo5500"])
     """The defender's printers: presets, YAML files or names from `devices`."""
@@ -114,7 +137,7 @@ class ExperimentSpec(Spec):
     """Also scores reprints of the true template and prints of another, to expose leaks."""
     areas: Areas | None = None
     """Sides of the central squares to score, in symbols; `null` scores whole codes."""
-    miss_rate: Fraction = 0.05
+    miss_rate: float = Field(default=0.05, ge=1e-12, lt=1)
     """The share of originals that a threshold may reject, set on the validation split."""
     sweep: dict[str, Any] = Field(default_factory=dict)
     """Maps dotted paths of settings to lists of values. Every combination is run."""
@@ -142,3 +165,13 @@ class ExperimentSpec(Spec):
     def _empty_section(cls, section: Any) -> Any:
         """A heading whose entries are all commented out."""
         return {} if section is None else section
+
+    @field_validator("sweep")
+    @classmethod
+    def _read_sweep(cls, sweep: dict[str, Any]) -> dict[str, Any]:
+        def read(key: str, values: Any) -> Any:
+            if isinstance(values, dict):
+                return {name: _read_swept(key, each) for name, each in values.items()}
+            return _read_swept(key, values)
+
+        return {path: read(path.rpartition(".")[2], values) for path, values in sweep.items()}

@@ -5,7 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from cdplab.config.devices import PrinterSpec, ScannerSpec, Uncertainty
+from cdplab.config.format_versions import check_format_version
 from cdplab.config.memoryless import MemorylessSpec
+from cdplab.config.spelling import as_number
 from cdplab.config.validation import Model, unknown, validate
 from cdplab.config.yaml_files import read_settings
 from cdplab.errors import CdplabError
@@ -81,10 +83,8 @@ def _built_in(kind: str) -> dict[str, dict[str, Any]]:
 
 def _read_preset(path: Path) -> dict[str, Any]:
     settings = read_settings(path)
-    version = settings.pop("format_version", PRESET_FORMAT_VERSION)
-    if str(version) != str(PRESET_FORMAT_VERSION):
-        raise CdplabError(
-            f"{path} has format version {version}, and this cdplab reads version "
-            f"{PRESET_FORMAT_VERSION}. Upgrade cdplab."
-        )
+    version = as_number(settings.pop("format_version", PRESET_FORMAT_VERSION))
+    check_format_version(version, PRESET_FORMAT_VERSION, path)
+    if settings.get(UNCERTAINTY_KEY, {}) is None:
+        raise CdplabError(f"{path}: {UNCERTAINTY_KEY} is empty, as if the file were cut short.")
     return settings

@@ -1,7 +1,8 @@
 """What all specs share."""
 
 import re
-from typing import Annotated, Any
+from collections.abc import Iterator
+from typing import Annotated, Any, get_args
 
 from pydantic import (
     BaseModel,
@@ -12,6 +13,7 @@ from pydantic import (
     model_validator,
 )
 
+from cdplab.config.spelling import TWO_WAYS, as_number
 from cdplab.errors import CdplabError
 
 # Names become parts of paths, shell commands and CSV cells, where these characters are inert.
@@ -38,15 +40,30 @@ class Spec(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _booleans_stay_booleans(cls, settings: Any) -> Any:
-        """YAML reads yes, no, on and off as booleans, which would pass for 1 and 0."""
-        for key, field in cls.model_fields.items() if isinstance(settings, dict) else ():
-            if isinstance(settings.get(key), bool) and field.annotation is not bool:
+    def _read_numbers(cls, settings: Any) -> Any:
+        """Pydantic would take True for 1, and wouldn't take the text 1e3 for a whole number."""
+        if not isinstance(settings, dict):
+            return settings
+        settings = dict(settings)
+        for key in [key for key in settings if key in cls.model_fields]:
+            value, annotation = settings[key], cls.model_fields[key].annotation
+            if isinstance(value, bool) and annotation is not bool:
                 raise ValueError(f"{key} takes a number or a name, not yes or no.")
+            if isinstance(value, str | list) and int in types_in(annotation):
+                if isinstance(value, str) and TWO_WAYS.fullmatch(value):
+                    raise ValueError(f"{key} takes a whole number: write {value} with no point.")
+                settings[key] = as_number(value)
         return settings
+
+
+def types_in(annotation: Any) -> Iterator[Any]:
+    """An annotation, and all that it is made of."""
+    yield annotation
+    for argument in get_args(annotation):
+        yield from types_in(argument)
 
 
 def check_name(name: str, within: str) -> str:
     if not re.fullmatch(NAME_PATTERN, name):
-        raise CdplabError(f"{within}: '{name}' can't be a name. {NAME_RULE}")
+        raise CdplabError(f"{within}: {name!r} can't be a name. {NAME_RULE}")
     return name

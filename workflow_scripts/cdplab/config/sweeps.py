@@ -3,6 +3,7 @@
 import itertools
 import json
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import reduce
@@ -10,11 +11,13 @@ from typing import Any
 
 from cdplab.config.experiment import ExperimentSpec, SplitsSpec
 from cdplab.config.spec import check_name
+from cdplab.config.spelling import COMMA_ADVICE
 from cdplab.config.templates import TemplateSpec
 from cdplab.config.validation import unknown, validate
 from cdplab.errors import CdplabError
 
 MAX_POINTS = 500
+PATH_PATTERN = r"[\w-]+(\.[\w-]+){0,4}"
 NEVER_SWEPT = {
     *("description", "replicates", "replicated", "sweep", "paper", "theory"),
     *("device", "jobs_per_card", "assumptions", "design"),
@@ -54,7 +57,9 @@ def expand_sweep(base: ExperimentSpec) -> list[Point]:
         spec = validate(ExperimentSpec, reduce(merge, changes, settings), "sweep" if axes else "")
         labels = {path: name or _label(spec, path) for path, (name, _) in chosen.items()}
         if labels in [point.labels for point in points]:
-            raise CdplabError(f"sweep: a value is listed twice in {labels}.")
+            # --config hands over [0,3, 0,4] as four values.
+            comma = f" {COMMA_ADVICE}" if 0 in labels.values() else ""
+            raise CdplabError(f"sweep: a value is listed twice in {labels}.{comma}")
         points.append(Point(labels, spec))
     return points
 
@@ -71,6 +76,8 @@ def merge(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, 
 def _axis(base: ExperimentSpec, path: str, values: Any) -> list[tuple[str | None, Any]]:
     """(name, value) for each value: a list has no names, and a mapping's keys are its names."""
     section, _, rest = path.partition(".")
+    if not re.fullmatch(PATH_PATTERN, path):
+        raise CdplabError(f"sweep: {path!r} is no path of a setting, such as 'templates.symbols'.")
     sweepable = [key for key in ExperimentSpec.model_fields if key not in NEVER_SWEPT]
     if section not in sweepable:
         for name, inner in (("templates", TemplateSpec), ("splits", SplitsSpec)):
@@ -108,4 +115,5 @@ def _label(spec: ExperimentSpec, path: str) -> Label:
     if value is None:
         return "unset"
     # A spreadsheet would run a path that starts like a formula.
-    return json.dumps(value) if isinstance(value, str) and value[:1] in "=+-@" else value
+    is_formula = isinstance(value, str) and value.lstrip()[:1] in "=+-@"
+    return json.dumps(value) if is_formula else value

@@ -12,6 +12,9 @@ MissRate = Annotated[float, Field(ge=1e-30, le=0.25)]
 Ratio = Annotated[float, Field(ge=0.01, le=10)]
 Levels = Literal["grey", "binary"]
 
+# Each pair of choices in a binary game is solved exactly, in time that grows with the symbols.
+MAX_BINARY_GAME_SYMBOLS = 10**9
+
 
 class Grid(Spec):
     """Evenly spaced values, with both ends."""
@@ -78,3 +81,14 @@ class TheorySpec(Spec):
     """The cases of `theory.csv`, by name."""
     games: dict[Name, GameSpec] = Field(default_factory=dict, max_length=8)
     """The games of `minimax.csv`, by name."""
+
+    @model_validator(mode="after")
+    def _can_be_played(self) -> Self:
+        binary = [game for game in self.games.values() if game.levels == "binary"]
+        pairs = sum(game.defender_sigma.points * game.sigma_ratio.points for game in binary)
+        if pairs * self.symbols > MAX_BINARY_GAME_SYMBOLS:
+            raise ValueError(
+                f"binary games have {pairs:,} pairs of choices, and {self.symbols:,} symbols allow "
+                f"at most {MAX_BINARY_GAME_SYMBOLS // self.symbols:,}. Lower their points."
+            )
+        return self

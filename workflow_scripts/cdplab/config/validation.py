@@ -1,19 +1,24 @@
 """Validating settings, with one short message for what is wrong."""
 
 import difflib
-from collections.abc import Iterable, Iterator
+import re
+import reprlib
+from collections.abc import Iterable
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
-from cdplab.config.spec import NAME_PATTERN, NAME_RULE
+from cdplab.config.spec import NAME_PATTERN, NAME_RULE, types_in
+from cdplab.config.spelling import COMMA_ADVICE
 from cdplab.errors import CdplabError
 
 Model = TypeVar("Model", bound=BaseModel)
 
 _BOUND_WORDS = {"gt": "above", "ge": "at least", "lt": "below", "le": "at most"}
+_BRIEF = reprlib.Repr()
+_BRIEF.maxstring, _BRIEF.maxlevel = 100, 2
 
 
 def validate(model: type[Model], settings: Any, within: str = "") -> Model:
@@ -34,7 +39,7 @@ def unknown(what: str, name: object, allowed: Iterable[str]) -> str:
     guess = "".join(
         f" Did you mean '{close}'?" for close in difflib.get_close_matches(str(name), choices, 1)
     )
-    return f"unknown {what} '{name}'.{guess} Allowed: {', '.join(choices)}."
+    return f"unknown {what} {_BRIEF.repr(str(name))}.{guess} Allowed: {', '.join(choices)}."
 
 
 def describe_range(field: FieldInfo | None) -> str:
@@ -49,7 +54,16 @@ def describe_range(field: FieldInfo | None) -> str:
 
 def _explain(error: ErrorDetails, owner: type[BaseModel]) -> str:
     context, key = error.get("ctx", {}), str(error["loc"][-1]) if error["loc"] else ""
+    given = _BRIEF.repr(error["input"])
     match error["type"]:
+        case "extra_forbidden" if key.isdigit() and not error["input"]:  # from {a: 0,5}
+            return f"this looks like the end of a number. {COMMA_ADVICE}"
+        case "int_parsing" | "float_parsing" if re.search(r"\d,\d", given):
+            return f"{given} is no number. {COMMA_ADVICE}"
+        case "int_parsing" | "int_from_float" | "int_type":
+            return f"expected a whole number, not {given}."
+        case "float_parsing" | "float_type" | "finite_number":
+            return f"expected a finite number, not {given}."
         case "extra_forbidden":
             return unknown("setting", key, owner.model_fields)
         case "union_tag_invalid":
@@ -62,15 +76,21 @@ def _explain(error: ErrorDetails, owner: type[BaseModel]) -> str:
         case "string_pattern_mismatch" if context["pattern"] == NAME_PATTERN:
             return NAME_RULE
         case "string_pattern_mismatch":
-            return f"'{error['input']}' is not allowed. It must match {context['pattern']}."
+            return f"{given} is not allowed. It must match {context['pattern']}."
+        case "string_type" if error["input"] is None:
+            return "a value is needed. Delete the line to get the default."
         case "too_short":
             return "at least one entry is needed."
+        case "too_long":
+            return (
+                f"{context['actual_length']} entries are over the limit of {context['max_length']}."
+            )
         case "model_type" | "model_attributes_type" | "dict_type":
-            return f"expected 'key: value' settings, not {error['input']!r}."
+            return f"expected 'key: value' settings, not {given}."
         case "greater_than" | "greater_than_equal" | "less_than" | "less_than_equal":
             allowed = describe_range(owner.model_fields.get(key)) or _in_words(context)
             return f"{error['input']} is out of range. Allowed: {allowed}."
-    return f"{error['msg']}, not {error['input']!r}."
+    return f"{error['msg']}, not {given}."
 
 
 def _in_words(bounds: dict[str, Any]) -> str:
@@ -93,7 +113,7 @@ def _locate(model: type[BaseModel], location: tuple[int | str, ...]) -> tuple[An
         if len(candidates) == 1:
             owner = candidates[0]
             field = owner.model_fields.get(step)
-            candidates = list(_specs_in(field.annotation)) if field else candidates
+            candidates = _specs_in(field.annotation) if field else candidates
     return owner, keys
 
 
@@ -101,8 +121,5 @@ def _method_of(spec: type[BaseModel]) -> str | None:
     return spec.model_fields["method"].default if "method" in spec.model_fields else None
 
 
-def _specs_in(annotation: Any) -> Iterator[type[BaseModel]]:
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        yield annotation
-    for argument in get_args(annotation):
-        yield from _specs_in(argument)
+def _specs_in(annotation: Any) -> list[type[BaseModel]]:
+    return [each for each in types_in(annotation) if isinstance(each, type(BaseModel))]

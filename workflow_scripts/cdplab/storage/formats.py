@@ -7,6 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from cdplab.config.format_versions import check_format_version
 from cdplab.errors import CdplabError
 
 FORMAT_VERSIONS = {"image set": 1, "scores": 1, "model": 1, "verifier": 1, "results": 1, "sheet": 1}
@@ -33,16 +34,10 @@ def write_header(kind: str, provenance: Mapping[str, Any], **details: Any) -> st
 
 def read_header(text: str | bytes | None, kind: str, path: Path) -> dict[str, Any]:
     try:
-        header = json.loads(text or "{}")
+        header = json.loads("{}" if text is None else text)
     except ValueError:
         raise CdplabError(f"{path} is damaged: its JSON can't be read.") from None
     if not isinstance(header, dict) or header.get("format") != kind:
         raise CdplabError(f"{path} is not in cdplab's {kind} format.")
-    if not isinstance(header.get("format_version"), int):
-        raise CdplabError(f"{path} is damaged: it has no format version.")
-    if header["format_version"] > FORMAT_VERSIONS[kind]:
-        raise CdplabError(
-            f"{path} has format version {header['format_version']}, and this cdplab reads up to "
-            f"{FORMAT_VERSIONS[kind]}. Upgrade cdplab."
-        )
+    check_format_version(header.get("format_version"), FORMAT_VERSIONS[kind], path)
     return header
