@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import stats
-from sklearn.metrics import roc_auc_score
+from scipy import optimize, stats
+from sklearn.metrics import roc_auc_score, roc_curve
 
 from cdplab.errors import CdplabError
-from cdplab.evaluation.intervals import Sample
+from cdplab.evaluation import tails
+from cdplab.evaluation.intervals import Sample, clopper_pearson
 from cdplab.evaluation.measures import measure
 from cdplab.evaluation.rates import error_curve, threshold_for_miss_rate
 
@@ -39,6 +40,79 @@ def test_independent_codes_get_the_exact_binomial_interval(originals, fakes, thr
         assert (row[f"{rate}_low"], row[f"{rate}_high"]) == pytest.approx(exact, abs=1e-9)
     for rate in ("auc", "eer", "p_miss", "p_fa"):
         assert 0 <= row[f"{rate}_low"] <= row[rate] <= row[f"{rate}_high"] <= 1
+
+
+@QUICK
+@given(SCORES, SCORES)
+def test_rates_at_every_threshold_and_the_eer_are_scikit_learns(originals, fakes):
+    labels = [1] * len(originals) + [0] * len(fakes)
+    p_fa, hits, thresholds = roc_curve(labels, [*originals, *fakes], drop_intermediate=False)
+    curve = error_curve(originals, fakes)
+    np.testing.assert_allclose(curve, [1 - hits[::-1], p_fa[::-1]], atol=1e-12)
+    steps = np.arange(len(p_fa))
+    crossing = optimize.brentq(lambda at: np.interp(at, steps, p_fa + hits - 1), 0, steps[-1])
+    assert curve.eer == pytest.approx(np.interp(crossing, steps, p_fa))
+    row = measure(independent(originals), independent(fakes), thresholds[1])
+    assert (row["p_miss"], row["p_fa"]) == pytest.approx((1 - hits[1], p_fa[1]))
+
+
+@QUICK
+@given(SCORES, st.floats(0.34, 0.99))
+def test_the_threshold_is_scipys_quantile_rounded_down_to_a_score(originals, miss_rate):
+    quantile = stats.mstats.mquantiles(originals, round(miss_rate, 3), alphap=0, betap=0)[0]
+    expected = originals[originals <= quantile + 1e-9].max()
+    assert threshold_for_miss_rate(originals, round(miss_rate, 3)) == expected
+
+
+def test_infinite_scores_count_by_their_rank():
+    originals, fakes = np.array([-9.0, 1, 9, 9]), np.array([-9.0, 0, 9])
+    far = (np.where(abs(each) == 9, np.copysign(np.inf, each), each) for each in (originals, fakes))
+    np.testing.assert_array_equal(error_curve(*far), error_curve(originals, fakes))
+
+
+@pytest.mark.parametrize(("bad", "cause"), [([], "no scores"), ([0, 1, np.nan] * 9, "NaN")])
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda bad: error_curve(bad, np.ones(5)),
+        lambda bad: error_curve(np.ones(5), bad),
+        lambda bad: threshold_for_miss_rate(bad, 0.1),
+        independent,
+    ],
+)
+def test_an_empty_class_or_a_nan_is_refused(use, bad, cause):
+    with pytest.raises(CdplabError, match=cause):
+        use(np.array(bad))
+
+
+@pytest.mark.parametrize(
+    ("use", "cause"),
+    [
+        (lambda sample: measure(sample, sample, np.nan), "threshold"),
+        (lambda sample: tails.accepted(sample, np.nan), "threshold"),
+        (lambda sample: tails.rejected(independent([*sample.scores, -np.inf]), 0), "infinite"),
+        (lambda sample: tails.threshold_for(independent(sample.scores[:2]), 0.01), "too few"),
+        (lambda _: clopper_pearson(np.nan, 5), "no interval"),
+        (lambda _: clopper_pearson(0, 0), "no interval"),
+    ],
+)
+def test_what_has_no_rate_is_refused(use, cause):
+    with pytest.raises(CdplabError, match=cause):
+        use(independent(np.arange(20)))
+
+
+@pytest.mark.parametrize("codes", [1, 200])
+def test_one_code_or_one_run_shows_next_to_nothing(codes):
+    fakes, originals = (Sample(np.linspace(low, low + 1, codes), np.zeros(codes)) for low in (0, 2))
+    row = measure(originals, fakes, 1.5)
+    assert row["p_fa_high"] == row["p_miss_high"] == row["eer_high"] == pytest.approx(0.975)
+    assert tails.accepted(fakes, 1.5) == tails.rejected(originals, 1.5) == (0, 0, 1)
+
+
+def test_constant_scores_are_no_better_than_chance():
+    same = independent(np.ones(50))
+    row = measure(same, same, threshold_for_miss_rate(same.scores, 0.05))
+    assert (row["auc"], row["eer"], row["p_fa"]) == (0.5, 0.5, 1)
 
 
 def test_eer_of_two_gaussians():

@@ -12,6 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import betaincinv, stdtrit
 
+from cdplab.errors import CdplabError
+from cdplab.evaluation.rates import check_scores
 from cdplab.images import Floats
 
 TAIL = 0.025
@@ -23,6 +25,9 @@ class Sample:
 
     scores: Floats
     runs: NDArray[Any]
+
+    def __post_init__(self) -> None:
+        check_scores(self.scores, "a class of probes")
 
     @cached_property
     def run_index(self) -> NDArray[np.intp]:
@@ -54,6 +59,8 @@ class Sample:
 
 
 def clopper_pearson(rate: float, trials: float) -> tuple[float, float]:
+    if not (0 <= rate <= 1 and trials > 0):
+        raise CdplabError(f"A rate of {rate} in {trials} trials has no interval.")
     hits, misses = rate * trials, (1 - rate) * trials
     low = betaincinv(hits, misses + 1, TAIL) if rate > 0 else 0
     high = betaincinv(hits + 1, misses, 1 - TAIL) if rate < 1 else 1

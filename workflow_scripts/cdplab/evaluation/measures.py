@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cdplab.errors import CdplabError
 from cdplab.evaluation.intervals import Sample, clopper_pearson, rate_interval
 from cdplab.evaluation.rates import error_curve
 
@@ -13,6 +14,8 @@ def measure(originals: Sample, fakes: Sample, threshold: float) -> dict[str, flo
     and Klose 1957), so they get that rate's interval. Unlike a bootstrap's, it doesn't shrink to
     nothing when the classes separate.
     """
+    if np.isnan(threshold):
+        raise CdplabError("The threshold is not a number (NaN), so no rate can be measured.")
     curve, worth = error_curve(originals.scores, fakes.scores), min(originals.worth, fakes.worth)
     missed, accepted = originals.scores < threshold, fakes.scores >= threshold
     # Rounding removes the drift of long sums, which could leave a perfect AUC just off 1.

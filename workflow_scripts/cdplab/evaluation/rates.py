@@ -26,10 +26,20 @@ class Curve(NamedTuple):
         return float(np.interp(0, self.p_miss - self.p_fa, self.p_miss))
 
 
+def check_scores(scores: Floats, of: str) -> None:
+    """Infinities have a rank, and minus infinity is the score of a capture that was refused."""
+    if not len(scores):
+        raise CdplabError(f"There are no scores of {of}, so no rate can be measured.")
+    if count := np.isnan(scores).sum():
+        raise CdplabError(f"{count} of the {len(scores)} scores of {of} are not numbers (NaN).")
+
+
 def error_curve(originals: Floats, fakes: Floats) -> Curve:
-    thresholds = np.append(np.union1d(originals, fakes), np.inf)
+    check_scores(originals, "originals")
+    check_scores(fakes, "fakes")
+    thresholds = np.union1d(originals, fakes)
     missed, rejected = (np.sort(scores).searchsorted(thresholds) for scores in (originals, fakes))
-    return Curve(missed / len(originals), 1 - rejected / len(fakes))
+    return Curve(np.append(missed / len(originals), 1), np.append(1 - rejected / len(fakes), 0))
 
 
 def threshold_for_miss_rate(originals: Floats, miss_rate: float) -> float:
@@ -37,6 +47,7 @@ def threshold_for_miss_rate(originals: Floats, miss_rate: float) -> float:
 
     A new score falls below the k-th lowest of n with probability k / (n + 1).
     """
+    check_scores(originals, "originals")
     rank = math.floor(round(miss_rate * (len(originals) + 1), 6))
     if rank < 1:
         raise CdplabError(f"{len(originals)} originals are too few for a miss rate of {miss_rate}.")

@@ -11,11 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import betaincinv, ndtr, ndtri
 
+from cdplab.errors import CdplabError
 from cdplab.evaluation.intervals import TAIL, Sample
 from cdplab.images import Floats
 from cdplab.seeds import Seed
 
 RESAMPLES = 200
+FEWEST_IN_TAIL = 3
 # Arrays over fits are (shape, resample), and resample 0 is the sample itself.
 NORMAL, EXPONENTIAL = 0, 1
 
@@ -48,8 +50,13 @@ class Tail:
     @classmethod
     def of(cls, sample: Sample, purpose: str) -> "Tail":
         values, runs, count = sample.scores, sample.run_index, len(sample.scores)
+        if not np.isfinite(values).all():
+            raise CdplabError(f"Some scores of {purpose} are infinite, so no tail can be fitted.")
+        if count < FEWEST_IN_TAIL:
+            raise CdplabError(f"{count} {purpose} are too few to fit a tail to. Use more codes.")
         # A fifth of a small sample. Of a large one, a share that shrinks towards the tail itself.
-        top = np.argsort(-values, kind="stable")[: max(min(count // 5, 4 * math.isqrt(count)), 3)]
+        size = max(min(count // 5, 4 * math.isqrt(count)), FEWEST_IN_TAIL)
+        top = np.argsort(-values, kind="stable")[:size]
         # A Bayesian bootstrap over print runs. Runs with no code in the tail only add to the total.
         generator = Seed(0).child("tail", purpose).generator()
         tail_runs, run_of = np.unique(runs[top], return_inverse=True)
@@ -89,34 +96,36 @@ class Tail:
         return np.where(np.arange(RESAMPLES + 1) == 0, shares, drawn)
 
 
-def _fakes_tail(fakes: Sample) -> Tail:
-    return Tail.of(fakes, "fakes")
-
-
-def _originals_tail(originals: Sample) -> Tail:
-    """Of minus the scores, since it is the lowest that are rejected."""
-    return Tail.of(Sample(-originals.scores, originals.runs), "originals")
+def _negated(originals: Sample) -> Sample:
+    """It is the lowest scores that are rejected."""
+    return Sample(-originals.scores, originals.runs)
 
 
 def threshold_for(originals: Sample, miss_rate: float) -> Floats:
     """By each resample, on an exponential tail: poor prints trail far below the others."""
-    return -_originals_tail(originals).level(miss_rate)[EXPONENTIAL]
+    return -Tail.of(_negated(originals), "originals").level(miss_rate)[EXPONENTIAL]
 
 
 def accepted(fakes: Sample, threshold: Floats | float) -> Extrapolation:
     """On a normal tail, since a fake can be little better than free of errors."""
-    return _summed_up(_fakes_tail(fakes).share_reaching(threshold), NORMAL)
+    return _extrapolated(fakes, "fakes", threshold, NORMAL)
 
 
 def rejected(originals: Sample, threshold: float) -> Extrapolation:
     below = -np.nextafter(threshold, -np.inf)
-    return _summed_up(_originals_tail(originals).share_reaching(below), EXPONENTIAL)
+    return _extrapolated(_negated(originals), "originals", below, EXPONENTIAL)
 
 
 def _paper(shares: Floats) -> Floats:
     return np.stack([-ndtri(shares), -np.log(shares)])
 
 
-def _summed_up(shares: Floats, shape: int) -> Extrapolation:
+def _extrapolated(sample: Sample, purpose: str, level: Floats | float, shape: int) -> Extrapolation:
+    if np.isnan(level).any():
+        raise CdplabError("The threshold is not a number (NaN), so no rate can be estimated.")
+    if sample.run_count == 1 or len(sample.scores) < FEWEST_IN_TAIL:
+        # Resampling would find no spread, and so claim that the rate is sure.
+        return Extrapolation(float(np.mean(sample.scores >= np.ravel(level)[0])), 0.0, 1.0)
+    shares = Tail.of(sample, purpose).share_reaching(level)
     rate, ends = shares[shape, 0], np.quantile(shares[:, 1:], [TAIL, 1 - TAIL], axis=1)
     return Extrapolation(float(rate), float(min(rate, *ends[0])), float(max(rate, *ends[1])))
