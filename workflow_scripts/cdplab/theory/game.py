@@ -1,7 +1,5 @@
 """The minimax game between the defender's channel and the opponent's."""
 
-import math
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -35,8 +33,7 @@ def play(game: GameSpec, counts: NDArray[np.int64], miss_rate: float) -> pd.Data
                     "sigma_ratio": ratio,
                     "opponent_sigma": round(sigma * ratio, 10),
                     "opponent_ber": ber,
-                    "p_fa": math.exp(point.log_p_fa),
-                    "log10_p_fa": point.log_p_fa / math.log(10),
+                    **point.p_fa_columns,
                     "reliable": point.reliable,
                 }
             )

@@ -17,6 +17,10 @@ class OperatingPoint:
     reliable: bool = True
     """False where the method is used outside the conditions that make it accurate."""
 
+    @property
+    def p_fa_columns(self) -> dict[str, float]:
+        return {"p_fa": math.exp(self.log_p_fa), "log10_p_fa": self.log_p_fa / math.log(10)}
+
 
 def randomised_log_p_fa(
     threshold: float, log_rejected: float, log_accepted: float, miss_rate: float

@@ -52,8 +52,7 @@ def error_rate_table(spec: TheorySpec, seed: Seed) -> pd.DataFrame:
                     "method": method,
                     **setting,
                     "threshold": point.threshold,
-                    "p_fa": math.exp(point.log_p_fa),
-                    "log10_p_fa": point.log_p_fa / math.log(10),
+                    **point.p_fa_columns,
                     "relative_error": point.relative_error,
                     "reliable": point.reliable,
                 }
