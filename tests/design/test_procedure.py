@@ -162,3 +162,11 @@ def test_the_attacker_retrains_on_averaged_prints_and_nothing_retrains_for_drift
     assert drifted[2]["scanner"].noise_sd == 3 * fakes["scanner"].noise_sd
     assert drifted[3][0].arguments["scanner"] == copied.arguments["scanner"]
     assert drifted[3][0].arguments["printer"].threshold < copied.arguments["printer"].threshold
+
+
+@pytest.mark.parametrize("score", [0.0, 0.1, -7e4])
+def test_constant_scores_promise_nothing(score):
+    same = independent(np.full(200, score))
+    samples = {Kind("original"): same, Kind("otsu", "press"): same}
+    [row] = candidates.forecasts(samples, plan_of(SMALL).spec.design)
+    assert row["p_fa_extrapolated_low"] == 1

@@ -8,7 +8,9 @@ from cdplab.evaluation.intervals import Sample
 from cdplab.evaluation.measures import measure
 from cdplab.evaluation.summary import worst_attacks
 from cdplab.report import checks, findings
+from cdplab.report.arena_plots import heat_maps
 from cdplab.report.roles import Roles
+from cdplab.report.tables import result_tables
 
 NONE = Roles()
 
@@ -136,3 +138,48 @@ def test_a_defence_holds_against_the_adaptive_only_if_it_was_targeted_and_holds_
     assert "stays under 5% for x" in verdict("x", strong=9, aware=9)
     assert "stays under" not in verdict("x", strong=1, aware=9)
     assert "stays under" not in verdict("another", strong=9, aware=9)
+
+
+def headline_cells(table):
+    return next(each for each in result_tables(ESTIMATION[:0], table, table) if each.leading).cells
+
+
+def test_of_attacks_that_tie_none_is_named_the_worst():
+    table = metrics(first=20, second=30, third=40)
+    assert headline_cells(table)["Attack"].item() == "3 attacks alike"
+
+    table[["eer", "eer_high"]] = 0.2
+    table.loc[2, "threat"] = "multi_print"
+    text = " ".join(findings.findings(ESTIMATION[:0], table, NONE))
+    assert "worst against the fakes of 2 attacks alike" in text
+    assert not {"first", "second", "third"} & set(text.replace(".", "").split())
+
+    table.loc[1, "p_fa"] = 0.3
+    assert headline_cells(table)["Attack"].item() == "second"
+
+
+def test_constant_scores_get_no_rate_on_the_page():
+    table = metrics(strong=0).assign(constant=True)
+    assert set(headline_cells(table).iloc[0][-4:]) == {"constant scores"}
+    assert "%" not in " ".join(findings.findings(ESTIMATION[:0], table, NONE))
+    assert "one and the same score" in checks.warnings(ESTIMATION, table, NONE)[0]
+    [plot] = heat_maps(table)
+    assert plot.figure.axes[0].texts[0].get_text().endswith("†")
+
+
+def test_fakes_that_are_missing_or_single_are_warned_of():
+    roles = Roles(fakes=[("strong", "x", "x"), ("real", "x", "copier")])
+    missing, single = checks.warnings(ESTIMATION, metrics(strong=1).assign(fakes=1), roles)
+    assert missing.startswith("No real fakes of x codes reprinted on copier were scored")
+    assert "a single code" in single
+
+
+def test_a_network_that_learnt_nothing_is_warned_of():
+    sparse = Roles(ink_density=0.3)
+    blank = estimation(net=("net", 50, 1, 0.3))
+    assert "learnt nothing" in checks.warnings(blank, metrics(strong=1), sparse)[0]
+    assert checks.warnings(blank, metrics(strong=1), NONE) == []
+
+    for gap, warned in {0: True, 2: False}.items():
+        table = metrics(taught=gap, other=3).assign(seen=[True, False])
+        assert bool(checks.warnings(ESTIMATION, table, NONE)) == warned

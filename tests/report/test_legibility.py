@@ -54,10 +54,22 @@ def test_the_training_curves_of_many_networks_are_legible():
     ids=["numbers", "names"],
 )
 def test_a_trend_over_crowded_values_is_legible(values):
+    [plot] = trends({"setting": value} for value in values)
+    assert faults_of(plot.figure) == []
+
+
+@pytest.mark.parametrize("folder", ["", "a/long/way/down/"])
+def test_dollars_in_a_swept_path_start_no_formula(folder):
+    paths = [rf"{folder}$\no{{$_{number}.yaml" for number in (1, 2)]
+    for plot in trends({"printers": path, "seed": seed} for path in paths for seed in (1, 2)):
+        assert faults_of(plot.figure) == []
+
+
+def trends(points):
     names = ["authenticator", "trained_on", "scanner", "printer", "attack", "fake_printer"]
-    row = {"replicate": 0, "threat": "single_print", "seen": False} | dict.fromkeys(names, "name")
+    row = {"replicate": 0, "threat": "single_print", "seen": False, "constant": False}
+    row |= dict.fromkeys(names, "name")
     row |= dict.fromkeys(["symbols", "originals", "fakes", "threshold"], 8)
     for rate in ("auc", "eer", "p_miss", "p_fa"):
         row |= {rate: 0.1, f"{rate}_low": 0.05, f"{rate}_high": 0.2}
-    [plot] = trend_plots(pd.DataFrame({"setting": value} | row for value in values))
-    assert faults_of(plot.figure) == []
+    return list(trend_plots(pd.DataFrame(point | row for point in points)))

@@ -8,7 +8,7 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 from typer.testing import CliRunner
 
-from cdplab.calibration.own_prints import checks, classifier, fit, mean_prediction, search
+from brief_calibration import brief_calibration
 from cdplab.cli.main import app
 from legibility import DPI, SMALLEST_POINTS, inspected_figures
 from small_design import answered
@@ -82,14 +82,7 @@ def calibration(folder):
         (folder / "prints" / kind).mkdir(parents=True)
         for code, image in enumerate(images):
             Image.fromarray(image).save(folder / "prints" / kind / f"{code}.png")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(fit, "FULL", (fit.Stage(2, 2_000, 2),))
-        patch.setattr(fit, "STARTS", fit.STARTS[:1])
-        patch.setattr(search, "STEPS_PER_ROUND", 1)
-        patch.setattr(checks, "SIMULATED_PRINTS", 8)
-        patch.setattr(mean_prediction, "MOST_COPIES", 4)
-        brief = classifier.TRAINING.model_copy(update={"steps_per_epoch": 2})
-        patch.setattr(classifier, "TRAINING", brief)
+    with brief_calibration():
         command = ["calibrate", str(folder / "prints"), "-o", str(folder / "out")]
         result = CliRunner().invoke(app, command, catch_exceptions=False)
     assert result.exit_code == 0, result.output

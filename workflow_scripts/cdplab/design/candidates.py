@@ -14,12 +14,11 @@ from cdplab.evaluation import tails
 from cdplab.evaluation.answers import TOO_WEAK, UNTRIED, Row, weakness
 from cdplab.evaluation.intervals import Sample, clopper_pearson
 from cdplab.evaluation.rates import error_curve
+from cdplab.evaluation.trials import Labels, are_constant, by_source
 from cdplab.storage.scores import read_scores
 
 # A design aims this many times below each target. One right at a target can't be shown to meet it.
 MARGIN = 3
-
-Labels = dict[str, str | bool | int | float]
 
 
 @dataclass(frozen=True)
@@ -62,10 +61,15 @@ def forecasts(samples: Mapping[Kind, Sample], target: DesignSpec) -> Iterator[Ro
         if kind.attack != ORIGINAL:
             eer = round(error_curve(originals.scores, fakes.scores).eer, 12) + 0.0
             low, high = clopper_pearson(eer, min(originals.worth, fakes.worth))
+            # Constant scores have no tail, and every fake passes with the originals.
+            constant = are_constant(originals, fakes)
+            accepted = (
+                tails.Extrapolation(1.0, 1.0, 1.0) if constant else tails.accepted(fakes, threshold)
+            )
             yield (
                 {"attack": kind.attack, "fake_printer": kind.fake_printer}
                 | {"codes": len(fakes.scores), "eer": eer, "eer_low": low, "eer_high": high}
-                | tails.accepted(fakes, threshold).columns("p_fa_extrapolated")
+                | accepted.columns("p_fa_extrapolated")
             )
 
 
@@ -129,9 +133,8 @@ def _samples(trial: Trial, printer: str) -> dict[int, dict[Kind, Sample]]:
     """By the side of the area scored."""
     samples: dict[int, dict[Kind, Sample]] = {}
     for attack, paths in trial.scores.items():
-        table = read_scores(paths)
-        for _, rows in table[table["printer"] == printer].groupby(["symbols", "fake_printer"]):
-            kind, symbols = Kind(attack, rows["fake_printer"].iloc[0]), int(rows["symbols"].iloc[0])
-            sample = Sample(rows["score"].to_numpy(), rows["run"].to_numpy())
-            samples.setdefault(symbols, {})[kind] = sample
-    return samples
+        found = by_source(read_scores(paths))
+        for source in sorted(each for each in found if each.printer == printer):
+            kind = Kind(attack, source.fake_printer)
+            samples.setdefault(source.symbols, {})[kind] = found[source]
+    return dict(sorted(samples.items()))

@@ -61,7 +61,14 @@ class Answer:
 
     @property
     def worst_fakes(self) -> Row:
-        return max((row for row in self.evidence if row["attack"] != "original"), key=_severity)
+        return self.closest_fakes[0]
+
+    @property
+    def closest_fakes(self) -> list[Row]:
+        """More than one if they tie."""
+        fakes = [row for row in self.evidence if row["attack"] != "original"]
+        worst = max(map(_severity, fakes))
+        return [row for row in fakes if _severity(row) == worst]
 
 
 def weakness(candidate: Row) -> tuple[float, float]:

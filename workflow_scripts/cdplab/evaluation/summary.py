@@ -5,6 +5,7 @@ import pandas as pd
 RATES = ("auc", "eer", "p_miss", "p_fa")
 DEFENCE = ["authenticator", "trained_on", "scanner", "printer", "symbols"]
 ATTACK = ["attack", "threat", "fake_printer", "seen"]
+SEVERAL = "several"
 THREATS = ["single_print", "multi_print", "adaptive"]
 
 # Half-widths of a 95% interval. Among dozens of sound controls, some would stray past one.
@@ -22,16 +23,38 @@ def over_replicates(metrics: pd.DataFrame) -> pd.DataFrame:
     how = {"replicate": "count", "originals": "first", "fakes": "first", "threshold": "mean"}
     for rate in RATES:
         how |= {rate: "mean", f"{rate}_low": "min", f"{rate}_high": "max"}
+    how["constant"] = "any"
     swept = swept_columns(metrics)
     rows = metrics.groupby(swept + DEFENCE + ATTACK, sort=False).agg(how).reset_index()
     return rows[[*swept, "replicate", *DEFENCE, *ATTACK, *list(how)[1:]]]
 
 
-def worst_attacks(metrics: pd.DataFrame) -> pd.DataFrame:
-    """For each defence and threat model, the attack with the highest EER over replicates."""
+def worst_attacks(metrics: pd.DataFrame, among: list[str] | None = None) -> pd.DataFrame:
+    """For each defence and threat model, the attack with the highest EER over replicates.
+
+    With `among`, it is one row for each value of those columns instead.
+    """
     rows = over_replicates(metrics[metrics["threat"] != "control"])
-    ranked = rows.sort_values(["eer", "p_fa"], ascending=False, kind="stable")
-    return ranked.drop_duplicates([*swept_columns(metrics), *DEFENCE, "threat"]).sort_index()
+    keys = among or [*swept_columns(metrics), *DEFENCE, "threat"]
+    return highest(rows, ["eer", "p_fa"], keys)
+
+
+def highest(rows: pd.DataFrame, rates: list[str], among: list[str]) -> pd.DataFrame:
+    """The row of each group that is highest in the first of `rates`, then in the next.
+
+    `tied` counts the attacks that are as high. Names in which such rows differ become `SEVERAL`.
+    """
+    for rate in rates:
+        rows = rows[rows[rate] == rows.groupby(among, sort=False)[rate].transform("max")]
+    equals = rows.groupby(among, sort=False)
+    shared = {
+        name: rows[name].astype(object).where(equals[name].transform("nunique") == 1, SEVERAL)
+        for name in ("attack", "printer", "fake_printer", "trained_on", "seen")
+    }
+    # The rates that remain are those of the row that rejects most originals.
+    rows = rows.assign(tied=equals["attack"].transform("nunique"), **shared)
+    rows = rows.sort_values(["p_miss", "auc"], ascending=[False, True], kind="stable")
+    return rows.drop_duplicates(among).sort_index()
 
 
 def of_basic_threat(metrics: pd.DataFrame) -> pd.DataFrame:

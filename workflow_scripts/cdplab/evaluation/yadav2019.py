@@ -19,12 +19,7 @@ def simulated(figure: Any, tables: Tables) -> float:
 
 def _verified(figure: Any, tables: Tables) -> float:
     """What the verifier's own binarisation makes of originals and fakes."""
-    scores = tables.scores
-    chosen = (scores[["attack", "authenticator"]] == figure[["attack", "authenticator"]]).all(
-        axis=1
-    )
-    whole = scores["symbols"] == scores["symbols"].max()
-    ber = -scores.loc[chosen & whole & (scores["split"] == "test"), "score"]
+    ber = -tables.scores(figure["authenticator"], figure["attack"])
     accepted = (ber.round(9) <= figure["epsilon"]).mean()
     figures = {
         "ber": ber.mean(),

@@ -29,24 +29,27 @@ def heat_maps(metrics: pd.DataFrame) -> Iterator[Plot]:
             ["attack", "authenticator"], keep="last"
         )
         attacks = part.drop_duplicates("attack")
-        eer, seen = (
+        cells["mark"] = cells["seen"].map({True: "*", False: ""}).mask(cells["constant"], "†")
+        eer, marks = (
             cells.pivot(index="attack", columns="authenticator", values=values).loc[
                 attacks["attack"]
             ]
-            for values in ("eer", "seen")
+            for values in ("eer", "mark")
         )
         order = eer[(attacks["threat"] == attacks["threat"].iloc[0]).to_numpy()].max().sort_values()
         caption = (
             f"Equal error rate (%) of every defence against every attack, for {printer} verified "
             f"with {scanner}, at the worst reprinter and model. Darker is better for the attacker."
         )
-        if seen.eq(True).any(axis=None):
+        if marks.eq("*").any(axis=None):
             caption += " A star marks fakes that the defence was trained on."
-        figure = _heat_map(100 * eer[order.index], seen[order.index].eq(True), attacks["threat"])
+        if marks.eq("†").any(axis=None):
+            caption += " A dagger marks constant scores, which measure nothing."
+        figure = _heat_map(100 * eer[order.index], marks[order.index], attacks["threat"])
         yield Plot(f"heat_{printer}_{scanner}", figure, caption)
 
 
-def _heat_map(eer: pd.DataFrame, seen: pd.DataFrame, threats: "pd.Series[str]") -> Figure:
+def _heat_map(eer: pd.DataFrame, marks: pd.DataFrame, threats: "pd.Series[str]") -> Figure:
     attacks, defences = eer.shape
     size = 3.2 + CELL_INCHES[0] * defences, 1.5 + CELL_INCHES[1] * max(attacks, 3)
     figure = Figure(size, layout="constrained")
@@ -54,7 +57,7 @@ def _heat_map(eer: pd.DataFrame, seen: pd.DataFrame, threats: "pd.Series[str]") 
     panel.imshow(eer, cmap="Oranges", norm=PowerNorm(0.5, 0, 60, clip=True), aspect="auto")
     for (row, column), value in np.ndenumerate(eer.to_numpy()):
         if np.isfinite(value):
-            text = f"{value:.{1 if value < 9.95 else 0}f}" + "*" * bool(seen.iat[row, column])
+            text = f"{value:.{1 if value < 9.95 else 0}f}{marks.iat[row, column]!s}"
             colour = "white" if value > 28 else "black"
             panel.text(column, row, text, ha="center", va="center", color=colour, fontsize=8.5)
     panel.set_xticks(range(defences), eer.columns, rotation=35, ha="left", rotation_mode="anchor")

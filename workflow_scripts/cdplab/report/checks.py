@@ -1,5 +1,8 @@
 """The report's checks on the evaluation itself: controls, and warnings."""
 
+from collections.abc import Iterator
+
+import numpy as np
 import pandas as pd
 
 from cdplab.evaluation.costs import adaptive_gains, estimators_out_of_order
@@ -10,8 +13,11 @@ from cdplab.evaluation.summary import (
     swept_columns,
     worst_attacks,
 )
-from cdplab.report.findings import fakes_of, percent
 from cdplab.report.roles import Roles
+from cdplab.report.words import fakes_of, percent
+
+# An estimator has learnt nothing if it errs this nearly as often as a constant guess would.
+NEARLY_GUESSING = 0.95
 
 
 def warnings(estimation: pd.DataFrame, metrics: pd.DataFrame, roles: Roles) -> list[str]:
@@ -29,8 +35,50 @@ def warnings(estimation: pd.DataFrame, metrics: pd.DataFrame, roles: Roles) -> l
         sentences.append(
             f"{name} gave originals and fakes one and the same score: see metrics.csv."
         )
-    weak = _weak_attacks(estimation, metrics, roles)
-    return sentences + weak + _assumptions(roles.defences(metrics))
+    return [
+        *sentences,
+        *_too_few_codes(metrics, roles),
+        *_learnt_nothing(estimation, metrics, roles),
+        *_weak_attacks(estimation, metrics, roles),
+        *_assumptions(roles.defences(metrics)),
+    ]
+
+
+def _too_few_codes(metrics: pd.DataFrame, roles: Roles) -> Iterator[str]:
+    names = ["attack", "printer", "fake_printer"]
+    scored = set(metrics[names].itertuples(index=False, name=None))
+    for planned in roles.fakes:
+        if planned not in scored:
+            yield (
+                f"No {fakes_of(dict(zip(names, planned, strict=True)))} were scored in the test "
+                "split, so no rate or worst case here covers them."
+            )
+    for printer in metrics.loc[metrics["originals"] == 1, "printer"].unique():
+        yield f"Rates on {printer} rest on a single original, and say next to nothing."
+    for row in metrics.loc[metrics["fakes"] == 1, names].drop_duplicates().to_dict("records"):
+        yield f"Rates on {fakes_of(row)} rest on a single code, and say next to nothing."
+
+
+def _learnt_nothing(estimation: pd.DataFrame, metrics: pd.DataFrame, roles: Roles) -> Iterator[str]:
+    if not estimation.empty:
+        ink = estimation.get("templates.ink_density", roles.ink_density)
+        guessing = estimation["ber"] >= NEARLY_GUESSING * np.minimum(ink, 1 - ink)
+        failed = estimation[guessing & (estimation["training_codes"] > 0)]
+        for name, rates in failed.groupby("attack", sort=False)["ber"]:
+            yield (
+                f"{name} gets {percent(rates.max())} of symbols wrong, as a guess would. It has "
+                "learnt nothing, so its fakes are no test of a defence."
+            )
+    # Each model at its best: a supervised one on its own fakes, another on any.
+    model = [*swept_columns(metrics), "replicate", "authenticator", "trained_on", "scanner"]
+    rows = metrics[metrics["trained_on"] != "nothing"]
+    rows = rows[rows["seen"] | ~rows.groupby(model)["seen"].transform("any")]
+    best = rows.groupby(model, sort=False)["auc_low"].max()
+    for name in best[best <= 0.5].index.unique("authenticator"):
+        yield (
+            f"A model of {name} does no better than chance, even on the fakes that should be "
+            "easiest for it. It may have learnt nothing, so its rates say little of the method."
+        )
 
 
 def _weak_attacks(estimation: pd.DataFrame, metrics: pd.DataFrame, roles: Roles) -> list[str]:

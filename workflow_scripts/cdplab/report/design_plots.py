@@ -15,6 +15,7 @@ from cdplab.report.style import (
     COLOURS,
     GREY,
     Plot,
+    as_text,
     line_styles,
     panels,
     setting_name,
@@ -145,7 +146,7 @@ def _choice(key: str, value: Any) -> str:
         return f"{100 * value:g}% ink"
     if key == "templates.dots_per_symbol" and isinstance(value, int):
         return f"{value} dot{'s' * (value > 1)}"
-    return f"{setting_name(key)} {value}"
+    return f"{setting_name(key)} {as_text(value)}"
 
 
 def _sortable(column: "pd.Series[Any]") -> "pd.Series[Any]":

@@ -5,7 +5,7 @@ from itertools import groupby
 
 import pandas as pd
 
-from cdplab.evaluation.answers import FAILED, Answer, Row
+from cdplab.evaluation.answers import FAILED, Answer, Row, weakness
 from cdplab.report import design_words as words
 from cdplab.report.tables import Table
 
@@ -101,7 +101,7 @@ def _candidate(row: Row, answer: Answer) -> Row:
 
 def _rates(row: Row, answer: Answer) -> Row:
     return {
-        "Closest attack": row["attack"],
+        "Closest attack": row["attack"] if any(weakness(row)) else "none comes near",
         "Equal error rate, measured": words.measured(row, "eer"),
         "Fakes accepted, extrapolated": words.extrapolated(row, "p_fa_extrapolated", answer.p_fa),
     }

@@ -101,11 +101,15 @@ def _recommendation(answer: Answer) -> Iterator[str]:
         f"On fresh codes it rejected {originals['errors']:,} of {originals['codes']:,} originals: "
         f"{measured(originals, 'rate')}."
     )
-    yield (
-        f"The attack that comes closest is {fakes['attack']}, reprinted on "
-        f"{fakes['fake_printer']}. Of its {fakes['codes']:,} fakes, {fakes['errors']:,} got "
-        f"through: {measured(fakes, 'rate')}."
-    )
+    if len(tied := dict.fromkeys(map(fakes_of, answer.closest_fakes))) > 1:
+        closest = f"{len(tied)} kinds of fake come equally close. "
+        closest += f"Of {fakes['codes']:,} {fakes_of(fakes)}"
+    else:
+        closest = (
+            f"The attack that comes closest is {fakes['attack']}, reprinted on "
+            f"{fakes['fake_printer']}. Of its {fakes['codes']:,} fakes"
+        )
+    yield f"{closest}, {fakes['errors']:,} got through: {measured(fakes, 'rate')}."
     if short := [row for row in answer.evidence if row["outcome"] != CONFIRMED]:
         row = max(short, key=lambda each: each["extrapolated_high"] / each["target"])
         what = "originals" if row["attack"] == "original" else fakes_of(row)

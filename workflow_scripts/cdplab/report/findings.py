@@ -6,12 +6,14 @@ import pandas as pd
 
 from cdplab.evaluation.costs import adaptive_gains
 from cdplab.evaluation.summary import (
+    SEVERAL,
+    highest,
     of_basic_threat,
     over_replicates,
-    swept_columns,
     worst_attacks,
 )
 from cdplab.report.roles import Roles
+from cdplab.report.words import attack_of, fakes_of, percent, with_interval
 
 # Error rates that decide the opening verdict.
 HOLDS_BELOW = 0.05
@@ -22,15 +24,6 @@ STRONGER_THREATS = {
     "multi_print": "an attacker who averages several prints",
     "adaptive": "an attacker with a copy of the detector (where one was tried)",
 }
-
-
-def percent(rate: float) -> str:
-    return f"{100 * rate:.1f}%"
-
-
-def with_interval(row: Any, rate: str) -> str:
-    low, high = (f"{100 * row[f'{rate}_{end}']:.1f}" for end in ("low", "high"))
-    return f"{percent(row[rate])} ({low} to {high})"
 
 
 def findings(estimation: pd.DataFrame, metrics: pd.DataFrame, roles: Roles) -> list[str]:
@@ -59,15 +52,18 @@ def _of_one_verifier(defences: pd.DataFrame, roles: Roles) -> list[str]:
     return sentences + _adaptation(defences, roles) + _true_reprints(defences, roles)
 
 
+def _best_first(metrics: pd.DataFrame) -> pd.DataFrame:
+    """A defence is as good as its worst case, over printers and models too."""
+    return worst_attacks(metrics, ["authenticator"]).sort_values("eer", kind="stable")
+
+
 def _basic_threat(metrics: pd.DataFrame, from_one_print: bool) -> list[str]:
     sentences, kind = [], "fake made from one print" if from_one_print else "fake"
-    worst = worst_attacks(metrics).sort_values("eer", kind="stable")
-    # A defence is as good as its worst case, over printers and models too.
-    headlines = worst.drop_duplicates("authenticator", keep="last")
+    headlines = _best_first(metrics)
     best = headlines.iloc[0]
     attacks = over_replicates(metrics)
     # The EER picks a threshold for each attack, so a verdict needs the real threshold's rates too.
-    most_accepted = attacks.loc[attacks.groupby("authenticator")["p_fa"].idxmax()]
+    most_accepted = highest(attacks, ["p_fa"], ["authenticator"])
     most_accepted = most_accepted.set_index("authenticator", drop=False)
     own = attacks[attacks["authenticator"] == best["authenticator"]]
     if best["eer_high"] < HOLDS_BELOW and own[["p_miss", "p_fa"]].to_numpy().max() <= FAILS_ABOVE:
@@ -75,7 +71,9 @@ def _basic_threat(metrics: pd.DataFrame, from_one_print: bool) -> list[str]:
     elif best["eer_low"] > FAILS_ABOVE:
         sentences.append("No defence here tells the best fakes from originals reliably.")
     elif len(headlines) > 1:
-        sentences.append(f"{best['authenticator']} separates fakes from originals best.")
+        level = headlines.loc[headlines["eer"] == best["eer"], "authenticator"]
+        verb = "separates" if len(level) == 1 else "separate"
+        sentences.append(f"{' and '.join(level)} {verb} fakes from originals best.")
     sentences += [
         _defence(row, most_accepted.loc[row["authenticator"]])
         for _, row in headlines.head(DEFENCES_DESCRIBED).iterrows()
@@ -84,8 +82,7 @@ def _basic_threat(metrics: pd.DataFrame, from_one_print: bool) -> list[str]:
 
 
 def _stronger_threat(metrics: pd.DataFrame, attacker: str) -> str:
-    worst = worst_attacks(metrics).sort_values("eer", kind="stable")
-    worst = worst.drop_duplicates("authenticator", keep="last")
+    worst = _best_first(metrics)
     holding = worst.loc[worst["eer_high"] < HOLDS_BELOW, "authenticator"]
     sentence = f"Against {attacker}, "
     if holding.empty:
@@ -96,7 +93,7 @@ def _stronger_threat(metrics: pd.DataFrame, attacker: str) -> str:
         row = worst[worst["eer_high"] >= HOLDS_BELOW].iloc[0]
         sentence += (
             f" The {'best' if holding.empty else 'next best'}, {row['authenticator']}, has "
-            f"{with_interval(row, 'eer')} against {row['attack']}."
+            f"{with_interval(row, 'eer')} against {attack_of(row)}."
         )
     return sentence
 
@@ -128,10 +125,6 @@ def _true_reprints(metrics: pd.DataFrame, roles: Roles) -> list[str]:
     ]
 
 
-def describe_point(table: pd.DataFrame) -> str:
-    return ", ".join(f"{key} = {table[key].iloc[0]}" for key in swept_columns(table))
-
-
 def _estimation(estimation: pd.DataFrame) -> str:
     fewest = estimation["prints_used"].min()
     alike = estimation[estimation["prints_used"] == fewest]
@@ -139,13 +132,18 @@ def _estimation(estimation: pd.DataFrame) -> str:
     scope = " from one print" * bool(fewest == 1 and len(alike) < len(estimation))
     if len(ber) == 1:
         return f"The {ber.index[0]} attack gets {percent(ber.iloc[0])} of symbols wrong."
+    if ber.iloc[0] == ber.iloc[-1]:
+        return f"Every attack{scope} gets {percent(ber.iloc[0])} of symbols wrong."
+    best, weakest = (" or ".join(ber.index[ber == rate]) for rate in ber.iloc[[0, -1]])
     return (
-        f"The best attack{scope}, {ber.index[0]}, gets {percent(ber.iloc[0])} of symbols wrong, "
-        f"and the weakest, {ber.index[-1]}, {percent(ber.iloc[-1])}."
+        f"The best attack{scope}, {best}, gets {percent(ber.iloc[0])} of symbols wrong, "
+        f"and the weakest, {weakest}, {percent(ber.iloc[-1])}."
     )
 
 
 def _defence(row: Any, most_accepted: Any) -> str:
+    if row["constant"]:
+        return f"{row['authenticator']} gave originals and {fakes_of(row)} one and the same score."
     how = f"does worst against {fakes_of(row)}" if row["eer"] else "ranks originals above all fakes"
     if not row["eer"]:
         row = most_accepted
@@ -155,7 +153,7 @@ def _defence(row: Any, most_accepted: Any) -> str:
         f"them and rejects {percent(row['p_miss'])} of originals."
     )
     if most_accepted["p_fa"] > row["p_fa"]:
-        same_model = most_accepted["trained_on"] == row["trained_on"]
+        same_model = most_accepted["trained_on"] in (row["trained_on"], SEVERAL)
         subject = "It" if same_model else f"Trained on {most_accepted['trained_on']}, it"
         share = percent(most_accepted["p_fa"])
         sentence += f" {subject} accepts more, {share}, of {fakes_of(most_accepted)}."
@@ -173,7 +171,3 @@ def _generalisation(attacks: pd.DataFrame) -> list[str]:
                 f"trained on{unseen}."
             )
     return sentences
-
-
-def fakes_of(row: Any) -> str:
-    return f"{row['attack']} fakes of {row['printer']} codes reprinted on {row['fake_printer']}"

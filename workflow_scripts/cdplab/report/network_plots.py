@@ -1,10 +1,10 @@
 """What the networks did: training curves, and their features in two dimensions."""
 
 import textwrap
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from sklearn.decomposition import PCA
 
 from cdplab.images import Floats
 from cdplab.report.score_plots import MOST_NAMED, ORIGINALS, OTHERS, source_labels
@@ -32,23 +32,44 @@ def training_plot(histories: dict[str, list[dict[str, float]]]) -> Plot:
     return Plot("training", figure, "Loss of each network over training.")
 
 
-def feature_plot(detectors: dict[str, tuple[pd.DataFrame, Floats]]) -> Plot:
-    """Each detector has rows of probes, with `attack` and `fake_printer`, and their features."""
+@dataclass(frozen=True)
+class Projection:
+    """What is kept of a network's features, which are far larger."""
+
+    probes: pd.DataFrame
+    """The `attack` and `fake_printer` of each."""
+    points: Floats
+    """Each one's first two principal components."""
+    distances: "pd.Series[float]"
+    """For each probe, from the mean features of its source to those of originals."""
+
+    @classmethod
+    def of(cls, probes: pd.DataFrame, features: Floats) -> "Projection":
+        centred = features - features.mean(axis=0)
+        axes = np.linalg.eigh((centred.T @ centred).astype(float)).eigenvectors[:, [-1, -2]]
+        axes *= np.sign(axes[np.abs(axes).argmax(axis=0), [0, 1]])  # which is otherwise arbitrary
+        genuine = centred[probes["attack"] == "original"].mean(axis=0)
+        distances = np.empty(len(probes))
+        for rows in probes.groupby(["attack", "fake_printer"]).indices.values():
+            distances[rows] = np.linalg.norm(centred[rows].mean(axis=0) - genuine)
+        return cls(probes, centred @ axes.astype(centred.dtype), pd.Series(distances))
+
+
+def feature_plot(detectors: dict[str, Projection]) -> Plot:
     figure, axes = panels(len(detectors), size_inches=(4.2, 3.5))
-    everything = pd.concat([probes for probes, _ in detectors.values()], keys=list(detectors))
+    everything = pd.concat([each.probes for each in detectors.values()], keys=list(detectors))
     labels = source_labels(everything)
     sources = [source for source in labels.unique() if source != ORIGINALS]
-    named = _nearest_to_originals(labels, [features for _, features in detectors.values()], sources)
-    for panel, (title, (_, features)) in zip(axes, detectors.items(), strict=True):
-        with np.errstate(invalid="ignore"):  # a dead network has no variance to share out
-            points = PCA(2, svd_solver="full").fit_transform(features)
+    named = _nearest_to_originals(labels, detectors, sources)
+    for panel, (title, projection) in zip(axes, detectors.items(), strict=True):
+        points, own = projection.points, pd.Series(labels[title])
         if len(named) < len(sources):
-            x, y = points[~np.isin(labels[title], [*named, ORIGINALS])].T
+            x, y = points[~own.isin([*named, ORIGINALS])].T
             panel.scatter(x, y, 4, LIGHT_GREY, linewidths=0, label=OTHERS)
         for number, source in enumerate([*named, ORIGINALS]):
             colour = GREY if source == ORIGINALS else COLOURS[number % len(COLOURS)]
             marker = "x" if source == ORIGINALS else MARKERS[number]
-            x, y = points[np.asarray(labels[title]) == source].T
+            x, y = points[own == source].T
             size, alpha = (18, 0.9) if source == ORIGINALS else (12, 0.65)
             panel.scatter(x, y, size, colour, marker=marker, alpha=alpha, lw=0.8, label=source)
         panel.locator_params(nbins=5)
@@ -63,11 +84,11 @@ def feature_plot(detectors: dict[str, tuple[pd.DataFrame, Floats]]) -> Plot:
 
 
 def _nearest_to_originals(
-    labels: "pd.Series[str]", features: list[Floats], sources: list[str]
+    labels: "pd.Series[str]", detectors: dict[str, Projection], sources: list[str]
 ) -> list[str]:
-    ranks = []
-    for title, values in zip(labels.index.unique(0), features, strict=True):
-        centres = pd.DataFrame(values).groupby(np.asarray(labels[title])).mean()
-        ranks.append(((centres - centres.loc[ORIGINALS]) ** 2).sum(axis=1).drop(ORIGINALS).rank())
+    ranks = [
+        each.distances.groupby(np.asarray(labels[title])).mean().drop(ORIGINALS).rank()
+        for title, each in detectors.items()
+    ]
     nearest = pd.concat(ranks, axis=1).min(axis=1).nsmallest(MOST_NAMED).index
     return [source for source in sources if source in nearest]

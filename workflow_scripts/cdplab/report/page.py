@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import yaml
 from PIL import Image
 
+from cdplab.report.base import write_page
 from cdplab.report.tables import Table
 
 
@@ -60,8 +60,6 @@ class Page:
     pictures: list[Picture] = field(default_factory=list)
     verdicts: list[Verdict] = field(default_factory=list)
 
-    def render(self) -> str:
-        source = Path(__file__).with_suffix(".html").read_text(encoding="utf-8")
-        template = jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined)
+    def write(self, path: Path) -> None:
         settings = yaml.safe_dump(self.settings, sort_keys=False, allow_unicode=True)
-        return template.render(page=self, settings=settings)
+        write_page(path, __file__, page=self, settings=settings)

@@ -13,7 +13,7 @@ from cdplab.report.style import Plot
 
 class PaperReport(Protocol):
     def plots(self, scores: pd.DataFrame, samples: list[Sample]) -> Iterator[Plot]:
-        """The paper's own figures, from the test scores of one point and replicate."""
+        """The paper's own figures, from such `scores` as `score_plots` takes."""
 
     def findings(self, published: pd.DataFrame, metrics: pd.DataFrame) -> list[str]:
         """How the run compares with the paper."""

@@ -9,10 +9,10 @@ import pandas as pd
 
 from cdplab.evaluation.pulfer2022 import of_known_attacks
 from cdplab.evaluation.summary import over_replicates, swept_columns
-from cdplab.report.findings import describe_point, percent
 from cdplab.report.sample_pictures import Sample
-from cdplab.report.score_plots import draw_kde
+from cdplab.report.score_plots import draw_kde, pooled_by_source
 from cdplab.report.style import Plot, line_styles, panels, shared_legend
+from cdplab.report.words import describe_point, percent
 
 RELIABLE_AUC = 0.99
 # A model copes with a case if it gets no more than this share of either class wrong.
@@ -31,8 +31,7 @@ def plots(scores: pd.DataFrame, samples: list[Sample]) -> Iterator[Plot]:
         family=rows["fake_printer"].where(~genuine, "originals"),
     )
     figure, [panel] = panels(1, size_inches=(7.5, 3.5))
-    by_source = {str(name): s.to_numpy() for name, s in rows.groupby("source", sort=False)["score"]}
-    draw_kde(panel, by_source, line_styles(rows[["source", "family"]]))
+    draw_kde(panel, pooled_by_source(rows), line_styles(rows[["source", "family"]]))
     panel.set_xlabel("Correlation with the template")
     shared_legend(figure)
     caption = "Figure 3 of Pulfer et al., simulated: correlation of originals and of all fakes."

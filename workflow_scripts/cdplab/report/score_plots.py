@@ -1,4 +1,8 @@
-"""ROC, DET and KDE plots: a figure for each printer and scanner, a panel for each detector."""
+"""ROC, DET and KDE plots: a figure for each printer and scanner, a panel for each detector.
+
+A table of `scores` here has a row for each detector and source of probes, with the names of both.
+Its column `scores` holds an array in each row.
+"""
 
 import textwrap
 from collections.abc import Callable, Iterator
@@ -8,13 +12,14 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from scipy.ndimage import gaussian_filter1d
 from scipy.special import ndtri
-from scipy.stats import gaussian_kde
 
 from cdplab.evaluation.rates import error_curve
 from cdplab.images import Floats
 from cdplab.report.style import GREY, LIGHT_GREY, Plot, line_styles, panels, shared_legend
 
+DENSITY_POINTS = 1024
 DET_TICKS = np.array([0.001, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95])
 ORIGINALS, OTHERS = "originals", "other fakes"
 # More lines than this can't be followed through one panel.
@@ -48,6 +53,11 @@ def source_labels(scores: pd.DataFrame) -> "pd.Series[str]":
     return fakes.where(scores["attack"] != "original", ORIGINALS)
 
 
+def pooled_by_source(scores: pd.DataFrame) -> dict[str, Floats]:
+    sources = scores.groupby("source", sort=False)["scores"]
+    return {str(source): np.concatenate(arrays.tolist()) for source, arrays in sources}
+
+
 def detector_figure(scores: pd.DataFrame, draw: Drawing) -> Figure:
     """A panel for each detector, and in it a line for each source of probes."""
     scores = scores.assign(source=source_labels(scores))
@@ -59,8 +69,7 @@ def detector_figure(scores: pd.DataFrame, draw: Drawing) -> Figure:
     detectors = scores.groupby(["authenticator", "trained_on"], sort=False)
     figure, axes = panels(detectors.ngroups)
     for panel, ((authenticator, trained_on), rows) in zip(axes, detectors, strict=True):
-        by_source = rows.groupby("source", sort=False)["score"]
-        draw(panel, {str(source): values.to_numpy() for source, values in by_source}, styles)
+        draw(panel, pooled_by_source(rows), styles)
         training = "" if trained_on == "nothing" else textwrap.fill(f"trained on {trained_on}", 48)
         panel.set_title(f"{authenticator}\n{training}".strip())
     shared_legend(figure)
@@ -69,10 +78,17 @@ def detector_figure(scores: pd.DataFrame, draw: Drawing) -> Figure:
 
 def _closest_sources(scores: pd.DataFrame) -> list[str]:
     """Each detector's worst fakes come first, then each one's second worst, and so on."""
-    detector = ["authenticator", "trained_on"]
-    fakes = scores.assign(place=scores.groupby(detector)["score"].rank(pct=True))
-    places = fakes[fakes["attack"] != "original"].groupby([*detector, "source"])["place"].mean()
-    ranks = places.groupby(detector).rank(ascending=False).groupby("source").agg(["min", "mean"])
+    by_detector = []
+    for _, rows in scores.groupby(["authenticator", "trained_on"]):
+        pooled = pooled_by_source(rows)
+        ordered = np.sort(np.concatenate(list(pooled.values())))
+        places = {
+            source: np.mean(ordered.searchsorted(values) + ordered.searchsorted(values, "right"))
+            for source, values in pooled.items()
+            if source != ORIGINALS
+        }
+        by_detector.append(pd.Series(places, dtype=float).rank(ascending=False))
+    ranks = pd.concat(by_detector).groupby(level=0).agg(["min", "mean"])
     return list(ranks.sort_values(["min", "mean"]).index[:MOST_NAMED])
 
 
@@ -90,7 +106,7 @@ def draw_det(panel: Axes, scores: dict[str, Floats], styles: dict[str, dict[str,
     for source, fakes in scores.items():
         curve = error_curve(originals, fakes)
         panel.plot(ndtri(curve.p_fa), ndtri(curve.p_miss), **styles[source])
-    if all(fakes.max() < originals.min() for fakes in scores.values()):
+    if scores and all(fakes.max() < originals.min() for fakes in scores.values()):
         panel.text(0.5, 0.5, "No errors", ha="center", transform=panel.transAxes)
     ticks, labels = ndtri(DET_TICKS), [f"{100 * tick:g}" for tick in DET_TICKS]
     panel.set(xlim=ticks[[0, -1]], ylim=ticks[[0, -1]])
@@ -100,16 +116,24 @@ def draw_det(panel: Axes, scores: dict[str, Floats], styles: dict[str, dict[str,
     panel.grid()
 
 
+def kernel_density(values: Floats) -> tuple[Floats, Floats]:
+    """A grid, and on it a Gaussian estimate with Scott's bandwidth. Binning makes it quick."""
+    bandwidth = values.std(ddof=1) * len(values) ** -0.2
+    ends = values.min() - 3 * bandwidth, values.max() + 3 * bandwidth
+    edges = np.linspace(*ends, DENSITY_POINTS + 1)
+    binned = np.diff(np.sort(values).searchsorted(edges)) / len(values)
+    step = (ends[1] - ends[0]) / DENSITY_POINTS
+    density = gaussian_filter1d(binned / step, bandwidth / step, mode="constant")
+    return edges[:-1:4] + step / 2, density[::4]  # which is fine enough to draw
+
+
 def draw_kde(panel: Axes, scores: dict[str, Floats], styles: dict[str, dict[str, Any]]) -> None:
     tallest = []
     for source, values in scores.items():
         if np.ptp(values) < 1e-12:  # equal scores have no density
             panel.axvline(values[0], **styles[source])
             continue
-        kde = gaussian_kde(values)
-        reach = 3 * np.sqrt(kde.covariance[0, 0])
-        grid = np.linspace(values.min() - reach, values.max() + reach, 200)
-        density = kde(grid)
+        grid, density = kernel_density(values)
         tallest.append(density.max())
         if source == ORIGINALS:
             panel.fill_between(grid, density, alpha=0.35, linewidth=0, **styles[source])

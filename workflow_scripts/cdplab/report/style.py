@@ -1,6 +1,8 @@
 """How every figure looks, and how it is saved."""
 
+import gc
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,6 +10,7 @@ from typing import Any
 import matplotlib
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
@@ -28,6 +31,8 @@ matplotlib.rcParams.update(
         "axes.spines.right": False,
         "axes.spines.top": False,
         "axes.titlesize": 10,
+        "axes.titley": 1.0,  # or every drawing measures all tick labels to place the title
+        "figure.dpi": 130,
         "font.size": 9.5,
         "grid.color": "#e4e4e4",
         "legend.frameon": False,
@@ -46,8 +51,35 @@ class Plot:
     caption: str
 
     def save(self, folder: Path) -> None:
+        # Laid out once. Left to itself, each file would lay it out again and draw it twice.
+        FigureCanvasAgg(self.figure)
+        if engine := self.figure.get_layout_engine():
+            engine.execute(self.figure)
+            self.figure.set_layout_engine(None)
         self.figure.savefig(folder / f"{self.name}.png")
         self.figure.savefig(folder / f"{self.name}.pdf", metadata={"CreationDate": None})
+
+
+def save_all(plots: Iterable[Plot], folder: Path) -> dict[str, str]:
+    """Their captions by name."""
+    # Figures are a great many objects in cycles. Left on, the collector takes a fifth of the time.
+    gc.freeze()
+    gc.disable()
+    try:
+        captions = {}
+        for plot in plots:
+            gc.collect()
+            plot.save(folder)
+            captions[plot.name] = plot.caption
+        return captions
+    finally:
+        gc.enable()
+        gc.unfreeze()
+
+
+def as_text(value: object) -> str:
+    """A value of the user's, in which matplotlib is to read no formula."""
+    return str(value).replace("$", r"\$")
 
 
 def setting_name(path: str) -> str:

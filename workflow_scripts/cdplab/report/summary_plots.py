@@ -11,6 +11,7 @@ from matplotlib.transforms import offset_copy
 from cdplab.evaluation.summary import of_basic_threat, swept_columns, worst_attacks
 from cdplab.report.style import (
     Plot,
+    as_text,
     line_styles,
     panels,
     setting_label,
@@ -34,7 +35,7 @@ def estimation_plot(estimation: pd.DataFrame) -> Plot:
     for number, (printer, rows) in enumerate(printers):
         places = np.arange(len(rows)) - 0.4 + (number + 0.5) * thickness
         ber, spread = 100 * rows["ber"], 100 * rows["ber_std"]
-        bars = panel.barh(places, ber, thickness, xerr=spread, label=str(printer))
+        bars = panel.barh(places, ber, thickness, xerr=spread.fillna(0), label=str(printer))
         panel.bar_label(bars, fmt="%.1f", padding=3)
     panel.set_yticks(range(len(attacks)), attacks)
     panel.set(xlabel="Symbols estimated wrongly (%)", ylim=(len(attacks) - 0.5, -0.5))
@@ -78,7 +79,7 @@ def _trend_plot(worst: pd.DataFrame, setting: str, others: list[str]) -> Plot:
     worst = ranked.drop_duplicates([setting, *others, "authenticator"]).sort_index()
     worst = worst.assign(line=worst["authenticator"], panel="")
     for key in others:
-        worst["panel"] += f"{setting_name(key)} = " + worst[key].astype(str) + "\n"
+        worst["panel"] += f"{setting_name(key)} = " + worst[key].map(as_text) + "\n"
     styles = line_styles(worst[["line", "authenticator"]])
     numeric = pd.api.types.is_numeric_dtype(worst[setting]) and worst[setting].dtype != bool
     left_out = worst["panel"].nunique() - MOST_PANELS
@@ -88,7 +89,11 @@ def _trend_plot(worst: pd.DataFrame, setting: str, others: list[str]) -> Plot:
         for name, rows in shown.groupby("line", sort=False):
             # Side by side, so that no interval hides another.
             nudge = NUDGE_INCHES * (list(styles).index(str(name)) - (len(styles) - 1) / 2)
-            rows = rows.sort_values(setting) if numeric else rows.astype({setting: str})
+            rows = (
+                rows.sort_values(setting)
+                if numeric
+                else rows.assign(**{setting: rows[setting].map(as_text)})
+            )
             reach = 100 * np.abs(rows[["eer_low", "eer_high"]].sub(rows["eer"], axis=0)).T
             drawn = panel.errorbar(
                 rows[setting],
@@ -110,7 +115,8 @@ def _trend_plot(worst: pd.DataFrame, setting: str, others: list[str]) -> Plot:
         elif not numeric and sum(len(str(value)) + 2 for value in worst[setting].unique()) > 36:
             # The end of a path is what tells it from the others.
             labels = [label.get_text()[-LONGEST_LABEL:] for label in panel.get_xticklabels()]
-            panel.set_xticks(panel.get_xticks(), labels, rotation=90, parse_math=False)
+            whole = [as_text(label.replace(r"\$", "$")) for label in labels]  # if cut in an escape
+            panel.set_xticks(panel.get_xticks(), whole, rotation=90)
         panel.set_xlabel(setting_label(setting))
     shared_legend(figure)
     threat = worst["threat"].iloc[0].replace("_", "-")

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from cdplab.evaluation.summary import (
+    SEVERAL,
     THREATS,
     first_point,
     over_replicates,
@@ -14,7 +15,7 @@ from cdplab.evaluation.summary import (
     worst_attacks,
 )
 from cdplab.report import papers
-from cdplab.report.findings import percent, with_interval
+from cdplab.report.words import attack_of, percent, with_interval
 
 _PUBLISHED_HEADINGS = {
     "row": "Row",
@@ -60,10 +61,8 @@ def result_tables(
         )
     if defences.empty:
         return tables
-    headline = worst_attacks(first_point(defences)).sort_values("eer", kind="stable")
-    headline = headline.drop_duplicates(
-        ["authenticator", "printer", "scanner", "threat"], keep="last"
-    )
+    among = ["authenticator", "printer", "scanner", "threat"]
+    headline = worst_attacks(first_point(defences), among).sort_values("eer", kind="stable")
     for threat, note in zip(THREATS, _THREAT_NOTES, strict=True):
         if not (rows := headline[headline["threat"] == threat]).empty:
             first = not any(table.leading for table in tables)
@@ -91,12 +90,15 @@ def _rates(rows: pd.DataFrame) -> pd.DataFrame:
         always += ["printer", "fake_printer"]
     kept = [key for key in headings if key in always or rows[key].nunique() > 1]
     cells = rows[swept_columns(rows) + kept].rename(columns=headings)
+    records = rows.to_dict("records")
+    cells["Attack"] = [attack_of(row) for row in records]
     if rows["seen"].any():
-        cells["Seen"] = rows["seen"].map({True: "yes", False: "no"})
+        cells["Seen"] = rows["seen"].map({True: "yes", False: "no", SEVERAL: "some"})
     cells["AUC"] = rows["auc"].map("{:.3f}".format)
     rates = {"eer": "Equal error rate", "p_miss": "Originals rejected", "p_fa": "Fakes accepted"}
     for rate, heading in rates.items():
-        cells[heading] = [with_interval(row, rate) for _, row in rows.iterrows()]
+        cells[heading] = [with_interval(row, rate) for row in records]
+    cells.loc[rows["constant"], ["AUC", *rates.values()]] = "constant scores"
     return cells
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,10 +13,11 @@ from cdplab.authenticators.interface import authenticator_module
 from cdplab.config.authenticators import AuthenticatorSpec
 from cdplab.evaluation.answers import read_answer
 from cdplab.evaluation.summary import first_point
-from cdplab.images import Floats, Pairs
+from cdplab.evaluation.trials import Source, Trial
+from cdplab.images import Pairs
 from cdplab.report.arena_plots import cost_plots, heat_maps
 from cdplab.report.design_plots import design_plots
-from cdplab.report.network_plots import feature_plot, training_plot
+from cdplab.report.network_plots import Projection, feature_plot, training_plot
 from cdplab.report.papers import paper_report
 from cdplab.report.roles import Roles
 from cdplab.report.sample_pictures import (
@@ -26,14 +28,15 @@ from cdplab.report.sample_pictures import (
     tuple_picture,
 )
 from cdplab.report.score_plots import score_plots
-from cdplab.report.style import Plot
+from cdplab.report.style import Plot, save_all
 from cdplab.report.summary_plots import estimation_plot, trend_plots
 from cdplab.report.theory_plots import theory_plots
 from cdplab.seeds import Seed
 from cdplab.stages.context import Context
+from cdplab.storage.folders import atomic_folder
 from cdplab.storage.image_sets import read_codes, read_image_set
 from cdplab.storage.models import read_model
-from cdplab.storage.scores import read_scores_and_features
+from cdplab.storage.scores import read_features, read_scores
 from cdplab.storage.tables import read_tables
 
 
@@ -94,22 +97,20 @@ def run(
     paper: str | None,
     roles: Roles,
     answers: list[Path],
+    trials: list[Trial],
     samples: list[SampleFiles],
     secret: bool,
     mapper: Mapper | None,
     models: dict[str, Path],
     features: dict[str, dict[str, Path]],
 ) -> None:
-    folder = job.results / "figures"
-    folder.mkdir(exist_ok=True)
-    estimation, metrics, scores = read_tables(job.results, "estimation", "metrics", "scores")
-    controls, defences = metrics.query("threat == 'control'")["attack"], roles.defences(metrics)
-    scores = first_point(scores).query("replicate == 0 and split == 'test'")
-    scores = scores[~scores["attack"].isin(controls)]
+    """`trials` are those of the first point and replicate."""
+    estimation, metrics = read_tables(job.results, "estimation", "metrics")
+    defences = roles.defences(metrics)
+    scores = pd.DataFrame(row for trial in trials for row in _test_scores(trial))
     pictured = [sample for files in samples if (sample := files.read(secret))]
     estimates = first_point(estimation).query("replicate == 0")
-    captions = {}
-    for plot in chain(
+    plots = chain(
         *(design_plots(read_answer(path)) for path in answers),
         heat_maps(first_point(defences)),
         trend_plots(defences),
@@ -121,10 +122,22 @@ def run(
         [] if estimates.empty else [estimation_plot(estimates)],
         score_plots(scores),
         _network_plots(models, features),
-    ):
-        plot.save(folder)
-        captions[plot.name] = plot.caption
+    )
+    with atomic_folder(job.results / "figures") as folder:
+        captions = save_all(plots, folder)
     job.vouch(captions=captions)
+
+
+def _test_scores(trial: Trial) -> Iterator[dict[str, Any]]:
+    """A row for each source of probes but the controls, with its scores at the largest area."""
+    controls = [fakes.attack for fakes in trial.fakes if fakes.threat == "control"]
+    for attack, paths in trial.test_scores.items():
+        if paths and attack not in controls:
+            rows = read_scores(paths, [*Source._fields, "score"])
+            rows = rows[rows["symbols"] == rows["symbols"].max()]
+            for names, own in rows.groupby(["printer", "fake_printer"], sort=False)["score"]:
+                source = {"attack": attack, "printer": names[0], "fake_printer": names[1]}
+                yield trial.labels | source | {"scores": own.to_numpy(copy=True)}
 
 
 def _pictures(samples: list[Sample]) -> Iterator[Plot]:
@@ -143,13 +156,13 @@ def _network_plots(models: dict[str, Path], features: dict[str, dict[str, Path]]
         yield feature_plot(found)
 
 
-def _features(by_attack: dict[str, Path]) -> tuple[pd.DataFrame, Floats] | None:
+def _features(by_attack: dict[str, Path]) -> Projection | None:
     probes, features = [], []
     for attack, path in by_attack.items():
-        rows, values = read_scores_and_features(path)
-        if values is None:
+        if (values := read_features(path)) is None:
             return None
+        rows = read_scores([path], ["fake_printer", "symbols", "score"])
         largest = (rows["symbols"] == rows["symbols"].max()).to_numpy()
         probes.append(rows[largest].assign(attack=attack))
         features.append(values[largest])
-    return pd.concat(probes, ignore_index=True), np.concatenate(features)
+    return Projection.of(pd.concat(probes, ignore_index=True), np.concatenate(features))

@@ -9,9 +9,10 @@ from pathlib import Path
 import pandas as pd
 from pydantic import validate_call
 
-from cdplab.config.code_digest import code_digest
+from cdplab.config.code_digest import PACKAGE_FOLDER, code_digest, digest_files
 from cdplab.config.job_files import CHECKPOINT_FILE
 from cdplab.config.jobs import OUTPUTS, Job, to_json
+from cdplab.errors import CdplabError
 from cdplab.stages import (
     draw_templates,
     estimate_templates,
@@ -45,6 +46,7 @@ class Workbench:
 
     def __post_init__(self) -> None:
         self._stages = {rule: validate_call(module.run) for rule, module in _STAGES.items()}
+        self._code = {path: digest_files([path]) for path in PACKAGE_FOLDER.rglob("*.py")}
 
     def __call__(self, jobs: Sequence[Job]) -> list[pd.DataFrame]:
         try:
@@ -55,8 +57,8 @@ class Workbench:
                     shutil.rmtree((self.folder / OUTPUTS[rule]).parent, ignore_errors=True)
 
     def tidy(self) -> None:
-        """Deletes what only earlier settings needed."""
-        for path in set(self.folder.glob("*/*.*")) - self.used:
+        """Deletes what only earlier settings needed, and what a killed run left half written."""
+        for path in set(filter(Path.is_file, self.folder.rglob("*"))) - self.used:
             path.unlink()
 
     def _make(self, job: Job) -> Path:
@@ -65,6 +67,7 @@ class Workbench:
         output = self.folder / job.output
         self._keep(job)
         if not output.exists():
+            self._check_code(job)
             arguments = json.loads(to_json(job.arguments, lambda each: str(self._make(each))))
             provenance = {"identity": job.identity, "code_digest": code_digest(job.sources)}
             provenance |= {"arguments": arguments, "device": self.device}
@@ -73,6 +76,12 @@ class Workbench:
             self._stages[job.rule](context, **arguments)
             checkpoint.unlink(missing_ok=True)
         return output
+
+    def _check_code(self, job: Job) -> None:
+        """An identity is of the code on disk. After an edit, that isn't the code that runs here."""
+        for path in (PACKAGE_FOLDER / file for file in job.sources if file.endswith(".py")):
+            if self._code.get(path) != digest_files([path]):
+                raise CdplabError("cdplab's code has changed during this run. Start it again.")
 
     def _keep(self, job: Job) -> None:
         """Scores that are there already still keep the models that they came from."""

@@ -8,7 +8,7 @@ import yaml
 from cdplab.evaluation.answers import read_answer
 from cdplab.report.design_words import headline
 from cdplab.stages.context import Context
-from cdplab.storage.atomic import atomic_path
+from cdplab.storage.folders import atomic_folder
 from cdplab.storage.tables import write_table
 
 TABLES = {
@@ -29,12 +29,10 @@ def run(job: Context, answers: list[Path]) -> None:
         ]
         table = pd.DataFrame(rows, columns=None if rows else ["printer", "scanner"])
         write_table(job.results / f"{name}.csv", table)
-    folder = job.results / "recommended"
-    folder.mkdir(exist_ok=True)
-    for answer in found:
-        if answer.experiment:
-            with atomic_path(folder / f"{answer.name}.yaml") as partial:
-                partial.write_text(
+    with atomic_folder(job.results / "recommended") as folder:
+        for answer in found:
+            if answer.experiment:
+                (folder / f"{answer.name}.yaml").write_text(
                     "# The recommended design alone. Another seed confirms it anew.\n"
                     + yaml.safe_dump(answer.experiment, sort_keys=False),
                     encoding="utf-8",

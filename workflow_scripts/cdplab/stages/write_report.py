@@ -16,8 +16,8 @@ from cdplab.report.papers import paper_report
 from cdplab.report.roles import Roles
 from cdplab.report.tables import Table, published_tables, result_tables
 from cdplab.report.theory_plots import theory_findings
+from cdplab.report.words import describe_point
 from cdplab.stages.context import Context
-from cdplab.storage.atomic import atomic_path
 from cdplab.storage.hdf5 import read_arrays
 from cdplab.storage.tables import read_tables
 
@@ -89,8 +89,7 @@ def run(
         [picture for picture in pictures.values() if picture not in placed],
         verdicts,
     )
-    with atomic_path(job.results / "report.html") as partial:
-        partial.write_text(page.render(), encoding="utf-8")
+    page.write(job.results / "report.html")
     job.vouch()
 
 
@@ -113,7 +112,7 @@ def _scope(headline: pd.DataFrame) -> str:
         f"The results below are for {row['originals']} test codes, scored over {row['symbols']} by "
     )
     scope += f"{row['symbols']} symbols."
-    if point := findings.describe_point(headline):
+    if point := describe_point(headline):
         scope += " Trends cover the whole sweep, and so do the tables under Details."
         scope += f" The other rates and curves are for its first point ({point})."
     if (replicates := headline["replicate"].nunique()) > 1:

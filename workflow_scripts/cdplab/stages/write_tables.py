@@ -1,23 +1,23 @@
-"""Gathers estimates and scores into the result tables."""
+"""Gathers estimates and scores into the result tables, holding one attack's scores at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from cdplab.evaluation.intervals import Sample
-from cdplab.evaluation.measures import measure
-from cdplab.evaluation.published import Tables, published_table
-from cdplab.evaluation.rates import threshold_for_miss_rate
+from cdplab.errors import CdplabError
+from cdplab.evaluation.published import published_table
+from cdplab.evaluation.trials import Labels, Samples, Trial, by_source
 from cdplab.scans.binarise import bit_error_rates
-from cdplab.stages.context import Context, Labels
+from cdplab.stages.context import Context
 from cdplab.storage.image_sets import read_image_set
 from cdplab.storage.models import read_model
-from cdplab.storage.scores import read_scores
-from cdplab.storage.tables import write_table
+from cdplab.storage.scores import COLUMNS, read_scores
+from cdplab.storage.tables import table_in_parts, write_table
 
 
 @dataclass(frozen=True)
@@ -28,41 +28,55 @@ class Estimation:
     """The templates, and their estimates."""
 
 
-@dataclass(frozen=True)
-class Fakes:
-    attack: str
-    threat: str
-    seen_on: list[str]
-    scores: list[Path]
-
-
-@dataclass(frozen=True)
-class Trial:
-    """The scores that one detector gave to originals, and to each attack's fakes."""
-
-    labels: Labels
-    miss_rate: float
-    fixed_threshold: float | None
-    validation: list[Path]
-    originals: list[Path]
-    fakes: list[Fakes]
-
-
 def run(
     job: Context, estimations: list[Estimation], trials: list[Trial], paper: str | None
 ) -> None:
-    scores = [_read_trial(trial) for trial in trials]
-    rows = (row for pair in zip(trials, scores, strict=True) for row in _metrics_rows(*pair))
-    tables = {
-        "estimation": _estimation_table(estimations, trials[0].labels),
-        "metrics": pd.DataFrame(rows),
-        "scores": pd.concat(scores, ignore_index=True),
-    }
+    estimation = _estimation_table(estimations, trials[0].labels)
+    # Through one table, so that a swept setting has the same type in every row.
+    labels = pd.DataFrame(trial.labels for trial in trials)
+    columns = [*labels.columns, "split", "attack", *COLUMNS]
+    with table_in_parts(job.results / "scores.csv", columns) as append:
+        metrics = pd.DataFrame(
+            row
+            for trial, own in zip(trials, labels.itertuples(index=False, name=None), strict=True)
+            for row in _metrics_rows(trial, partial(_copy_scores, append, own))
+        )
+        if metrics.empty:
+            raise CdplabError(
+                "No fake of the test split was scored, so no rate can be measured. With real "
+                "data, check that the test codes have fakes and that those register."
+            )
+    write_table(job.results / "estimation.csv", estimation)
+    write_table(job.results / "metrics.csv", metrics)
     if paper:
-        tables["published"] = published_table(paper, Tables(**tables))
-    for name, table in tables.items():
-        write_table(job.results / f"{name}.csv", table)
+        published = published_table(paper, estimation, metrics, trials)
+        write_table(job.results / "published.csv", published)
     job.vouch()
+
+
+def _metrics_rows(
+    trial: Trial, read: Callable[[str, str, list[Path]], Samples]
+) -> Iterator[dict[str, Any]]:
+    validation = read("validation", "original", trial.validation)
+    originals = read("test", "original", trial.originals)
+    for fakes in trial.fakes:
+        forged = read("test", fakes.attack, fakes.scores)
+        yield from trial.metrics(fakes, forged, originals, validation)
+
+
+def _copy_scores(
+    append: Callable[[Sequence[Any], pd.DataFrame], None],
+    labels: Sequence[Any],
+    split: str,
+    attack: str,
+    paths: list[Path],
+) -> Samples:
+    """Reads score files, and adds their rows to scores.csv."""
+    if not paths:
+        return {}
+    scores = read_scores(paths)
+    append([*labels, split, attack], scores)
+    return by_source(scores)
 
 
 def _estimation_table(estimations: list[Estimation], like: Labels) -> pd.DataFrame:
@@ -75,61 +89,24 @@ def _estimation_table(estimations: list[Estimation], like: Labels) -> pd.DataFra
 
 
 def _estimation_row(estimation: Estimation) -> dict[str, Any]:
-    shards = (map(read_image_set, shard) for shard in estimation.shards)
-    rates = np.concatenate(
-        [
-            bit_error_rates(estimates.patterns, templates.of(estimates.codes).patterns)
-            for templates, estimates in shards
-        ]
-    )
+    labels, shards = estimation.labels, (map(read_image_set, each) for each in estimation.shards)
+    by_shard = [
+        bit_error_rates(estimates.patterns, templates.of(estimates.codes).patterns)
+        for templates, estimates in shards
+    ]
+    if not sum(map(len, by_shard)):
+        raise CdplabError(
+            f"attacks.{labels['attack']}: no test code of {labels['printer']} has a scan for the "
+            "attacker. With real data, check that those scans exist and register."
+        )
+    rates = np.concatenate(by_shard)
     samples = read_model(estimation.model).samples if estimation.model else {}
-    return estimation.labels | {
+    return labels | {
         "training_samples": samples.get("training", 0),
         "validation_samples": samples.get("validation", 0),
         "codes": len(rates),
         "ber": rates.mean(),
-        "ber_std": rates.std(ddof=1),
+        "ber_std": rates.std(ddof=1) if len(rates) > 1 else np.nan,
         "ber_best": rates.min(),
         "ber_worst": rates.max(),
     }
-
-
-def _metrics_rows(trial: Trial, scores: pd.DataFrame) -> Iterator[dict[str, Any]]:
-    originals = _samples(scores, "test", "original")
-    validation = _samples(scores, "validation", "original")
-    for fakes in trial.fakes:
-        for (printer, fake_printer, symbols), sample in _samples(
-            scores, "test", fakes.attack
-        ).items():
-            genuine, threshold = originals[printer, "", symbols], trial.fixed_threshold
-            if threshold is None:
-                held_out = validation[printer, "", symbols].scores
-                threshold = threshold_for_miss_rate(held_out, trial.miss_rate)
-            row = {
-                "printer": printer,
-                "attack": fakes.attack,
-                "threat": fakes.threat,
-                "fake_printer": fake_printer,
-                "symbols": symbols,
-                "seen": fake_printer in fakes.seen_on,
-            }
-            constant = np.ptp(np.concatenate([genuine.scores, sample.scores])) == 0
-            yield trial.labels | row | measure(genuine, sample, threshold) | {"constant": constant}
-
-
-def _samples(scores: pd.DataFrame, split: str, attack: str) -> dict[Any, Sample]:
-    chosen = scores[(scores["split"] == split) & (scores["attack"] == attack)]
-    groups = chosen.groupby(["printer", "fake_printer", "symbols"], sort=False)
-    return {key: Sample(rows["score"].to_numpy(), rows["run"].to_numpy()) for key, rows in groups}
-
-
-def _read_trial(trial: Trial) -> pd.DataFrame:
-    """Its rows of scores.csv."""
-    parts = [("validation", "original", trial.validation), ("test", "original", trial.originals)]
-    parts += [("test", fakes.attack, fakes.scores) for fakes in trial.fakes]
-    frames = []
-    for split, attack, paths in parts:
-        if paths:
-            scores, labels = read_scores(paths), trial.labels | {"split": split, "attack": attack}
-            frames.append(scores.assign(**labels)[[*labels, *scores.columns]])
-    return pd.concat(frames, ignore_index=True)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-import jinja2
 import pandas as pd
 
 from cdplab.calibration.own_prints import figures
@@ -12,11 +11,11 @@ from cdplab.calibration.own_prints.classifier import PATCH_SYMBOLS
 from cdplab.calibration.own_prints.fit import Calibration
 from cdplab.calibration.own_prints.folder import Material
 from cdplab.calibration.own_prints.outputs import FIGURE_FOLDER
-from cdplab.report.findings import percent
+from cdplab.report.base import write_page
 from cdplab.report.page import Picture
 from cdplab.report.style import Plot
 from cdplab.report.tables import Table
-from cdplab.storage.atomic import atomic_path
+from cdplab.report.words import percent
 
 POOR_MISFIT = 3.0
 
@@ -30,8 +29,9 @@ def write_report(path: Path, material: Material, calibration: Calibration, check
         plot.save(folder)
         return Picture(folder / f"{plot.name}.png", plot.caption)
 
-    source = Path(__file__).with_suffix(".html").read_text(encoding="utf-8")
-    page = jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined).render(
+    write_page(
+        path,
+        __file__,
         material=material,
         calibration=calibration,
         findings=findings(checks),
@@ -45,8 +45,6 @@ def write_report(path: Path, material: Material, calibration: Calibration, check
         alternatives=_alternatives(calibration),
         counts=checks.predictions["codes"].value_counts(),
     )
-    with atomic_path(path) as partial:
-        partial.write_text(page, encoding="utf-8")
 
 
 def findings(checks: Checks) -> list[str]:

@@ -81,7 +81,7 @@ def trial(planner: Planner, detector: Detector, labels: dict[str, Label]) -> dic
 
 
 def illustrations(planner: Planner) -> dict[str, Any]:
-    """What the figures show beyond the tables: sample images, training curves and features."""
+    """What the figures show beyond the tables: scores, images, training curves and features."""
     originals, fakes = planner.originals, planner.fakes
     spec, equipment, shard = originals.spec, originals.equipment, originals.shards("test")[0]
     scanner, detectors = equipment.scanners[0], list(planner.detectors())
@@ -113,6 +113,7 @@ def illustrations(planner: Planner) -> dict[str, Any]:
     mappers = [d for d in detectors if spec.authenticators[d.authenticator].draws_map]
     mapper = next((d for d in mappers if not spec.data), None)
     return {
+        "trials": [trial(planner, detector, {}) for detector in detectors],
         "samples": [s for s in samples if s["original"] and all(s["fakes"].values())],
         "secret": spec.data is not None,
         "mapper": mapper
@@ -144,7 +145,15 @@ def roles(planners: list[Planner]) -> dict[str, Any]:
         for name, attack in spec.attacks.items()
         if isinstance(attack, DetectorAwareSpec)
     }
+    fakes = {
+        (attack, source.printer.name, source.reprinter.name): None
+        for planner in planners
+        for attack in planner.originals.equipment.reprinters
+        for source in planner.fakes.sources(attack, planner.originals.equipment.printers)
+    }
     return {
+        "fakes": list(fakes),
+        "ink_density": specs[0].templates.ink_density,
         "ignoring_template": [name for name, each in methods.items() if not each.reads_template],
         "knowing_the_print": [name for name, each in methods.items() if each.knows_the_print],
         "adaptive": list(adaptive),

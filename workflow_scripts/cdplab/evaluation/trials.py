@@ -1,0 +1,105 @@
+"""One detector against every attack: its score files, and its rows of metrics.csv."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from cdplab.errors import CdplabError
+from cdplab.evaluation.intervals import Sample
+from cdplab.evaluation.measures import measure
+from cdplab.evaluation.rates import threshold_for_miss_rate
+
+Labels = dict[str, str | bool | int | float]
+
+
+class Source(NamedTuple):
+    """Whose codes some probes are, where they were reprinted if at all, and the area scored."""
+
+    printer: str
+    fake_printer: str
+    symbols: int
+
+
+Samples = dict[Source, Sample]
+
+
+@dataclass(frozen=True)
+class Fakes:
+    attack: str
+    threat: str
+    seen_on: list[str]
+    scores: list[Path]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The scores that one detector gave to originals, and to each attack's fakes."""
+
+    labels: Labels
+    miss_rate: float
+    fixed_threshold: float | None
+    validation: list[Path]
+    originals: list[Path]
+    fakes: list[Fakes]
+
+    @property
+    def test_scores(self) -> dict[str, list[Path]]:
+        """By attack, the originals first."""
+        return {"original": self.originals} | {fakes.attack: fakes.scores for fakes in self.fakes}
+
+    def metrics(
+        self, fakes: Fakes, forged: Samples, originals: Samples, validation: Samples
+    ) -> Iterator[dict[str, Any]]:
+        for source, sample in forged.items():
+            genuine, threshold = self._originals(originals, source, "test"), self.fixed_threshold
+            if threshold is None:
+                threshold = self._threshold(validation, source)
+            row = {
+                "printer": source.printer,
+                "attack": fakes.attack,
+                "threat": fakes.threat,
+                "fake_printer": source.fake_printer,
+                "symbols": source.symbols,
+                "seen": source.fake_printer in fakes.seen_on,
+            }
+            measured = measure(genuine, sample, threshold)
+            yield self.labels | row | measured | {"constant": are_constant(genuine, sample)}
+
+    def _threshold(self, validation: Samples, source: Source) -> float:
+        held_out = self._originals(validation, source, "validation").scores
+        try:
+            return threshold_for_miss_rate(held_out, self.miss_rate)
+        except CdplabError as error:
+            raise CdplabError(
+                f"The validation split of {source.printer} with {self.labels['scanner']}: {error} "
+                "Raise miss_rate or splits.validation."
+            ) from None
+
+    def _originals(self, samples: Samples, source: Source, split: str) -> Sample:
+        if (found := samples.get(source._replace(fake_printer=""))) is None:
+            raise CdplabError(
+                f"No original of {source.printer} in the {split} split was scored by "
+                f"{self.labels['authenticator']} with {self.labels['scanner']}, so its rates "
+                "can't be measured. With real data, check that those scans exist and register."
+            )
+        return found
+
+
+def by_source(scores: pd.DataFrame) -> Samples:
+    """Of the rows of score files, in the order in which sources first appear."""
+    values = scores["score"].to_numpy()
+    # Numbers sort faster than names.
+    runs = pd.factorize(scores["run"], sort=True)[0]
+    groups: dict[Any, Any] = scores.groupby(list(Source._fields), sort=False).indices
+    return {
+        Source(printer, fake_printer, int(symbols)): Sample(values[rows], runs[rows])
+        for (printer, fake_printer, symbols), rows in sorted(groups.items(), key=lambda g: g[1][0])
+    }
+
+
+def are_constant(originals: Sample, fakes: Sample) -> bool:
+    return bool(np.ptp(np.concatenate([originals.scores, fakes.scores])) == 0)

@@ -1,0 +1,31 @@
+"""Rates and rows of the tables, as the report words them."""
+
+import math
+from typing import Any
+
+import pandas as pd
+
+from cdplab.evaluation.summary import swept_columns
+
+
+def percent(rate: float) -> str:
+    return "not measured" if math.isnan(rate) else f"{100 * rate:.1f}%"
+
+
+def with_interval(row: Any, rate: str) -> str:
+    low, high = (f"{100 * row[f'{rate}_{end}']:.1f}" for end in ("low", "high"))
+    return f"{percent(row[rate])} ({low} to {high})"
+
+
+def attack_of(row: Any) -> str:
+    return f"{row['tied']} attacks alike" if row.get("tied", 1) > 1 else str(row["attack"])
+
+
+def fakes_of(row: Any) -> str:
+    if row.get("tied", 1) > 1:
+        return f"the fakes of {attack_of(row)}"
+    return f"{row['attack']} fakes of {row['printer']} codes reprinted on {row['fake_printer']}"
+
+
+def describe_point(table: pd.DataFrame) -> str:
+    return ", ".join(f"{key} = {table[key].iloc[0]}" for key in swept_columns(table))
