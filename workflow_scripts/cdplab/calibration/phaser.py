@@ -1,6 +1,7 @@
 """The Xerox Phaser 6500 with the Epson V850 at 9600 ppi, as Yadav et al. (2019) measured them."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from cdplab.attacks import lda
 from cdplab.calibration.problem import Figures, Problem, Target, Unknown, Values, settings_of
@@ -9,34 +10,48 @@ from cdplab.calibration.stand_in import StandIn
 from cdplab.calibration.statistics import spread_at_size
 from cdplab.config.attacks import LdaSpec
 from cdplab.config.devices import PrinterSpec, ScannerSpec
+from cdplab.evaluation import yadav2019
 from cdplab.images import Pairs, Patterns, Scans
 from cdplab.runtime import Runtime
 from cdplab.scans.binarise import binarise
 from cdplab.seeds import Seed
+from cdplab.storage.tables import read_table
 
 PUBLISHED_SYMBOLS = 100
 LDA_TRAINING_SYMBOLS = 5 * PUBLISHED_SYMBOLS**2
 VERIFIER_LEVELS = {"127": 127, "Otsu": None}
 
-# Mean and standard deviation of BER in %, from Tables 1, 3 and 4. The paper's other rows are left
-# out on purpose: they test the fit.
-ESTIMATES = {
-    "original at 127": (34.65, 1.36),
-    "original at Otsu": (26.51, 1.01),
-    "LDA F1": (17.14, 0.92),
-    "LDA F3": (14.70, 0.82),
-    "network": (8.75, 0.67),
-}
-REPRINTS = {
-    "threshold fake at 127": (43.92, 1.09),
-    "threshold fake at Otsu": (35.14, 0.91),
-    "LDA F1 fake at 127": (40.18, 1.21),
-    "LDA F1 fake at Otsu": (35.32, 0.75),
-    "LDA F3 fake at 127": (39.69, 1.05),
-    "LDA F3 fake at Otsu": (34.41, 0.67),
-    "network fake at 127": (37.10, 1.11),
-    "network fake at Otsu": (29.29, 0.81),
-}
+
+def _published(rows: dict[str, tuple[str, str]]) -> dict[str, tuple[float, float]]:
+    """The mean and standard deviation of BER in %, for each attack and the verifier, if any."""
+    table = read_table(Path(yadav2019.__file__).with_suffix(".csv")).query("fitted")
+    figures = table.fillna({"authenticator": ""}).set_index(["attack", "authenticator", "metric"])
+    percent = (100 * figures["published"]).round(2).to_dict()
+    return {name: (percent[*row, "ber"], percent[*row, "ber_std"]) for name, row in rows.items()}
+
+
+# From Tables 1, 3 and 4. The paper's other rows are left out on purpose: they test the fit.
+ESTIMATES = _published(
+    {
+        "original at 127": ("original", "ber_127"),
+        "original at Otsu": ("original", "ber_otsu"),
+        "LDA F1": ("lda_f1", ""),
+        "LDA F3": ("lda_f3", ""),
+        "network": ("sae", ""),
+    }
+)
+REPRINTS = _published(
+    {
+        "threshold fake at 127": ("threshold_127", "ber_127"),
+        "threshold fake at Otsu": ("otsu", "ber_otsu"),
+        "LDA F1 fake at 127": ("lda_f1", "ber_127"),
+        "LDA F1 fake at Otsu": ("lda_f1", "ber_otsu"),
+        "LDA F3 fake at 127": ("lda_f3", "ber_127"),
+        "LDA F3 fake at Otsu": ("lda_f3", "ber_otsu"),
+        "network fake at 127": ("sae", "ber_127"),
+        "network fake at Otsu": ("sae", "ber_otsu"),
+    }
+)
 # Reprints pass through the channel twice, and are held more loosely.
 TARGETS = (
     *(Target(f"BER, {name}", ber / 100, 0.005) for name, (ber, _) in ESTIMATES.items()),

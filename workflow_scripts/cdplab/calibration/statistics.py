@@ -6,23 +6,21 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri
 
+from cdplab.authenticators.correlation import pearson
 from cdplab.calibration.problem import Figures
-from cdplab.images import Floats, Pairs, Patterns, Scans, enlarge, grey
+from cdplab.images import Floats, Pairs, Patterns, Scans, grey
 from cdplab.scans.binarise import binarise
 
 AUTOCORRELATION_LAGS_PX = (1, 2, 3, 4, 6)
 
 
 def correlations(first: NDArray[Any], second: NDArray[Any]) -> Floats:
-    """Pearson's correlation between each pair of images."""
-    a, b = (images.reshape(len(images), -1).astype(np.float32) for images in (first, second))
-    a, b = (values - values.mean(axis=1, keepdims=True) for values in (a, b))
-    norms = np.linalg.norm(a, axis=1) * np.linalg.norm(b, axis=1)
-    return ((a * b).sum(axis=1) / np.maximum(norms, 1e-9)).astype(np.float64)
+    """Pearson's correlation between each pair of images. The second may be finer."""
+    return pearson(first.astype(np.float32), second.astype(np.float32)).astype(np.float64)
 
 
 def template_correlations(pairs: Pairs) -> Floats:
-    return correlations(~enlarge(pairs.templates, pairs.scans.px_per_symbol), pairs.scans.pixels)
+    return correlations(~pairs.templates, pairs.scans.pixels)
 
 
 def otsu_flips(pairs: Pairs) -> Patterns:
