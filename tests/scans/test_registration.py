@@ -3,13 +3,17 @@
 import cv2
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from captures import QUIET_SYMBOLS, photograph, printed, random_template
+from captures import QUIET_SYMBOLS, Geometry, photograph, printed, random_template
 from cdplab.channel.simulate import print_and_scan
 from cdplab.config.preset_files import load_printer, load_scanner
 from cdplab.errors import CdplabError
 from cdplab.images import Scans, enlarge
-from cdplab.scans.registration.placement import Placement
+from cdplab.scans.registration import sampling
+from cdplab.scans.registration.normal_equations import HOMOGRAPHY_TERMS, normal_equations
+from cdplab.scans.registration.placement import Placement, bumps, centres
 from cdplab.scans.registration.sampling import resample
 from cdplab.scans.registration.single import RegistrationError, register
 from cdplab.seeds import Seed
@@ -215,3 +219,70 @@ def test_a_mistake_is_not_blamed_on_the_capture(template, image, px_per_symbol, 
     with pytest.raises(CdplabError, match=message) as failure:
         register(template, image, px_per_symbol)
     assert not isinstance(failure.value, RegistrationError)
+
+
+@st.composite
+def scenes(draw):
+    """A template, and its image at any turn, mirroring, scale, shift, tone and bit depth."""
+    shape = draw(st.integers(28, 48)), draw(st.integers(28, 48))
+    template = random_template(shape, draw(st.integers(0, 999)), draw(st.floats(0.35, 0.65)))
+    angle, scale = draw(st.floats(0, 2 * np.pi)), draw(st.floats(1.5, 5))
+    side = round(1.9 * max(shape) * scale)
+    centre = side / 2 + scale * np.array([draw(st.floats(-5, 5)) for _ in "xy"])
+    cos, sin, mirror = np.cos(angle), np.sin(angle), draw(st.sampled_from([1, -1]))
+    linear = np.array([[mirror * cos, mirror * sin], [-sin, cos]]) / scale
+    shift = np.divide(shape[::-1], 2) - linear @ centre
+    geometry = Geometry(np.vstack([np.column_stack([linear, shift]), [0, 0, 1]]))
+    paper = cv2.GaussianBlur(clean(template, 4) / np.float32(255), (0, 0), 1.2)
+    grey = geometry.render(paper, 4, (side, side), QUIET_SYMBOLS).clip(0, 1)
+    toned = draw(st.floats(0, 0.2)) + draw(st.floats(0.3, 0.8)) * grey ** draw(st.floats(0.5, 2))
+    depth = draw(st.sampled_from([np.uint8, np.uint16]))
+    return template, np.rint(toned * np.iinfo(depth).max).astype(depth), geometry
+
+
+@settings(max_examples=25, derandomize=True, deadline=None)
+@given(scenes())
+def test_any_pose_and_tone_is_recovered(scene):
+    template, image, geometry = scene
+    found = register(template, image)
+    assert geometry.errors(found.placement).max() < 0.15
+    assert found.pixels.dtype == image.dtype
+
+
+@settings(max_examples=5, derandomize=True, deadline=None)
+@given(scenes(), st.integers(1000, 1999))
+def test_another_template_is_refused_in_any_pose_and_tone(scene, seed):
+    template, image, _ = scene
+    with pytest.raises(RegistrationError):
+        register(random_template(template.shape, seed), image)
+
+
+@pytest.mark.parametrize("count", [0, 4, 13])
+def test_the_normal_equations_are_those_of_the_full_design_matrix(count):
+    shape, grid = (20, 30), (40, 60)
+    *slopes, target = np.random.default_rng(0).normal(size=(3, *grid))
+    y, x = ((centres(n) - 0.5) * side / 30 for n, side in zip(grid, shape, strict=True))
+    columns = np.zeros((8, *grid))
+    for parameter, axis, y_power, x_power in HOMOGRAPHY_TERMS:
+        columns[parameter] += slopes[axis] * np.outer(y**y_power, x**x_power)
+    warps = np.einsum("ayx,yi,xj->aijyx", slopes, bumps(40, count), bumps(60, count))
+    design = np.vstack([columns.reshape(8, -1), warps.reshape(-1, target.size)])
+    weights = np.array([slopes[0] ** 2, slopes[0] * slopes[1], slopes[1] ** 2])
+    matrix, vector = normal_equations(shape, weights, slopes * target, count)
+    np.testing.assert_allclose(matrix, design @ design.T, atol=1e-9)
+    np.testing.assert_allclose(vector, design @ target.ravel(), atol=1e-9)
+
+
+def test_resampling_in_tiles_leaves_no_seams(monkeypatch):
+    template, scans = printed(64, 0)
+    image, _ = photograph(template, scans, 0)
+    whole = register(template, image, 3)
+    monkeypatch.setattr(sampling, "TILE_PX", 50)
+    np.testing.assert_allclose(resample(image, whole.placement, 3), 1.0 * whole.pixels, atol=1)
+
+
+def test_a_code_longer_than_opencv_can_remap_is_resampled():
+    levels = np.random.default_rng(0).integers(50, 200, 1024, np.uint8)
+    image = np.tile(levels.repeat(33), (33, 1))
+    read = resample(image, Placement((1, 1024), np.diag([33, 33, 1.0])), 5)
+    np.testing.assert_allclose(read[2, 2::5], 1.0 * levels, atol=4)

@@ -1,6 +1,7 @@
 """Where each point of a template lies in an image."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -8,6 +9,10 @@ import numpy as np
 from cdplab.images import Floats
 
 BUMP_WIDTH = 0.8  # in spacings: wide enough that neighbouring bumps blend without ripple
+
+Part = tuple[slice, slice]
+"""Some rows and columns of a grid."""
+WHOLE: Part = (slice(None), slice(None))
 
 
 @dataclass(frozen=True)
@@ -32,11 +37,11 @@ class Placement:
         homography = cv2.getPerspectiveTransform(source, corners.astype(np.float32))
         return cls(shape, np.asarray(homography, np.float64))
 
-    @property
+    @cached_property
     def corners(self) -> Floats:
         return self.project(rectangle(self.shape))
 
-    @property
+    @cached_property
     def px_per_symbol(self) -> Floats:
         """The mean scale along the template's x axis and along its y axis."""
         sides = np.linalg.norm(self.corners - np.roll(self.corners, -1, axis=0), axis=1)
@@ -54,19 +59,25 @@ class Placement:
     def shifted(self, symbols: Floats) -> "Placement":
         return self.after(np.array([[1, 0, symbols[0]], [0, 1, symbols[1]], [0, 0, 1.0]]))
 
-    def displacement(self, grid: tuple[int, int]) -> Floats:
+    def displacement(self, grid: tuple[int, int], part: Part = WHOLE) -> Floats:
         """The warp at the centres of a grid of cells that covers the code: (2, *grid)."""
-        down, across = (bumps(n, self.warp.shape[1]).astype(np.float32) for n in grid)
+        down, across = (
+            bumps(n, self.warp.shape[1])[span].astype(np.float32)
+            for n, span in zip(grid, part, strict=True)
+        )
         return down @ self.warp.astype(np.float32) @ across.T
 
-    def positions(self, grid: tuple[int, int], origin: Floats | None = None) -> Floats:
+    def positions(
+        self, grid: tuple[int, int], origin: Floats | None = None, part: Part = WHOLE
+    ) -> Floats:
         """The x and y of those centres in the image, from `origin`: (2, *grid)."""
         y, x = (
-            (centres(n) * side).astype(np.float32) for n, side in zip(grid, self.shape, strict=True)
+            (centres(n)[span] * side).astype(np.float32)
+            for n, side, span in zip(grid, self.shape, part, strict=True)
         )
         x, y = x[None, :], y[:, None]
         if self.warp.size:
-            along_x, along_y = self.displacement(grid)
+            along_x, along_y = self.displacement(grid, part)
             x, y = x + along_x, y + along_y
         homography = self.homography.copy()
         if origin is not None:  # before the rounding to single precision

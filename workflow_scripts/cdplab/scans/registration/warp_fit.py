@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cdplab.images import Floats
+from cdplab.scans.registration.normal_equations import HOMOGRAPHY_TERMS, normal_equations
 from cdplab.scans.registration.placement import Placement, bumps, centres, rectangle
 
 WARP_SDS_SYMBOLS = np.geomspace(0.005, 4, 30)
@@ -18,12 +19,6 @@ WARP_COST_NATS = 2.0
 # Fine warps need more evidence. A printer's jitter looks like one, but it belongs to the print and
 # must not be straightened.
 BUMP_COST_NATS = 0.25
-
-# A small homography moves (x, y) by quadratics. Entries: parameter, axis, power of y, power of x.
-_HOMOGRAPHY_TERMS = (
-    *[(0, 0, 0, 1), (1, 0, 1, 0), (2, 0, 0, 0), (3, 1, 0, 1), (4, 1, 1, 0), (5, 1, 0, 0)],
-    *[(6, 0, 0, 2), (6, 1, 1, 1), (7, 0, 1, 1), (7, 1, 2, 0)],
-)
 
 
 @dataclass(frozen=True)
@@ -43,14 +38,15 @@ def step(
     grid = (residual.shape[0], residual.shape[1])
     # The warp is solved for whole, not as a change, since its prior is about the whole.
     target = (slopes * placement.displacement(grid)).sum(axis=0) - residual
-    weights = np.stack([slopes[0] * slopes[0], slopes[0] * slopes[1], slopes[1] * slopes[1]])
-    pulls = slopes * target
+    x, y = slopes
+    weights = np.stack([x * x, x * y, y * y], dtype=np.float64)
+    pulls = (slopes * target).astype(np.float64)
     solutions = [_solve(placement, weights, pulls, count) for count in bump_counts]
     return max(solutions, key=lambda solution: solution.gain_nats).placement
 
 
 def _solve(placement: Placement, weights: Floats, pulls: Floats, count: int) -> _Solution:
-    matrix, vector = _normal_equations(placement.shape, weights, pulls, count)
+    matrix, vector = normal_equations(placement.shape, weights, pulls, count)
     covariance = np.linalg.inv(matrix[:8, :8] + 1e-6 * np.eye(8))
     change, coupling = covariance @ vector[:8], matrix[8:, :8] @ covariance
     if count:
@@ -111,7 +107,7 @@ def _levers(shape: tuple[int, int], points: Floats) -> Floats:
     """(2, points, 8): how far each parameter moves each point, along x and y."""
     x, y = (points - _from_unit(shape)[:2, 2]).T / max(shape)
     levers = np.zeros((2, len(points), 8))
-    for parameter, axis, y_power, x_power in _HOMOGRAPHY_TERMS:
+    for parameter, axis, y_power, x_power in HOMOGRAPHY_TERMS:
         levers[axis, :, parameter] = y**y_power * x**x_power
     return levers
 
@@ -124,29 +120,3 @@ def _matrix(shape: tuple[int, int], change: Floats) -> Floats:
 
 def _from_unit(shape: tuple[int, int]) -> Floats:
     return np.array([[max(shape), 0, shape[1] / 2], [0, max(shape), shape[0] / 2], [0, 0, 1]])
-
-
-def _normal_equations(
-    shape: tuple[int, int], weights: Floats, pulls: Floats, count: int
-) -> tuple[Floats, Floats]:
-    """For 8 homography parameters and then the bumps. Every basis function is separable."""
-    size = 3 + count
-    down, across = (
-        np.column_stack(
-            [np.vander((centres(n) - 0.5) * side / max(shape), 3, True), bumps(n, count)]
-        )
-        for n, side in zip(weights.shape[1:], shape, strict=True)
-    )
-    down_pairs, across_pairs = (
-        (basis[:, :, None] * basis[:, None, :]).reshape(len(basis), -1) for basis in (down, across)
-    )
-    products = (down_pairs.T @ weights @ across_pairs).reshape(3, size, size, size, size)
-    xx, xy, yy = products.transpose(0, 1, 3, 2, 4).reshape(3, size**2, size**2)
-    matrix, vector = np.block([[xx, xy], [xy, yy]]), (down.T @ pulls @ across).ravel()
-
-    index = np.arange(2 * size**2).reshape(2, size, size)
-    unknowns = np.zeros((index.size, 8 + 2 * count**2))
-    for parameter, *term in _HOMOGRAPHY_TERMS:
-        unknowns[index[tuple(term)], parameter] = 1
-    unknowns[index[:, 3:, 3:].ravel(), np.arange(8, unknowns.shape[1])] = 1
-    return unknowns.T @ matrix @ unknowns, unknowns.T @ vector
