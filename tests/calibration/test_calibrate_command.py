@@ -2,13 +2,17 @@
 
 import shutil
 
+import numpy as np
 import pytest
 import yaml
 from PIL import Image
 from typer.testing import CliRunner
 
 from brief_calibration import brief_calibration
+from cdplab.calibration.own_prints.fit import fit_channel
 from cdplab.calibration.own_prints.folder import read_folder
+from cdplab.calibration.own_prints.outputs import replacing_calibration
+from cdplab.calibration.own_prints.statistics import Gauge
 from cdplab.channel.simulate import print_and_scan
 from cdplab.cli.main import app
 from cdplab.config.preset_files import PRESET_FOLDER, load_printer, load_scanner, load_uncertainty
@@ -43,7 +47,7 @@ def _briefly():
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("prints") / "my <b>prints"
+    folder = tmp_path_factory.mktemp("prints") / "my <b>prints \udcff"
     cdplab(
         "sheet", "-o", folder, "--dpi", 300, "--symbols", 32, "--dots-per-symbol", 2, "--count", 5
     )
@@ -111,6 +115,31 @@ def test_earlier_presets_are_kept(folder, output):
     before = (output / "printer.yaml").read_bytes()
     assert "--force" in cdplab("calibrate", folder, "-o", output, exit_code=2)
     assert (output / "printer.yaml").read_bytes() == before
+
+
+def test_a_failure_while_writing_keeps_the_earlier_calibration(tmp_path):
+    def fill_the_disk():
+        with replacing_calibration(tmp_path) as draft:
+            (draft / "printer.yaml").write_text("new")
+            raise OSError("No space left on device")
+
+    (tmp_path / "printer.yaml").write_text("old")
+    with pytest.raises(OSError, match="No space"):
+        fill_the_disk()
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_blank_middle_gives_no_presets(folder):
+    pairs = read_folder(folder).pairs
+    pairs.scans.pixels[:, 18:-18, 18:-18] = 200
+    with pytest.raises(CdplabError, match="is blank"):
+        fit_channel(pairs, 300, Seed(0))
+
+
+def test_a_fit_that_diverges_gives_no_presets(folder, monkeypatch):
+    monkeypatch.setattr(Gauge, "_edges", lambda _, image: [np.nan * image])
+    with pytest.raises(CdplabError, match="diverged"):
+        fit_channel(read_folder(folder).pairs, 300, Seed(0))
 
 
 def test_figures_of_the_users_own_are_kept(folder, tmp_path):

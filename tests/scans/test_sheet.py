@@ -131,6 +131,13 @@ def test_an_interrupted_sheet_leaves_no_files(tmp_path, monkeypatch):
     assert contents(tmp_path) == {}
 
 
+def test_nothing_can_be_printed_before_it_can_be_registered(tmp_path, monkeypatch):
+    order = []
+    monkeypatch.setattr(writing, "write_file", lambda path, *_, **__: order.append(path.suffix))
+    writing.write_sheet(SheetSpec(paper="60x60", count=2), tmp_path)
+    assert order == [".png", ".png", ".json", ".tif", ".pdf"]
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

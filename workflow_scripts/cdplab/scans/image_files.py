@@ -1,6 +1,8 @@
 """Reading scans and templates from image files, and writing scans to them."""
 
+import io
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -88,9 +90,21 @@ def check_scan_path(path: Path) -> None:
 
 
 def write_scan(path: Path, pixels: Pixels, *, secret: bool = False) -> None:
-    """Only its owner can ever have read a `secret` one."""
     check_scan_path(path)
+    kind = "PNG" if path.suffix.lower() == ".png" else "TIFF"
+    write_file(path, encoded(Image.fromarray(pixels), kind), secret=secret)
+
+
+def encoded(image: Image.Image, kind: str, **options: Any) -> bytes:
+    """Given a file, Pillow can take the short write of a full disk for a whole one."""
+    buffer = io.BytesIO()
+    image.save(buffer, kind, **options)
+    return buffer.getvalue()
+
+
+def write_file(path: Path, content: bytes, *, secret: bool = False) -> None:
+    """Whole or not at all. Only its owner can ever have read a `secret` one."""
     with atomic_path(path) as partial:
         if secret:
             partial.touch(OWNER_ONLY, exist_ok=False)
-        Image.fromarray(pixels).save(partial)
+        partial.write_bytes(content)

@@ -11,6 +11,7 @@ from cdplab.calibration.own_prints.outputs import (
     PRINTER_FILE,
     REPORT_FILE,
     SCANNER_FILE,
+    replacing_calibration,
 )
 from cdplab.calibration.own_prints.report import write_report
 from cdplab.calibration.own_prints.simulator import (
@@ -62,6 +63,11 @@ def calibrate(material: Material, seed: Seed, rough: bool = False) -> Outcome:
 
 def write_outcome(folder: Path, material: Material, outcome: Outcome) -> list[str]:
     """Returns the names of the presets and of the report."""
+    with replacing_calibration(folder) as draft:
+        return _write(draft, material, outcome)
+
+
+def _write(folder: Path, material: Material, outcome: Outcome) -> list[str]:
     calibration = outcome.calibration
     written = calibration.printer.model_dump()
     uncertainty = Uncertainty(
@@ -81,8 +87,6 @@ def write_outcome(folder: Path, material: Material, outcome: Outcome) -> list[st
         write_preset(
             folder / FINE_SCANNER_FILE, fine, HEADER, calibration.assumed_of_high_resolution
         )
-    else:  # one that is there belongs to the printer that was just replaced
-        (folder / FINE_SCANNER_FILE).unlink(missing_ok=True)
     write_report(folder / REPORT_FILE, material, calibration, outcome.checks)
     return [PRINTER_FILE, SCANNER_FILE, *[FINE_SCANNER_FILE] * bool(fine), REPORT_FILE]
 

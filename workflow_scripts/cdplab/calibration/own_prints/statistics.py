@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 from scipy.special import expit
 
+from cdplab.errors import CdplabError
 from cdplab.images import Floats, Pairs, cell_means, enlarge, grey
 from cdplab.scans.binarise import otsu_level
 
@@ -54,6 +55,8 @@ class Gauge:
         self._inked = self._inner(real.templates, 1)
 
         levels = grey(scans.pixels)
+        if levels.min() == levels.max():
+            raise CdplabError("The middle of the scans is blank, and calibration is fitted there.")
         self._mean, self._sd = float(levels.mean()), float(levels.std())
         self._darkest, self._lightest = self._standard(np.quantile(levels, [0.005, 0.995])).tolist()
         otsu = np.array([otsu_level(pixels) for pixels in scans.pixels], scans.pixels.dtype)

@@ -14,6 +14,7 @@ from cdplab.calibration.problem import Values, settings_of
 from cdplab.channel.noise import Noise
 from cdplab.channel.printer import MARGIN_DOTS, Paper, print_dots
 from cdplab.channel.scanner import scan_paper
+from cdplab.errors import CdplabError
 from cdplab.images import Floats, Pairs, Patterns, Scans, enlarge, grey
 from cdplab.seeds import Seed
 
@@ -146,7 +147,13 @@ class Study:
 
     def _measure(self, view: str, scans: Mapping[str, Floats]) -> Measured:
         earlier = scans[SCANNER][self.prints[view]] if view == REPEATS else None
-        return self.gauges[view].measure(scans[view], earlier)
+        measured = self.gauges[view].measure(scans[view], earlier)
+        if not np.isfinite(measured.by_print()).all():
+            raise CdplabError(
+                "The fit diverged: its statistics aren't numbers. Check --printer-dpi and "
+                "--dots-per-symbol, or try another --seed."
+            )
+        return measured
 
     def _print(self, values: Values, quirks: Floats, twin: int) -> Tensor:
         printer = self.unknowns.printer(values)

@@ -1,20 +1,16 @@
 """Drawing fresh codes, and writing a sheet's files."""
 
-import io
-import os
 import secrets
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from cdplab.errors import CdplabError
 from cdplab.images import Patterns
-from cdplab.scans.image_files import OWNER_ONLY
+from cdplab.scans.image_files import encoded, write_file
 from cdplab.scans.sheets import pdf
 from cdplab.scans.sheets.drawing import draw_page
 from cdplab.scans.sheets.layout import SheetSpec, lay_out
@@ -37,32 +33,28 @@ def write_sheet(spec: SheetSpec, folder: Path) -> Sheet:
         raise CdplabError(f"{folder} is a file. A sheet is written into a folder.")
     (folder / TEMPLATE_FOLDER).mkdir(0o700, parents=True, exist_ok=True)
     with _new_files() as create:
-        images = []
+        images, printable = [], {}
         for page in range(1, sheet.pages + 1):
             templates = {}
             for code in sheet.on_page(page):
                 templates[code.id] = ink = secret_template(sheet.symbols, sheet.ink_density)
                 levels = Image.fromarray(np.where(ink, 0, 255).astype(np.uint8))
-                create(template_path(folder, code), _encoded(levels, "PNG"))
+                create(template_path(folder, code), encoded(levels, "PNG"))
             image, dpi = draw_page(sheet, page, templates), (sheet.printer_dpi,) * 2
-            tiff = _encoded(image, "TIFF", compression="group4", dpi=dpi)
-            create(tiff_path(folder, sheet, page), tiff)
+            tiff = encoded(image, "TIFF", compression="group4", dpi=dpi)
+            printable[tiff_path(folder, sheet, page)] = tiff
             images.append(pdf.image_object(image))
         size = sheet.page_width_dots, sheet.page_height_dots
-        create(folder / f"{sheet.name}.pdf", pdf.document(images, size, sheet.printer_dpi))
-        # Last, so that a sheet with a manifest is whole.
+        printable[folder / f"{sheet.name}.pdf"] = pdf.document(images, size, sheet.printer_dpi)
+        # In this order, whatever a killed command leaves to be printed can be registered too.
         create(folder / f"{sheet.name}.json", sheet.model_dump_json(indent=1).encode() + b"\n")
+        for path, content in printable.items():
+            create(path, content)
     return sheet
 
 
 def tiff_path(folder: Path, sheet: Sheet, page: int) -> Path:
     return folder / f"{sheet.name}{f'-page{page}' if sheet.pages > 1 else ''}.tif"
-
-
-def _encoded(image: Image.Image, kind: str, **options: Any) -> bytes:
-    buffer = io.BytesIO()
-    image.save(buffer, kind, **options)
-    return buffer.getvalue()
 
 
 @contextmanager
@@ -71,16 +63,14 @@ def _new_files() -> Iterator[Callable[[Path, bytes], None]]:
     made: list[Path] = []
 
     def create(path: Path, content: bytes) -> None:
-        try:
-            with open(path, "xb", opener=partial(os.open, mode=OWNER_ONLY)) as file:
-                made.append(path)
-                file.write(content)
-        except FileExistsError:
-            raise CdplabError(f"{path} exists already, and is never overwritten.") from None
+        if path.exists():
+            raise CdplabError(f"{path} exists already, and is never overwritten.")
+        made.append(path)
+        write_file(path, content, secret=True)
 
     try:
         yield create
     except BaseException:
-        for path in made:
+        for path in reversed(made):
             path.unlink(missing_ok=True)
         raise
