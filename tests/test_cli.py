@@ -1,3 +1,6 @@
+import resource
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -120,3 +123,28 @@ def test_prune_deletes_only_what_earlier_settings_left(tmp_path):
     kept = {results / job.output for job in plan.of("draw_templates")}
     assert set(results.glob("templates/*")) == kept | {results / "templates" / "mine.h5"}
     assert "plan.json" in cdplab("prune", ".", exit_code=2)
+
+
+def test_help_imports_nothing_numerical():
+    check = "import sys, cdplab.cli.main; sys.exit('numpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", check]).returncode == 0
+
+
+@pytest.mark.parametrize("name", ["scan.tif", "scan.png"])
+def test_a_disk_that_fills_at_the_last_byte_leaves_no_scan(name):
+    cdplab("simulate", "template.png", "-o", name)
+    size, limits = Path(name).stat().st_size, resource.getrlimit(resource.RLIMIT_FSIZE)
+    Path(name).unlink()
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size - 1, limits[1]))
+    try:
+        cdplab("simulate", "template.png", "-o", name, exit_code=2)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert list(Path().iterdir()) == [Path("template.png")]
+
+
+def test_names_cannot_drive_the_terminal():
+    assert r"é\x1b[2J\n\udcff.png" in cdplab(
+        "simulate", "template.png", "-o", "é\x1b[2J\n\udcff.png"
+    )
+    assert r"\x1b[2J.png" in cdplab("simulate", "\x1b[2J.png", "-o", "scan.png", exit_code=2)

@@ -10,6 +10,7 @@ from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
 from cdplab.scans.image_files import read_scan
+from cdplab.storage.models import Model
 from cdplab.verification.record import Rate, Trial
 from cdplab.verification.verifier import Verifier
 
@@ -82,6 +83,36 @@ def test_maps_are_written_on_request_and_replace_nothing(cdplab, files):
     assert {path.stat().st_mode & 0o777 for path in Path("maps").iterdir()} == {0o600}
     arguments = "verify", "model", "templates/0.png", "scans/0.png", "--map"
     assert "exists already" in cdplab(*arguments, "scans/0.png", exit_code=2).stderr
+
+
+def test_an_interrupted_run_with_maps_can_be_run_again(cdplab, files):
+    arguments = "verify", "model", "templates", "fakes", "--map", "maps"
+    rows = cdplab(*arguments, exit_code=1).stdout
+    Path("maps/2.png.png").unlink()
+    assert cdplab(*arguments, exit_code=1).stdout == rows
+    assert Path("maps/2.png.png").exists()
+    other = cdplab("verify", "model", "templates", "scans", "--map", "maps", exit_code=2)
+    assert other.stdout.count("exists already") == 3
+
+
+def test_a_folder_has_the_rows_of_its_images_one_by_one(cdplab, files):
+    shutil.copytree("fakes", "scans/fakes")
+    rows = cdplab("verify", "model", "templates", "scans", exit_code=1).stdout.splitlines(True)
+    assert len(rows) == 6
+    for row in rows:
+        verdict, image, *_ = row.split()
+        alone = cdplab("verify", "model", "templates", image, exit_code=int(verdict == "fake"))
+        assert alone.stdout == row
+
+
+def test_a_score_that_is_no_number_is_an_error_and_not_a_fake(cdplab, files, verifier):
+    arrays = verifier.models["mismatch"].arrays
+    broken = {k: -np.abs(v) - 1 if k.endswith("running_var") else v for k, v in arrays.items()}
+    record = verifier.record.model_copy(update={"method": "mismatch"})
+    Verifier(record, {**verifier.models, "mismatch": Model(broken)}).save("broken")
+    said = cdplab("verify", "broken", "templates/0.png", "scans/0.png", exit_code=2)
+    assert "isn't a number" in said.stderr
+    assert not said.stdout
 
 
 def test_bad_files_are_errors_and_not_fakes(cdplab, files):

@@ -17,7 +17,9 @@ from cdplab.storage.models import Model
 from cdplab.verification import captures
 from cdplab.verification.captures import align
 from cdplab.verification.quality import Flaw, Gate
+from cdplab.verification.scores import Score
 from cdplab.verification.summary import summary
+from cdplab.verification.thresholds import check_varies, same_print_rule
 
 
 def verdicts(verifier, *columns):
@@ -161,3 +163,14 @@ def test_the_summary_has_every_kind_of_fake_beside_correlation(verifier):
     assert findings.pretrained
     for words in ("real copy_shop", "one print run", "helped to choose", "from 6 second scans"):
         assert words in text
+
+
+def test_no_threshold_is_set_on_a_dead_network_or_on_no_prints(verifier, fresh):
+    found = [align(fresh[0][n], fresh[1][n], 3) for n in range(3)]
+    spec, model = verifier.record.scores["mismatch"], verifier.models["mismatch"]
+    check_varies(Score(spec, model), found)
+    dead = Model(model.arrays | {"head.weight": 0 * model.arrays["head.weight"]})
+    with pytest.raises(CdplabError, match="the same for every"):
+        check_varies(Score(spec, dead), found)
+    with pytest.raises(CdplabError, match="Too few"):
+        same_print_rule([], [], Seed(0))

@@ -5,6 +5,9 @@ from typing import Annotated
 
 import typer
 
+from cdplab.cli.process import prepare
+from cdplab.cli.terminal import say
+
 LISTED_FILES = 10
 
 
@@ -34,6 +37,7 @@ def calibrate(
     force: Annotated[bool, typer.Option("--force", help="Replace an earlier calibration.")] = False,
 ) -> None:
     """Fit a printer and a scanner to scans of your own prints. Takes a minute or two."""
+    prepare()
     import logging
 
     from cdplab.calibration.own_prints import outputs
@@ -54,14 +58,14 @@ def calibrate(
     material = read_folder(folder, printer_dpi, dots_per_symbol, px_per_symbol, printer)
     output.mkdir(parents=True, exist_ok=True)
     for path, reason in list(material.left_out.items())[:LISTED_FILES]:
-        typer.echo(f"Left out {path}: {reason}", err=True)
+        say(f"Left out {path}: {reason}", err=True)
     if len(material.left_out) > LISTED_FILES:
-        typer.echo(f"The report lists {len(material.left_out) - LISTED_FILES} more.", err=True)
+        say(f"The report lists {len(material.left_out) - LISTED_FILES} more.", err=True)
     for note in material.notes:
-        typer.echo(note)
+        say(note)
 
     outcome = run.calibrate(material, Seed(seed))
     written = run.write_outcome(output, material, outcome)
     for sentence in [*report.findings(outcome.checks), *report.warnings(outcome.calibration)]:
-        typer.echo(sentence)
-    typer.echo(f"Wrote {', '.join(written)} to {output}.")
+        say(sentence)
+    say(f"Wrote {', '.join(written)} to {output}.")

@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from cdplab.cli.process import prepare
+from cdplab.cli.terminal import say
 from cdplab.errors import CdplabError
 
 
@@ -41,6 +43,7 @@ def enroll(
     force: Annotated[bool, typer.Option("--force", help="Replace an earlier model.")] = False,
 ) -> None:
     """Train a verifier on scans of your own prints, and set its threshold. Takes a minute."""
+    prepare()
     import logging
 
     from cdplab.config.validation import validate
@@ -69,10 +72,10 @@ def enroll(
     logging.basicConfig(format="%(message)s")
     log.setLevel(logging.INFO)
     verifier = enrolment.enroll(
-        folder, settings, lambda path, why: typer.echo(f"Left out {path}: {why}", err=True)
+        folder, settings, lambda path, why: say(f"Left out {path}: {why}", err=True)
     )
     verifier.save(output, replace_existing=force)
-    typer.echo("\n".join([*summary(verifier.record), f"Wrote {output}."]))
+    say(*summary(verifier.record), f"Wrote {output}.")
 
 
 def _check_output(output: Path, force: bool) -> None:

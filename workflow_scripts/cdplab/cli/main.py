@@ -13,6 +13,7 @@ from cdplab.cli.project import init, prune, run
 from cdplab.cli.register import register
 from cdplab.cli.sheet import sheet
 from cdplab.cli.simulate import simulate
+from cdplab.cli.terminal import say
 from cdplab.cli.verify import verify
 from cdplab.errors import CdplabError
 
@@ -32,7 +33,7 @@ def _reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
         try:
             command(*args, **kwargs)
         except (CdplabError, OSError) as error:
-            typer.echo(f"cdplab: {error}", err=True)
+            say(*f"cdplab: {error}".split("\n"), err=True)
             raise typer.Exit(ERROR_EXIT_CODE) from None
         except (typer.Exit, typer.Abort):
             raise

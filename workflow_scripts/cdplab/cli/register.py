@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from cdplab.cli.process import prepare
+from cdplab.cli.terminal import say
 from cdplab.errors import CdplabError
 
 SOME_FAILED_EXIT_CODE = 1
@@ -36,6 +38,7 @@ def register(
     ] = Existing.REFUSE,
 ) -> None:
     """Find a code, or every code of a sheet, and write it aligned with its template."""
+    prepare()
     from cdplab.scans.registration.single import RegistrationError
     from cdplab.scans.sheets.manifest import is_sheet_path
 
@@ -62,7 +65,7 @@ def _register_code(
 
     check_scan_path(output)
     if not _writable([output], [template, image], existing):
-        typer.echo(f"Kept {output}.")
+        say(f"Kept {output}.")
         return
     pattern = read_template(template, MAX_DOTS_PER_SIDE)
     try:
@@ -72,7 +75,7 @@ def _register_code(
     found = single.register(pattern, read_scan(image), px_per_symbol, refine=refine)
     write_scan(output, found.pixels)
     source = f"from {found.native_px_per_symbol:.2f}" if found.resampled else "already aligned"
-    typer.echo(
+    say(
         f"Wrote {output}, at {found.px_per_symbol} px per symbol ({source}). It matches the "
         f"template by {found.match:.0f} standard deviations, which a fake can do too."
     )
@@ -107,7 +110,7 @@ def _register_sheet(
         write_scan(target, resample(pixels, page.found[target.stem].placement, k))
 
     kept = len(page.found) - len(targets)
-    typer.echo(
+    say(
         f"Sheet {page.sheet.id}, page {page.page} of {page.sheet.pages}: found {len(page.found)} "
         f"of {len(page.found) + len(page.failed)} codes. Wrote {len(targets)} to {output}, at {k} "
         f"px per symbol (from {native:.2f}){f', and kept {kept} earlier ones' * bool(kept)}."
@@ -118,7 +121,7 @@ def _register_sheet(
         if not (existing == Existing.KEEP and (output / f"{code}.png").exists())
     }
     for code, reason in still_missing.items():
-        typer.echo(f"{code}: {reason}", err=True)
+        say(f"{code}: {reason}", err=True)
     if still_missing:
         raise typer.Exit(SOME_FAILED_EXIT_CODE)
 

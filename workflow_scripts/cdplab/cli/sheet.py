@@ -6,6 +6,9 @@ from typing import Annotated
 
 import typer
 
+from cdplab.cli.process import prepare
+from cdplab.cli.terminal import say
+
 
 def sheet(
     output: Annotated[
@@ -23,6 +26,7 @@ def sheet(
     paper: Annotated[str, typer.Option(help="a3, a4, a5, letter, legal, or mm: 100x150.")] = "a4",
 ) -> None:
     """Write a printable sheet of fresh, secret codes, and their templates."""
+    prepare()
     from cdplab.config.validation import validate
     from cdplab.scans.sheets.layout import SheetSpec
     from cdplab.scans.sheets.manifest import TEMPLATE_FOLDER
@@ -39,11 +43,11 @@ def sheet(
     made = write_sheet(validate(SheetSpec, settings), output)
     several = made.pages > 1
     command = ["cdplab", "register", str(output), "SCAN", "-o", str(output / "originals")]
-    typer.echo(
+    say(
         f"Wrote {count} code{'s' * (count > 1)} on {made.pages} page{'s' * several}: "
         f"{output / made.name}.pdf, {tiff_path(output, made, 1)}{' and so on' * several}, "
-        f"and templates in {output / TEMPLATE_FOLDER}. Keep them all secret.\n"
+        f"and templates in {output / TEMPLATE_FOLDER}. Keep them all secret.",
         f"Print at {printer_dpi:g} dpi and 100%, with no scaling or toner saving. Scan in grey at "
-        f"{3 * printer_dpi / dots_per_symbol:.0f} ppi or more. Then, for each page:\n"
-        f"  {shlex.join(command)}"
+        f"{3 * printer_dpi / dots_per_symbol:.0f} ppi or more. Then, for each page:",
+        f"  {shlex.join(command)}",
     )

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from cdplab.cli.process import prepare
+from cdplab.cli.terminal import say
 from cdplab.errors import CdplabError
 
 
@@ -24,6 +26,7 @@ def simulate(
     ] = None,
 ) -> None:
     """Print a template and scan the print."""
+    prepare()
     from cdplab.config.consistency import MAX_SCAN_PX
     from cdplab.config.memoryless import MemorylessSpec
     from cdplab.config.preset_files import load_printer, load_scanner
@@ -57,6 +60,4 @@ def simulate(
         )
     write_scan(output, scans.pixels[0])
     rows, columns = scans.symbols
-    typer.echo(
-        f"Wrote {output}: {columns} by {rows} symbols, at {scans.px_per_symbol} px per symbol."
-    )
+    say(f"Wrote {output}: {columns} by {rows} symbols, at {scans.px_per_symbol} px per symbol.")

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from cdplab.cli.process import prepare
+from cdplab.cli.terminal import say
 from cdplab.errors import CdplabError
 
 if TYPE_CHECKING:
@@ -30,6 +32,7 @@ def verify(
     ] = None,
 ) -> None:
     """Judge a capture. Exits 0 if genuine, 1 if fake, 2 on an error, 3 if too poor to judge."""
+    prepare(own_threads=True)
     for path in filter(None, (model, template, image, enrolled)):
         if not path.exists():
             raise CdplabError(f"{path} doesn't exist.")
@@ -45,12 +48,12 @@ def verify(
     items = batch.find_items(template, image, enrolled, map_path)
     if not all(item.enrolled for item in items):
         for weakness in weaknesses(verifier.record):
-            typer.echo(f"Warning: without an enrolled scan, {weakness}", err=True)
+            say(f"Warning: without an enrolled scan, {weakness}", err=True)
     if not image.is_dir():
         result = batch.verify_item(verifier, items[0])
-        typer.echo(json.dumps(asdict(result)) if as_json else _row(result, image))
+        say(json.dumps(asdict(result)) if as_json else _row(result, image))
         if map_path and result.score is None:
-            typer.echo("No map was written, since the code wasn't found.", err=True)
+            say("No map was written, since the code wasn't found.", err=True)
         raise typer.Exit(result.verdict.exit_code)
 
     rows, verdicts = [], []
@@ -59,16 +62,15 @@ def verify(
         if as_json:
             rows.append(json.dumps({"image": str(item.image), **asdict(result)}))
         else:
-            typer.echo(_row(result, item.image))
+            say(_row(result, item.image))
     if as_json:
         typer.echo("[" + ",\n ".join(rows) + "]")
     counts = ", ".join(f"{count} {verdict}" for verdict, count in Counter(verdicts).most_common())
-    typer.echo(f"{len(verdicts)} image{'s' * (len(verdicts) > 1)}: {counts}.", err=True)
+    say(f"{len(verdicts)} image{'s' * (len(verdicts) > 1)}: {counts}.", err=True)
     raise typer.Exit(batch.overall(verdicts).exit_code)
 
 
 def _row(result: "Result", image: Path) -> str:
-    """One line, whatever is in a file's name: a line break there could forge a row."""
     figures = [
         f"{name} {score:.4g} (threshold {threshold:.4g})"
         for name, score, threshold in (
@@ -77,5 +79,4 @@ def _row(result: "Result", image: Path) -> str:
         )
         if score is not None
     ]
-    row = "  ".join([f"{result.verdict:8}", os.fspath(image), *figures, result.reason])
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in row)
+    return "  ".join([f"{result.verdict:8}", os.fspath(image), *figures, result.reason])

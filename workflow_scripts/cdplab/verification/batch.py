@@ -1,10 +1,8 @@
 """Verdicts on files: one image, or each of a folder."""
 
-import os
-from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +10,10 @@ import numpy as np
 from cdplab.config.data_folders import code_id, find_images, folder_tree, images_in, in_order
 from cdplab.errors import CdplabError
 from cdplab.images import enlarge
-from cdplab.scans.image_files import write_scan
+from cdplab.scans.image_files import read_scan, write_scan
+from cdplab.verification.threads import in_threads, threads_for
 from cdplab.verification.verdicts import Result, Verdict
 from cdplab.verification.verifier import Examined, Verifier
-
-MOST_THREADS = 4
 
 
 @dataclass(frozen=True)
@@ -50,9 +47,6 @@ def find_items(
     items = [Item(p, partner(templates, p), partner(enrolled, p), map_of(p)) for p in paths]
     if enrolled and not any(item.enrolled for item in items):
         raise CdplabError(f"{enrolled} has no scan with the id of an image in {images}.")
-    for item in items:
-        if item.map and item.map.exists():
-            raise CdplabError(f"{item.map} exists already. Give the map another name.")
     return items
 
 
@@ -62,21 +56,17 @@ def verify_item(verifier: Verifier, item: Item) -> Result:
 
 def verify_items(verifier: Verifier, items: Sequence[Item]) -> Iterator[tuple[Item, Result]]:
     """In order. A file that can't be judged has the verdict `error`, and stops nothing."""
-    threads = min(os.cpu_count() or 1, MOST_THREADS)
-    with_enrolled = any(item.enrolled for item in items)
-    with ThreadPoolExecutor(threads) as pool:
-        ahead: deque[Future[Examined]] = deque()
-        for number, item in enumerate(items):
-            for later in items[number + len(ahead) : number + threads + 1]:
-                ahead.append(pool.submit(_examine, verifier, later))
-            try:
-                result = _conclude(verifier, item, ahead.popleft().result())
-            except (CdplabError, OSError) as error:
-                record = verifier.record
-                result = Result(Verdict.ERROR, None, record.threshold, record.method, str(error))
-            if with_enrolled and not item.enrolled:
-                result = replace(result, reason=f"{result.reason} It has no enrolled scan.")
-            yield item, result
+    record, with_enrolled = verifier.record, any(item.enrolled for item in items)
+    threads = threads_for(item.image for item in items)
+    examinations = in_threads(partial(_examine, verifier), items, threads)
+    for item, examination in zip(items, examinations, strict=True):
+        try:
+            result = _conclude(verifier, item, examination.result())
+        except (CdplabError, OSError) as error:
+            result = Result(Verdict.ERROR, None, record.threshold, record.method, str(error))
+        if with_enrolled and not item.enrolled:
+            result = replace(result, reason=f"{result.reason} It has no enrolled scan.")
+        yield item, result
 
 
 def overall(verdicts: Sequence[Verdict]) -> Verdict:
@@ -100,7 +90,20 @@ def _examine(verifier: Verifier, item: Item) -> Examined:
 
 
 def _conclude(verifier: Verifier, item: Item, examined: Examined) -> Result:
-    if item.map and examined.capture:
+    result = verifier.judge(examined)
+    if item.map:
+        _write_map(verifier, examined, item.map)
+    return result
+
+
+def _write_map(verifier: Verifier, examined: Examined, path: Path) -> None:
+    """Replaces nothing. The same map may be there already, from a run that was interrupted."""
+    pixels = None
+    if examined.capture:
         lightness = np.rint(255 * (1 - verifier.suspect_map(examined.capture))).astype(np.uint8)
-        write_scan(item.map, enlarge(lightness, verifier.record.px_per_symbol), secret=True)
-    return verifier.judge(examined)
+        pixels = enlarge(lightness, verifier.record.px_per_symbol)
+    if path.exists():
+        if pixels is None or not np.array_equal(read_scan(path), pixels):
+            raise CdplabError(f"{path} exists already. Give the map another name.")
+    elif pixels is not None:
+        write_scan(path, pixels, secret=True)

@@ -19,6 +19,7 @@ from cdplab.scans.registration.single import RegistrationError
 from cdplab.verification.captures import Capture, align
 from cdplab.verification.settings import Settings
 from cdplab.verification.split import check_enough
+from cdplab.verification.threads import in_threads, threads_for
 
 FEWEST_SYMBOLS = 16
 MOST_PX_PER_SYMBOL = 8
@@ -75,8 +76,12 @@ def read_material(folder: Path, data: DataSet, printer: str, settings: Settings)
         )
 
     def aligned(group: Files) -> dict[str, Capture | str]:
-        items = progress(group.items(), len(group), "images")
-        return {code: _capture_or_reason(patterns[code], path, k) for code, path in items}
+        def read(code: str) -> Capture | str:
+            return _capture_or_reason(patterns[code], group[code], k)
+
+        work = in_threads(read, list(group), threads_for(group.values()))
+        results = progress((each.result() for each in work), len(group), "images")
+        return dict(zip(group, results, strict=True))
 
     def found(group: Files) -> dict[str, Capture]:
         results = aligned(group)

@@ -7,6 +7,7 @@ import numpy as np
 
 from cdplab.authenticators.interface import authenticator_module
 from cdplab.config.authenticators import Authenticator, EnrolledPrintSpec
+from cdplab.errors import CdplabError
 from cdplab.images import Floats
 from cdplab.runtime import Runtime
 from cdplab.seeds import Seed
@@ -32,7 +33,13 @@ class Score:
             batch = slice(start, start + _BATCH_CODES)
             pairs = as_pairs(captures[batch], enrolled[batch])
             parts.append(score(self.spec, self.model, pairs, _RUNTIME).scores)
-        return np.concatenate(parts)
+        scores = np.concatenate(parts)
+        if not np.isfinite(scores).all():
+            raise CdplabError(
+                f"The score '{self.spec.method}' isn't a number, so its model is damaged or its "
+                "training diverged. Enroll again, with another --seed if need be."
+            )
+        return scores
 
     def suspect_map(self, capture: Capture) -> Floats:
         module = authenticator_module(self.spec)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betainc, betaincinv
 
+from cdplab.errors import CdplabError
 from cdplab.evaluation.intervals import TAIL, Sample, clopper_pearson
 from cdplab.evaluation.rates import error_curve, threshold_for_miss_rate
 from cdplab.images import Floats
@@ -59,6 +60,15 @@ def choose(aucs: Mapping[str, Sequence[float]]) -> str:
     return best if worst[best] > worst[MISMATCH] + CLEAR_LEAD else MISMATCH
 
 
+def check_varies(score: Score, captures: Sequence[Capture | None]) -> None:
+    """A threshold on a constant would pass every original, and every fake with it."""
+    if np.ptp(score.of(list(filter(None, captures)))) == 0:
+        raise CdplabError(
+            f"The score '{score.spec.method}' is the same for every original and fake, so training "
+            "has failed. Enroll again, with another --seed."
+        )
+
+
 def set_threshold(scores: Floats, runs: Sequence[str] | None, miss_rate: float) -> Threshold:
     """From held-out originals, with -inf for those refused. `runs` widen the interval."""
     count, refused = len(scores), int(np.isinf(scores).sum())
@@ -88,6 +98,8 @@ def same_print_rule(
 
     If k of n real `rescans` fall short of it, at most k + 1 in n + 1 fresh ones are expected to.
     """
+    if len(other_prints) < 2:
+        raise CdplabError("Too few simulated prints show their codes. Check --calibration.")
     chance = SAME_PRINT.of(*zip(*other_prints, strict=True))
     ceiling = float(chance.mean() + CHANCE_SDS * chance.std(ddof=1))
     if not rescans:

@@ -1,0 +1,20 @@
+from cdplab.verification import threads
+
+
+def test_work_comes_in_order_and_runs_only_a_few_items_ahead():
+    started = []
+
+    def work(item):
+        started.append(item)
+        return -item
+
+    for item, outcome in enumerate(threads.in_threads(work, range(50), 3)):
+        assert outcome.result() == -item
+        assert len(started) <= item + 4
+    assert len(started) == 50
+
+
+def test_scans_of_whole_pages_are_read_one_at_a_time(tmp_path):
+    with (tmp_path / "page.tif").open("wb") as page:
+        page.truncate(threads.LARGE_FILE_BYTES + 1)
+    assert threads.threads_for([tmp_path / "absent.png", tmp_path / "page.tif"]) == 1
