@@ -2,6 +2,7 @@
 
 import math
 import random
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -53,14 +54,18 @@ class RealData:
 
 
 def fit_to_data(
-    spec: ExperimentSpec, equipment: Equipment, known_digests: dict[Path, str]
+    spec: ExperimentSpec,
+    equipment: Equipment,
+    known_digests: dict[Path, str],
+    find: Callable[..., DataSet] = find_data_set,
 ) -> tuple[ExperimentSpec, Equipment, RealData]:
+    """The points of a sweep share `known_digests`, and a `find` that remembers its listings."""
     settings = spec.data
     assert settings is not None
     if isinstance(equipment.printers[0].spec, MemorylessSpec):
         raise CdplabError("data: real scans can't be mixed with a memoryless channel.")
     folder = Path(settings.folder).expanduser()
-    files = find_data_set(folder, settings.layout, density=settings.density)
+    files = find(folder, settings.layout, density=settings.density)
     notes: list[str] = []
     files = _without_sparse_rescans(files, notes)
     printers, stand_ins = _printers(files, equipment)
