@@ -97,7 +97,7 @@ def enroll(
     trial_run = _simulate(forger, effort.choice_codes, effort.choice_codes, seed.child("choice"))
     aucs = {name: _aucs(each, validation, trial_run, material) for name, each in scores.items()}
     method = choose(aucs)
-    check_varies(scores[method], [*validation[0][:2], *trial_run.fakes[PHOTOCOPY]])
+    check_varies(scores[method], [*trial_run.originals[0][:2], *trial_run.fakes[PHOTOCOPY]])
 
     runs = [material.runs[index] for index in split.held_out] if split.whole_runs else None
     threshold = set_threshold(in_worse_pose(scores[method], *admitted), runs, settings.miss_rate)

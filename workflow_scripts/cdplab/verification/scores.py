@@ -36,8 +36,8 @@ class Score:
         scores = np.concatenate(parts)
         if not np.isfinite(scores).all():
             raise CdplabError(
-                f"The score '{self.spec.method}' isn't a number, so its model is damaged or its "
-                "training diverged. Enroll again, with another --seed if need be."
+                "A score isn't a number, so the model is damaged or its training diverged. "
+                "Enroll again, with another --seed if need be."
             )
         return scores
 

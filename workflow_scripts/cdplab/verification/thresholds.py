@@ -64,8 +64,8 @@ def check_varies(score: Score, captures: Sequence[Capture | None]) -> None:
     """A threshold on a constant would pass every original, and every fake with it."""
     if np.ptp(score.of(list(filter(None, captures)))) == 0:
         raise CdplabError(
-            f"The score '{score.spec.method}' is the same for every original and fake, so training "
-            "has failed. Enroll again, with another --seed."
+            "The score is the same for every original and fake, so training has failed. "
+            "Enroll again, with another --seed."
         )
 
 
