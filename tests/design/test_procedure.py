@@ -170,3 +170,12 @@ def test_constant_scores_promise_nothing(score):
     samples = {Kind("original"): same, Kind("otsu", "press"): same}
     [row] = candidates.forecasts(samples, plan_of(SMALL).spec.design)
     assert row["p_fa_extrapolated_low"] == 1
+
+
+def test_of_fakes_that_come_equally_close_none_is_called_the_closest(monkeypatch):
+    found = ask(monkeypatch, {16: 6}, NormalBench(lambda *_: 6), most_prints=1)
+    assert "comes closest" in " ".join(summary(found, [found]))
+    found.confirmation.append(found.worst_fakes | {"attack": "twin"})
+    text = " ".join(summary(found, [found]))
+    assert "2 kinds of fake come equally close" in text
+    assert "comes closest" not in text

@@ -148,6 +148,9 @@ def test_of_attacks_that_tie_none_is_named_the_worst():
     table = metrics(first=20, second=30, third=40)
     assert headline_cells(table)["Attack"].item() == "3 attacks alike"
 
+    table.loc[1, "eer_high"] = 0.06
+    assert worst_attacks(table)["eer_high"].item() == 0.06
+
     table[["eer", "eer_high"]] = 0.2
     table.loc[2, "threat"] = "multi_print"
     text = " ".join(findings.findings(ESTIMATION[:0], table, NONE))

@@ -30,11 +30,11 @@ class Tables:
         if (authenticator, attack) not in self._read:
             own = [trial for trial in self.trials if trial.labels["authenticator"] == authenticator]
             paths = [path for trial in own for path in trial.test_scores.get(attack, [])]
-            scores: pd.Series[float] = pd.Series([], dtype=float)
+            rows = pd.DataFrame({"score": [], "symbols": []})
             if paths:
-                rows = read_scores(paths, ["score", "symbols"])
-                scores = rows.loc[rows["symbols"] == self.metrics["symbols"].max(), "score"]
-            self._read[authenticator, attack] = scores
+                rows = read_scores(paths, list(rows.columns))
+            largest = rows[rows["symbols"] == self.metrics["symbols"].max()]
+            self._read[authenticator, attack] = largest["score"]
         return self._read[authenticator, attack]
 
 

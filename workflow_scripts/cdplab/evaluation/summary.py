@@ -42,7 +42,8 @@ def worst_attacks(metrics: pd.DataFrame, among: list[str] | None = None) -> pd.D
 def highest(rows: pd.DataFrame, rates: list[str], among: list[str]) -> pd.DataFrame:
     """The row of each group that is highest in the first of `rates`, then in the next.
 
-    `tied` counts the attacks that are as high. Names in which such rows differ become `SEVERAL`.
+    `tied` counts the attacks that are as high. Names in which such rows differ become `SEVERAL`,
+    and the intervals of `rates` reach as high as any of theirs.
     """
     for rate in rates:
         rows = rows[rows[rate] == rows.groupby(among, sort=False)[rate].transform("max")]
@@ -51,7 +52,8 @@ def highest(rows: pd.DataFrame, rates: list[str], among: list[str]) -> pd.DataFr
         name: rows[name].astype(object).where(equals[name].transform("nunique") == 1, SEVERAL)
         for name in ("attack", "printer", "fake_printer", "trained_on", "seen")
     }
-    # The rates that remain are those of the row that rejects most originals.
+    shared |= {f"{rate}_high": equals[f"{rate}_high"].transform("max") for rate in rates}
+    # The other rates are those of the row that rejects most originals.
     rows = rows.assign(tied=equals["attack"].transform("nunique"), **shared)
     rows = rows.sort_values(["p_miss", "auc"], ascending=[False, True], kind="stable")
     return rows.drop_duplicates(among).sort_index()
