@@ -12,18 +12,14 @@ import tempfile
 import time
 from pathlib import Path
 
-import cv2
 import numpy as np
+from prints import write_a4
 
 import captures
 from cdplab.channel.simulate import print_and_scan
 from cdplab.config.preset_files import load_printer, load_scanner
-from cdplab.images import enlarge
-from cdplab.scans.image_files import read_scan, write_scan
 from cdplab.scans.registration.single import RegistrationError, register
 from cdplab.scans.registration.whole_sheet import locate_page
-from cdplab.scans.sheets.layout import SheetSpec
-from cdplab.scans.sheets.writing import tiff_path, write_sheet
 from cdplab.seeds import Seed
 
 FIRST_SEED = 5000  # apart from the tests' seeds
@@ -126,7 +122,7 @@ def aligned():
 
 
 def a4():
-    """The command's time and memory. The page is only blurred and turned, not simulated."""
+    """The command's time and memory."""
     with tempfile.TemporaryDirectory() as name:
         # In a process of its own, since a child starts from its parent's peak of memory.
         writer = multiprocessing.get_context("spawn").Process(target=write_a4, args=[Path(name)])
@@ -135,13 +131,6 @@ def a4():
         command = ["cdplab", "register", name, f"{name}/scan.tif", "-o", f"{name}/originals"]
         usage = os.wait4(subprocess.Popen(command).pid, 0)[2]
     print(f"A4: {usage.ru_utime + usage.ru_stime:.0f} s, {usage.ru_maxrss * 1024 / 1e9:.1f} GB")
-
-
-def write_a4(folder):
-    sheet = write_sheet(SheetSpec(count=364), folder)
-    page = cv2.blur(enlarge(read_scan(tiff_path(folder, sheet, 1)), 4), (5, 5))
-    turn = cv2.getRotationMatrix2D((page.shape[1] / 2, page.shape[0] / 2), 1, 1)
-    write_scan(folder / "scan.tif", cv2.warpAffine(page, turn, page.shape[::-1], borderValue=255))
 
 
 if __name__ == "__main__":

@@ -10,24 +10,22 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
 import numpy as np
+from prints import BRIEF_BUT_WIDE, Shop, posed
 
 from cdplab.attacks import compact, copier
-from cdplab.channel.simulate import print_and_scan
 from cdplab.config.attacks import CompactSpec, CopierSpec
-from cdplab.config.preset_files import load_printer, load_scanner
-from cdplab.images import Pairs, Patterns, Pixels, Scans, enlarge
+from cdplab.config.preset_files import load_printer
+from cdplab.images import Pairs, Patterns, Pixels, enlarge
 from cdplab.runtime import Runtime
-from cdplab.scans.image_files import write_scan
 from cdplab.seeds import Seed
 from cdplab.storage.models import Model
 from cdplab.verification import batch
 from cdplab.verification.enrolment import enroll
-from cdplab.verification.settings import QUICK, Effort, Settings
+from cdplab.verification.settings import Effort, Settings
 from cdplab.verification.summary import summary
 from cdplab.verification.verifier import Verifier
 
@@ -38,36 +36,6 @@ CASES = {
     "phone": ("indigo5500", "phone", "v850-6400"),
 }
 FEW = 10
-
-
-@dataclass(frozen=True)
-class Shop:
-    printer: str
-    seed: Seed
-
-    def templates(self, purpose: str, count: int, side: int = 64) -> Patterns:
-        return self.seed.child(purpose).generator().random((count, side, side)) < 0.5
-
-    def scan(self, patterns: Patterns, purpose: str, scanner: str, name: str = "") -> Scans:
-        prints = [self.seed.child(purpose, number) for number in range(len(patterns))]
-        devices = load_printer(self.printer), load_scanner(scanner)
-        return print_and_scan(patterns, *devices, prints, scan=name)
-
-    def write(self, folder: Path, count: int, scanner: str, side: int = 64) -> None:
-        templates = self.templates("enrolled", count, side)
-        for number, pixels in enumerate(self.scan(templates, "enrolled", scanner).pixels):
-            write_scan(folder / f"templates/{number}.png", ~templates[number] * np.uint8(255))
-            write_scan(folder / f"originals/{number}.png", pixels)
-
-
-def posed(image: Pixels, generator: np.random.Generator, zoom: float, kernel: int) -> Pixels:
-    """On white paper, turned by any angle and seen a little from the side."""
-    side, corners = len(image), np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
-    angle, size = generator.uniform(0, 2 * np.pi), int(1.7 * side * zoom)
-    turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
-    moved = (corners + generator.uniform(-0.03, 0.03, (4, 2))) @ turn * side * zoom / 2 + size / 2
-    warp = cv2.getPerspectiveTransform(np.float32((corners + 1) * side / 2), np.float32(moved))
-    return cv2.warpPerspective(image, warp, (size, size), flags=kernel, borderValue=255)
 
 
 def tally(
@@ -165,6 +133,6 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     for case in arguments.cases or [*CASES, "speed"]:
         if case == "speed":
-            measure_speed(Seed(arguments.seed), QUICK.model_copy(update={"width": Effort().width}))
+            measure_speed(Seed(arguments.seed), BRIEF_BUT_WIDE)
         else:
             measure(case, Seed(arguments.seed), arguments.pairs, arguments.fresh)
