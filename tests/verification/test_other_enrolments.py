@@ -6,7 +6,7 @@ import pytest
 from cdplab.channel.simulate import one_thread, print_and_scan
 from cdplab.config.preset_files import load_printer, load_scanner
 from cdplab.seeds import Seed
-from cdplab.verification import enrolment
+from cdplab.verification import devices, enrolment
 from cdplab.verification.settings import Effort, Settings
 from cdplab.verification.summary import summary
 from cdplab.verification.verifier import Verifier
@@ -25,8 +25,8 @@ EFFORT = Effort(
 
 def scan(patterns, purpose):
     prints = [Seed(5).child(purpose, number) for number in range(len(patterns))]
-    devices = load_printer("indigo5500"), load_scanner("v850-2400")
-    return print_and_scan(patterns, *devices, prints, dots_per_symbol=2).pixels
+    presets = load_printer("indigo5500"), load_scanner("v850-2400")
+    return print_and_scan(patterns, *presets, prints, dots_per_symbol=2).pixels
 
 
 @pytest.mark.parametrize("method", ["synthetic_reference", "codebook", "correlation"])
@@ -38,6 +38,7 @@ def test_any_score_serves_at_two_dots_per_symbol(method, shop, folder, tmp_path,
     shop.write(tmp_path / "originals", scan(templates, "enrolled"))
     shop.write(tmp_path / "fakes", scan(fresh[:1], "misnamed"))
     monkeypatch.setattr(enrolment, "choose", lambda aucs: method)
+    monkeypatch.setattr(devices, "LONGEST_SIDE_SYMBOLS", 28)  # as for large codes, only a part
     settings = Settings(calibration=folder, dots_per_symbol=2, effort=EFFORT)
     with one_thread():
         enrolment.enroll(tmp_path, settings).save(tmp_path / "model")
