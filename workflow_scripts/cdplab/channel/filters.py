@@ -90,26 +90,47 @@ def _filter(
     distance = (inputs + 0.5) - (outputs[:, None] + 0.5) * (samples_in / samples_out)
     sizes = shape or [n * samples_out // samples_in for n in images.shape[1:]]
 
-    # Each pass filters the last axis and moves it forward, so two passes restore the order.
-    for axis in (1, 0):
+    # The pass across is the faster, so it is the one that works on the larger image.
+    for axis in (0, 1) if samples_out > samples_in else (1, 0):
         weights = kernel(distance, axis)
         # Denormal weights would slow the product down many times.
         weights = weights.where(weights.abs() > 1e-9, 0).to(images.dtype)
-        tiles = math.ceil(sizes[axis] / tile_out)
-        before, after = halo - origin, origin + tiles * tile_in + halo - images.shape[-1]
-        windows = _extend(images, before, after, wrap).unfold(-1, len(inputs), tile_in)
-        images = (weights[:, None] @ windows.permute(0, 2, 3, 1)).flatten(1, 2)[:, : sizes[axis]]
+        weights = F.pad(weights, (0, -len(inputs) % tile_in if axis else 0))
+        length = (math.ceil(sizes[axis] / tile_out) - 1) * tile_in + weights.shape[-1]
+        stretch = _stretch(images, axis + 1, origin - halo, length, wrap)
+        images = (_down, _across)[axis](stretch, weights, tile_in).narrow(axis + 1, 0, sizes[axis])
     return images
 
 
-def _extend(images: Tensor, before: int, after: int, wrap: bool) -> Tensor:
-    """Lengthens the last axis."""
-    if not wrap:
-        return F.pad(images, (before, after), "replicate")
-    # Torch's circular padding can't go round more than once.
-    length = images.shape[-1]
-    ends = torch.arange(-before, after, device=images.device) % length
-    return torch.cat([images[..., ends[:before]], images, images[..., ends[before:]]], dim=-1)
+def _down(images: Tensor, weights: Tensor, tile: int) -> Tensor:
+    return (weights[:, None] @ images.unfold(1, weights.shape[-1], tile).mT).flatten(1, 2)
+
+
+def _across(images: Tensor, weights: Tensor, tile: int) -> Tensor:
+    """The product as a convolution whose channels are a tile's samples, which transposes nothing.
+
+    `weights` spans a whole number of tiles. If each code has its own, each is a group of channels.
+    """
+    groups, (codes, rows, _) = len(weights), images.shape
+    tiles = images.view(codes // groups, groups, rows, -1, tile).movedim(1, 3)
+    # Flattening gives even axes of length 1 the strides by which torch knows channels-last.
+    tiles = tiles.flatten().view(codes // groups, rows, -1, groups * tile)
+    kernels = weights.reshape(-1, 1, weights.shape[-1] // tile, tile)
+    # On a GPU, a convolution would otherwise keep only 10 bits of each factor.
+    with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
+        sums = F.conv2d(tiles.movedim(3, 1), kernels.movedim(3, 1), groups=groups)
+    return sums.unflatten(1, (groups, -1)).movedim(2, 4).reshape(codes, rows, -1)
+
+
+def _stretch(images: Tensor, dim: int, start: int, length: int, wrap: bool) -> Tensor:
+    """`length` samples along `dim`, which may start and end beyond the image."""
+    size, places = images.shape[dim], torch.arange(start, start + length, device=images.device)
+    places = places % size if wrap else places.clamp(0, size - 1)
+    # Copying the inside whole is several times faster than indexing it, or than torch's padding.
+    first, stop = max(start, 0), min(start + length, size)
+    before = images.index_select(dim, places[: first - start])
+    after = images.index_select(dim, places[stop - start :])
+    return torch.cat([before, images.narrow(dim, first, stop - first), after], dim)
 
 
 def _soft_ramp(x: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 """Printing: from dots to the reflectance of the paper."""
 
+import math
 from dataclasses import dataclass
 
 import torch
@@ -47,14 +48,15 @@ def print_dots(dots: Tensor, printer: PrinterSpec, prints: Noise, runs: Noise) -
 
     grains = prints.normal("grain", dots, rows * GRAINS_PER_DOT, columns * GRAINS_PER_DOT)
     grain_size = printer.grain_size_um / pitch_um * GRAINS_PER_DOT
-    grain = smooth_noise(grains, grain_size, SAMPLES_PER_DOT // GRAINS_PER_DOT)
-    field = field * (printer.grain_sd * grain).exp_()
+    # Torch raises 2 to a power several times faster than e.
+    grains = grains * (printer.grain_sd / math.log(2))
+    grain = smooth_noise(grains, grain_size, SAMPLES_PER_DOT // GRAINS_PER_DOT).exp2_()
 
-    coverage = (field - printer.threshold).div_(printer.softness).sigmoid_()
+    coverage = field.mul_(grain).sub_(printer.threshold).div_(printer.softness).sigmoid_()
     # Light crosses the ink, scatters in the paper, and crosses it again (Yule-Nielsen).
     transmittance = (coverage * -printer.ink_absorption).add_(1)
     scattered = blur(transmittance, printer.light_scatter_um / pitch_um * SAMPLES_PER_DOT)
-    return Paper((transmittance * scattered).mul_(printer.paper_white), pitch_um)
+    return Paper(scattered.mul_(transmittance).mul_(printer.paper_white), pitch_um)
 
 
 def sample_centres(dots: int, like: Tensor) -> Tensor:
@@ -70,12 +72,12 @@ def _misplace(field: Tensor, printer: PrinterSpec, prints: Noise) -> Tensor:
     jitter_dots = printer.jitter_um / printer.dot_pitch_um
     amount = jitter_dots * prints.factor("print jitter", printer.print_jitter_sd, field, 1, 1)
 
-    def positions(purpose: str, dots: int) -> tuple[Tensor, Tensor]:
-        """Displacements and sample centres, on grid_sample's scale of -1 to 1."""
-        white = prints.normal(purpose, field, rows, columns) * (amount * 2 / dots)
-        return smooth_noise(white, size_dots, SAMPLES_PER_DOT), sample_centres(dots, field)
-
-    across, x = positions("jitter across", columns)
-    down, y = positions("jitter down", rows)
-    grid = torch.stack([across + x, down + y[:, None]], dim=1).permute(0, 2, 3, 1)
-    return F.grid_sample(field[:, None], grid, align_corners=False)[:, 0]
+    # Across and then down, on grid_sample's scale of -1 to 1.
+    sides = {"jitter across": columns, "jitter down": rows}
+    white = [
+        prints.normal(name, field, rows, columns) * (amount * 2 / n) for name, n in sides.items()
+    ]
+    grid = smooth_noise(torch.cat(white), size_dots, SAMPLES_PER_DOT).unflatten(0, (2, -1))
+    grid[0].add_(sample_centres(columns, field))
+    grid[1].add_(sample_centres(rows, field)[:, None])
+    return F.grid_sample(field[:, None], grid.movedim(0, -1), align_corners=False)[:, 0]
