@@ -7,6 +7,7 @@ min_version("9.27")
 
 include: "rules/plan.smk"
 include: "rules/execution.smk"
+include: "rules/resources.smk"
 include: "rules/templates.smk"
 include: "rules/prints.smk"
 include: "rules/data.smk"
@@ -18,10 +19,6 @@ include: "rules/design.smk"
 include: "rules/figures.smk"
 
 
-onstart:
-    start_run(PLAN)
-
-
 onsuccess:
     announce_report()
 
@@ -29,6 +26,6 @@ onsuccess:
 rule all:
     default_target: True
     input:
-        outputs_of(*OUTPUTS),
+        everything,
     message:
         "All done"

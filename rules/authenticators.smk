@@ -15,6 +15,8 @@ rule train_authenticator:
     conda:
         ENVIRONMENT
     threads: threads_of("train_authenticator")
+    resources:
+        **resources_of("train_authenticator"),
     params:
         job=job_file("train_authenticator"),
     message:

@@ -10,6 +10,8 @@ rule survey_data:
         log_file("survey_data"),
     conda:
         ENVIRONMENT
+    resources:
+        **resources_of("survey_data"),
     params:
         job=job_file("survey_data"),
     message:
@@ -27,6 +29,8 @@ rule import_images:
         log_file("import_images"),
     conda:
         ENVIRONMENT
+    resources:
+        **resources_of("import_images"),
     params:
         job=job_file("import_images"),
     message:

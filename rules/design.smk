@@ -17,6 +17,8 @@ rule answer_design:
     priority: 3
     conda:
         ENVIRONMENT
+    resources:
+        **resources_of("answer_design"),
     params:
         job=job_file("answer_design"),
     message:
@@ -27,7 +29,7 @@ rule answer_design:
 
 rule write_design:
     input:
-        sole_inputs("write_design"),
+        inputs_of("write_design"),
     output:
         tables=reported_tables("write_design"),
         recommended=directory(result("recommended")),
@@ -36,6 +38,8 @@ rule write_design:
         log_file("write_design", sole_stem("write_design")),
     conda:
         ENVIRONMENT
+    resources:
+        **resources_of("write_design"),
     params:
         job=job_file("write_design", sole_stem("write_design")),
     message:

@@ -15,6 +15,8 @@ rule train_attack:
     conda:
         ENVIRONMENT
     threads: threads_of("train_attack")
+    resources:
+        **resources_of("train_attack"),
     params:
         job=job_file("train_attack"),
     message:
@@ -33,6 +35,8 @@ rule estimate_templates:
     conda:
         ENVIRONMENT
     threads: threads_of("estimate_templates")
+    resources:
+        **resources_of("estimate_templates"),
     params:
         job=job_file("estimate_templates"),
     message:

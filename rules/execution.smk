@@ -1,12 +1,13 @@
-# How jobs are started, and how many run at once.
+# How a run and its jobs are started.
 
-import os
-import shutil
+from contextlib import ExitStack
+from functools import cache
 
 from snakemake.settings.types import DeploymentMethod
-from snakemake.utils import available_cpu_count
 
 from cdplab.config.code_digest import PACKAGE_FOLDER
+from cdplab.config.job_files import start_run
+from cdplab.config.locks import alone_in
 
 ENVIRONMENT = str(Path(workflow.basedir, "envs", "cdplab.yaml"))
 USES_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
@@ -25,20 +26,17 @@ shell.prefix(
     '"$CDPLAB_PYTHON" -P "$CDPLAB_LAUNCHER" "$1" 2>&1 | tee "$2" >&2; }}; '
 )
 
-# Snakemake believes any --cores, and jobs beyond the real cores only slow each other down.
-CORES = min(workflow.resource_settings.cores or 1, available_cpu_count())
-if workflow.local_exec and workflow.resource_settings.cores:
-    workflow.register_resource("_cores", CORES)
-
-# Asking torch would take seconds, and a wrong guess only costs speed.
-USES_GPU = PLAN.spec.device != "cpu" and shutil.which("nvidia-smi") is not None
+HELD = ExitStack()  # until Snakemake ends
 
 
-def threads_of(rule):
-    """Half the cores for a network: it gains less from more than the run does from a second job."""
+@cache
+def begin():
+    """Takes the results folder for this run, unless Snakemake is only looking.
 
-    def threads(wildcards):
-        on_cores = JOBS[rule, wildcards.stem].is_network and not USES_GPU
-        return max(1, min(CORES // 2, 8)) if on_cores else 1
-
-    return threads
+    Every input function calls this. `onstart` would come after Snakemake has decided what to run,
+    and not at all if that is nothing, which could leave an outdated report standing.
+    """
+    limit_to_this_machine()
+    if workflow.is_main_process and workflow.execution_settings and not workflow.dryrun:
+        HELD.enter_context(alone_in(PLAN.folder))
+        start_run(PLAN)

@@ -13,6 +13,8 @@ rule print_fakes:
         log_file("print_fakes"),
     conda:
         ENVIRONMENT
+    resources:
+        **resources_of("print_fakes"),
     params:
         job=job_file("print_fakes"),
     message:

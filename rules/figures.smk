@@ -6,7 +6,7 @@ rule figures:
 
 rule draw_figures:
     input:
-        sole_inputs("draw_figures"),
+        inputs_of("draw_figures"),
     output:
         figures=report(directory(result("figures")), patterns=["{name}.png"], category="Figures"),
         record=result(OUTPUTS["draw_figures"].format(sole_stem("draw_figures"))),
@@ -14,6 +14,8 @@ rule draw_figures:
         log_file("draw_figures", sole_stem("draw_figures")),
     conda:
         ENVIRONMENT
+    resources:
+        **resources_of("draw_figures"),
     params:
         job=job_file("draw_figures", sole_stem("draw_figures")),
     message:
@@ -24,7 +26,7 @@ rule draw_figures:
 
 rule write_report:
     input:
-        sole_inputs("write_report"),
+        inputs_of("write_report"),
     output:
         page=report(result("report.html"), category="Summary"),
         record=result(OUTPUTS["write_report"].format(sole_stem("write_report"))),
@@ -32,6 +34,8 @@ rule write_report:
         log_file("write_report", sole_stem("write_report")),
     conda:
         ENVIRONMENT
+    resources:
+        **resources_of("write_report"),
     params:
         job=job_file("write_report", sole_stem("write_report")),
     message:

@@ -1,6 +1,7 @@
 # Loads the experiment's plan of jobs, and gives the rules their view of it.
 
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -8,15 +9,15 @@ from pathlib import Path
 if (SOURCE_ROOT := Path(workflow.basedir, "workflow_scripts")).is_dir():
     sys.path.insert(0, str(SOURCE_ROOT))
 
-from cdplab.config.job_files import JOB_FILE, LOG_FILE, start_run
-from cdplab.config.jobs import OUTPUTS, PUBLISHED, STAGES
+from cdplab.config.jobs import JOB_FILE, LOG_FILE, OUTPUTS, PUBLISHED, STAGES
 from cdplab.config.overview import overview
 from cdplab.config.plan import load_plan
 from cdplab.errors import CdplabError
 
 # The `configfile:` directive isn't used, since it would mix config.yaml into other experiments.
+FILES = [*workflow.config_settings.configfiles, *filter(None, [os.getenv("CDPLAB_CONFIGFILE")])]
 try:
-    PLAN = load_plan(workflow.config_settings.configfiles, workflow.config_settings.config)
+    PLAN = load_plan(FILES, workflow.config_settings.config)
 except CdplabError as error:
     sys.exit(f"cdplab: {error}")
 
@@ -43,24 +44,41 @@ def files_of(jobs):
     return [path for job in jobs for path in [result(job.output), *published_by(job.rule)]]
 
 
-def outputs_of(*rules):
-    return files_of(PLAN.of(*rules))
+def planned(rule, wildcards):
+    """The job that a rule's wildcards stand for."""
+    stem = wildcards.get("stem") or sole_stem(rule)
+    if (rule, stem) not in JOBS:
+        raise WorkflowError(
+            f"{stem} isn't a job of this experiment. If its settings, files or code have changed "
+            "since the run was planned, start it again."
+        )
+    return JOBS[rule, stem]
+
+
+def everything(wildcards):
+    begin()
+    return files_of(PLAN.jobs)
 
 
 def outputs_of_stage(stage):
     """A stage is a target with no work of its own, so forcing it is passed on to its rules."""
 
     def outputs(wildcards):
+        begin()
         forced = workflow.dag.forcerules
         if workflow.get_rule(stage) in forced:
             forced.update(map(workflow.get_rule, STAGES[stage]))
-        return outputs_of(*STAGES[stage])
+        return files_of(PLAN.of(*STAGES[stage]))
 
     return outputs
 
 
 def inputs_of(rule):
-    return lambda wildcards: files_of(JOBS[rule, wildcards.stem].inputs)
+    def inputs(wildcards):
+        begin()
+        return files_of(planned(rule, wildcards).inputs)
+
+    return inputs
 
 
 def job_file(rule, stem="{stem}"):
@@ -74,10 +92,6 @@ def log_file(rule, stem="{stem}"):
 def sole_stem(rule):
     """For a rule that has one job, or none."""
     return next((job.stem for job in PLAN.of(rule)), "unplanned")
-
-
-def sole_inputs(rule):
-    return files_of(source for job in PLAN.of(rule) for source in job.inputs)
 
 
 def reported_tables(rule):

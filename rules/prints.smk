@@ -13,6 +13,8 @@ rule print_originals:
         log_file("print_originals"),
     conda:
         ENVIRONMENT
+    resources:
+        **resources_of("print_originals"),
     params:
         job=job_file("print_originals"),
     message:

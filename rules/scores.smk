@@ -13,6 +13,8 @@ rule score_probes:
         log_file("score_probes"),
     conda:
         ENVIRONMENT
+    resources:
+        **resources_of("score_probes"),
     params:
         job=job_file("score_probes"),
     message:
@@ -23,7 +25,7 @@ rule score_probes:
 
 rule write_tables:
     input:
-        sole_inputs("write_tables"),
+        inputs_of("write_tables"),
     output:
         tables=reported_tables("write_tables"),
         record=result(OUTPUTS["write_tables"].format(sole_stem("write_tables"))),
@@ -31,6 +33,8 @@ rule write_tables:
         log_file("write_tables", sole_stem("write_tables")),
     conda:
         ENVIRONMENT
+    resources:
+        **resources_of("write_tables"),
     params:
         job=job_file("write_tables", sole_stem("write_tables")),
     message:
@@ -41,7 +45,7 @@ rule write_tables:
 
 rule work_out_theory:
     input:
-        sole_inputs("work_out_theory"),
+        inputs_of("work_out_theory"),
     output:
         tables=reported_tables("work_out_theory"),
         record=result(OUTPUTS["work_out_theory"].format(sole_stem("work_out_theory"))),
@@ -49,6 +53,8 @@ rule work_out_theory:
         log_file("work_out_theory", sole_stem("work_out_theory")),
     conda:
         ENVIRONMENT
+    resources:
+        **resources_of("work_out_theory"),
     params:
         job=job_file("work_out_theory", sole_stem("work_out_theory")),
     message:

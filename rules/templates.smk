@@ -13,6 +13,8 @@ rule draw_templates:
         log_file("draw_templates"),
     conda:
         ENVIRONMENT
+    resources:
+        **resources_of("draw_templates"),
     params:
         job=job_file("draw_templates"),
     message:

@@ -12,7 +12,8 @@ import yaml
 from cdplab.channel.simulate import print_and_scan
 from cdplab.channel.templates import draw_templates
 from cdplab.config.experiment import ExperimentSpec
-from cdplab.config.job_files import JOB_FILE, start_run
+from cdplab.config.job_files import start_run
+from cdplab.config.jobs import JOB_FILE
 from cdplab.config.plan import make_plan
 from cdplab.config.preset_files import load_printer, load_scanner
 from cdplab.config.templates import TemplateSpec
@@ -23,6 +24,7 @@ from cdplab.stages.runner import run_job
 
 ROOT = Path(__file__).parents[1]
 WORKFLOW = ["Snakefile", "config.yaml", "rules", "envs", "profiles", "experiments"]
+SMOKE = ("--configfile", "experiments/smoke.yaml")
 
 
 @functools.cache

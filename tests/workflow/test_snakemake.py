@@ -10,9 +10,8 @@ from cdplab.config.jobs import OUTPUTS, STAGES
 from cdplab.storage.image_sets import read_image_set
 from cdplab.storage.tables import read_table
 from stand_ins import write_stand_in
-from support import copy_checkout, snakemake
+from support import SMOKE, copy_checkout, snakemake
 
-SMOKE = ("--configfile", "experiments/smoke.yaml")
 # The other rules need real data or a design question, and have tests of their own.
 SIMULATING = OUTPUTS.keys() - {"survey_data", "import_images", *STAGES["design"]}
 SUMMARIES = {"write_tables", "draw_figures", "write_report"}

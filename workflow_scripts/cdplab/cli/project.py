@@ -8,6 +8,8 @@ from typing import Annotated
 
 import typer
 
+from cdplab.storage.atomic import atomic_path
+
 DRY_RUN_FLAGS = {"-n", "--dry-run", "--dryrun"}
 
 
@@ -18,21 +20,28 @@ def workflow_folder() -> Path:
 
 
 def init() -> None:
-    """Write config.yaml and experiments/ here. Files that exist are kept."""
+    """Write config.yaml, experiments/ and profiles/slurm/ here. Files that exist are kept."""
     workflow = workflow_folder()
-    for source in [workflow / "config.yaml", *sorted(workflow.glob("experiments/*.yaml"))]:
+    experiments = sorted(workflow.glob("experiments/*.yaml"))
+    for source in [workflow / "config.yaml", *experiments, workflow / "profiles/slurm/config.yaml"]:
         target = source.relative_to(workflow)
         if target.exists():
             typer.echo(f"kept   {target}")
             continue
-        target.parent.mkdir(exist_ok=True)
-        shutil.copyfile(source, target)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with atomic_path(target) as partial:
+            shutil.copyfile(source, partial)
         typer.echo(f"wrote  {target}")
     typer.echo("Edit config.yaml if you like, then run: cdplab run")
 
 
-def run(context: typer.Context) -> None:
-    """Run an experiment. All arguments go to Snakemake.
+def run(
+    context: typer.Context,
+    configfile: Annotated[
+        Path | None, typer.Option(help="The experiment, if not config.yaml")
+    ] = None,
+) -> None:
+    """Run an experiment. All other arguments go to Snakemake.
 
     For example: cdplab run --cores 8 --configfile experiments/smoke.yaml
 
@@ -42,6 +51,9 @@ def run(context: typer.Context) -> None:
     # A sweep's jobs would fill thousands of lines. A --quiet of the user's comes later, and wins.
     brief = ["--quiet", "rules", "host"] if DRY_RUN_FLAGS & set(context.args) else []
     command = [sys.executable, "-m", "snakemake", *brief, "--snakefile", snakefile, *context.args]
+    if configfile:
+        # Snakemake would parse it first: as UTF-8 only, and with no line in its messages.
+        os.environ["CDPLAB_CONFIGFILE"] = str(configfile.absolute())
     os.execv(sys.executable, command)
 
 
@@ -51,10 +63,7 @@ def prune(
     ],
 ) -> None:
     """Delete the files of earlier settings, which the experiment's last run didn't use."""
-    from cdplab.config.job_files import unused_files
+    from cdplab.config.job_files import prune_results
 
-    unused = unused_files(folder)
-    megabytes = sum(path.stat().st_size for path in unused) / 1e6
-    for path in unused:
-        path.unlink()
-    typer.echo(f"Deleted {len(unused)} files, {megabytes:.1f} MB.")
+    count, megabytes = prune_results(folder)
+    typer.echo(f"Deleted {count} files, {megabytes:.1f} MB.")

@@ -164,7 +164,11 @@ class Reprint(Forgery):
     """The attack that it builds on, whose scanner, prints and training pairs it shares."""
 
 
-class MatchedSpec(Reprint):
+class TunedReprint(Reprint):
+    """Reprints the estimate as it is, and learns settings for the printer."""
+
+
+class MatchedSpec(TunedReprint):
     """Sets the reprinter's dot gain and ink so that fakes are as dark as originals."""
 
     module = "cdplab.attacks.matched"

@@ -5,26 +5,21 @@ import shutil
 from pathlib import Path
 
 from cdplab.config.code_digest import code_digest
-from cdplab.config.jobs import OUTPUTS, PUBLISHED, Job, to_json
+from cdplab.config.jobs import CHECKPOINT_FILE, JOB_FILE, LOG_FILE, OUTPUTS, PUBLISHED, Job, to_json
+from cdplab.config.locks import alone_in
+from cdplab.config.needs import needs_of
 from cdplab.config.plan import Plan
 from cdplab.errors import CdplabError
 
 PLAN_FILE = "plan.json"
-JOB_FILE = "jobs/{rule}/{stem}.json"
-LOG_FILE = "logs/{rule}/{stem}.log"
-CHECKPOINT_FILE = "checkpoints/{rule}/{stem}.safetensors"
+PARTIAL_FILES = ".*.partial.*"  # as storage.atomic names them
 
 
 def start_run(plan: Plan) -> None:
-    """Withdraws tables, figures and reports that the plan outdates, and describes every job."""
-    for rule, files in PUBLISHED.items():
-        if not any((plan.folder / job.output).exists() for job in plan.of(rule)):
-            for name in files:
-                _remove(plan.folder / name)
-    outputs = {plan.folder / job.output for job in plan.jobs}
-    for record in set(plan.folder.glob(OUTPUTS["write_tables"].format("*"))) - outputs:
-        record.unlink()
-
+    """Clears what is outdated or half written, and describes every job. No job may be running."""
+    _withdraw_outdated(plan)
+    for partial in plan.folder.rglob(PARTIAL_FILES):
+        partial.unlink()
     for job in plan.jobs:
         path = plan.folder / JOB_FILE.format(rule=job.rule, stem=job.stem)
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -36,10 +31,19 @@ def start_run(plan: Plan) -> None:
     (plan.folder / PLAN_FILE).write_text(json.dumps(used, indent=0))
 
 
-def unused_files(folder: Path) -> list[Path]:
-    """What earlier settings or code left in a results folder, and its last plan doesn't use."""
+def prune_results(folder: Path) -> tuple[int, float]:
+    """Deletes what the folder's last plan doesn't use. Returns the files' number and megabytes."""
     if not (folder / PLAN_FILE).is_file():
         raise CdplabError(f"{folder} is not an experiment's results folder: it has no {PLAN_FILE}.")
+    with alone_in(folder):
+        unused = _unused_files(folder)
+        megabytes = sum(path.stat().st_size for path in unused) / 1e6
+        for path in unused:
+            path.unlink()
+    return len(unused), megabytes
+
+
+def _unused_files(folder: Path) -> list[Path]:
     current = set(json.loads((folder / PLAN_FILE).read_text()))
     stem = "*." + "[0-9a-f]" * 12
     patterns = {output.format(stem) for output in OUTPUTS.values()}
@@ -48,15 +52,31 @@ def unused_files(folder: Path) -> list[Path]:
     return sorted(path for path in found if path.stem not in current)
 
 
+def _withdraw_outdated(plan: Plan) -> None:
+    """Tables, figures and the report keep their names, so only their record can vouch for them."""
+    stems = {job.stem for job in plan.jobs}
+    for rule, files in PUBLISHED.items():
+        # Without its instructions, a job that an earlier run left in a queue can't publish.
+        for pattern in (OUTPUTS[rule].format("*"), JOB_FILE.format(rule=rule, stem="*")):
+            for path in plan.folder.glob(pattern):
+                if path.stem not in stems:
+                    path.unlink()
+        if not any((plan.folder / job.output).exists() for job in plan.of(rule)):
+            for name in files:
+                _remove(plan.folder / name)
+
+
 def _describe(job: Job, plan: Plan) -> str:
     description = {
         "rule": job.rule,
         "name": job.name,
         "identity": job.identity,
+        "results": str(plan.folder),
         "output": str(plan.folder / job.output),
         "checkpoint": str(plan.folder / CHECKPOINT_FILE.format(rule=job.rule, stem=job.stem)),
-        "device": plan.spec.device if job.can_use_gpu else "cpu",
+        "device": plan.spec.device if needs_of(job).can_use_gpu else "cpu",
         "jobs_per_card": plan.spec.jobs_per_card,
+        "modules": job.method_modules,
         "sources": job.sources,
         "code_digest": code_digest(job.sources),
         "external": job.external,

@@ -10,7 +10,6 @@ from typing import Any
 from pydantic import BaseModel
 
 from cdplab.config.code_digest import code_digest, source_files
-from cdplab.config.devices import PrinterSpec
 from cdplab.config.training import TrainingSpec
 
 # The rules behind each name that can be asked for or forced.
@@ -43,6 +42,10 @@ OUTPUTS = {
     "draw_figures": "provenance/{}.json",
     "write_report": "provenance/{}.json",
 }
+
+JOB_FILE = "jobs/{rule}/{stem}.json"
+LOG_FILE = "logs/{rule}/{stem}.log"
+CHECKPOINT_FILE = "checkpoints/{rule}/{stem}.safetensors"
 
 # Files with fixed names, for people to read. The rule's output above vouches for them.
 PUBLISHED = {
@@ -82,11 +85,6 @@ class Job:
     @property
     def is_network(self) -> bool:
         return isinstance(self.arguments.get("spec"), TrainingSpec)
-
-    @property
-    def can_use_gpu(self) -> bool:
-        prints = isinstance(self.arguments.get("printer"), PrinterSpec)
-        return self.is_network or prints or self.rule == "answer_design"
 
     @property
     def stem(self) -> str:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from cdplab.config.design import CODES_PER_RATE
+from cdplab.config.extents import extent_of
 from cdplab.config.jobs import OUTPUTS, Job
 from cdplab.config.plan import Plan
 
@@ -45,7 +46,7 @@ def _jobs(plan: Plan, waiting: list[Job]) -> Iterator[str]:
 
 def _work(plan: Plan, waiting: list[Job]) -> Iterator[str]:
     networks = sum(job.is_network and job.rule.startswith("train") for job in waiting)
-    scans = sum(_codes(job) for job in waiting if job.rule.startswith("print"))
+    scans = sum(extent_of(job).codes for job in waiting if job.rule.startswith("print"))
     yield f"Still to do: {scans:,} simulated scans, and {networks:,} networks to train."
     if design := plan.spec.design:
         fewest = min(math.ceil(CODES_PER_RATE / design.p_fa), design.most_codes)
@@ -53,11 +54,3 @@ def _work(plan: Plan, waiting: list[Job]) -> Iterator[str]:
             f"Each answer_design job then tries up to {design.attempts} designs. For each it "
             f"retrains, and draws {fewest:,} to {design.most_codes:,} fresh fakes of every kind."
         )
-
-
-def _codes(job: Job) -> int:
-    """The size of the shard of templates that a job stems from."""
-    if job.rule == "draw_templates":
-        return int(job.arguments["count"])
-    source = job.arguments.get("patterns") or next(iter(job.arguments.get("scans", [])), None)
-    return _codes(source) if source else 0

@@ -14,6 +14,8 @@ def choose_device(name: str) -> torch.device:
         if (device.index or 0) >= (cards := torch.cuda.device_count()):
             raise CdplabError(f"device: '{name}' is set, but torch finds {cards} CUDA devices.")
         torch.backends.cudnn.deterministic = True
+        # By default, convolutions in float32 keep only 10 bits of each factor.
+        torch.backends.cudnn.allow_tf32 = False
     return device
 
 

@@ -12,7 +12,6 @@ from cdplab.storage.atomic import atomic_path
 from cdplab.storage.formats import write_header
 
 PlannedSeed = Annotated[Seed, BeforeValidator(lambda pair: Seed(pair[0], tuple(pair[1])))]
-Labels = dict[str, str | bool | int | float]
 
 
 @dataclass(frozen=True)

@@ -3,41 +3,49 @@
 import importlib
 import json
 import logging
+import resource
 import sys
 import time
 from pathlib import Path
 
 from pydantic import validate_call
 
-from cdplab.config.code_digest import code_digest, digest_files
+from cdplab.config.code_digest import code_digest, digest_of_users_file
+from cdplab.config.locks import working_in
 from cdplab.errors import CdplabError
 from cdplab.runtime import log
 from cdplab.stages.context import Context
 
+CHANGED = "has changed since this run was planned. Start it again."
+
 
 def run_job(job_file: Path) -> None:
     job = json.loads(job_file.read_text())
-    stage = importlib.import_module(f"cdplab.stages.{job['rule']}")
-    # An edit made during a run would put new results under the old identity.
-    if code_digest(tuple(job["sources"])) != job["code_digest"]:
-        raise CdplabError("cdplab's code has changed since this run was planned. Start it again.")
-    for path, digest in job["external"].items():
-        if digest_files([Path(path)]) != digest:
-            raise CdplabError(f"{path} has changed since this run was planned. Start it again.")
-    checkpoint = Path(job["checkpoint"])
+    with working_in(Path(job["results"])):
+        stage, *_ = map(importlib.import_module, [f"cdplab.stages.{job['rule']}", *job["modules"]])
+        # An edit made during a run would put new results under the old identity.
+        if code_digest(tuple(job["sources"])) != job["code_digest"]:
+            raise CdplabError(f"cdplab's code {CHANGED}")
+        _check_files(job["external"])
+        output, checkpoint = Path(job["output"]), Path(job["checkpoint"])
 
-    def work(device: str) -> None:
-        provenance = {key: job[key] for key in ("identity", "code_digest", "arguments")}
-        context = Context(Path(job["output"]), device, checkpoint, provenance | {"device": device})
-        validate_call(stage.run)(context, **job["arguments"])
+        def work(device: str) -> None:
+            provenance = {key: job[key] for key in ("identity", "code_digest", "arguments")}
+            context = Context(output, device, checkpoint, provenance | {"device": device})
+            validate_call(stage.run)(context, **job["arguments"])
 
-    if job["device"] == "cpu":
-        work("cpu")
-    else:
-        from cdplab.learning.cards import on_a_card
+        if job["device"] == "cpu":
+            work("cpu")
+        else:
+            from cdplab.learning.cards import on_a_card
 
-        on_a_card(work, job["device"], job["jobs_per_card"])
-    checkpoint.unlink(missing_ok=True)
+            on_a_card(work, job["device"], job["jobs_per_card"])
+        checkpoint.unlink(missing_ok=True)
+        try:
+            _check_files(job["external"])
+        except CdplabError:
+            output.unlink()
+            raise
 
 
 def main(job_file: Path) -> None:
@@ -49,7 +57,16 @@ def main(job_file: Path) -> None:
     started = time.monotonic()
     try:
         run_job(job_file)
-    except CdplabError as error:
+    except (CdplabError, OSError) as error:
         log.error("%s", error)
         sys.exit(1)
-    log.info("done in %.1f s", time.monotonic() - started)
+    # Linux counts in kilobytes, and macOS in bytes.
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    peak_mb = peak / (1e6 if sys.platform == "darwin" else 1e3)
+    log.info("done in %.1f s, with %.0f MB", time.monotonic() - started, peak_mb)
+
+
+def _check_files(digests: dict[str, str]) -> None:
+    for path, digest in digests.items():
+        if digest_of_users_file(path, "A file of this run") != digest:
+            raise CdplabError(f"{path} {CHANGED}")

@@ -9,6 +9,7 @@ from cdplab.authenticators.interface import authenticator_module
 from cdplab.config.attacks import AttackSpec, Reprint
 from cdplab.config.authenticators import AuthenticatorSpec
 from cdplab.config.devices import PrinterSpec, ScannerSpec
+from cdplab.config.machine import check_fit_in_memory
 from cdplab.errors import CdplabError
 from cdplab.images import Pairs
 from cdplab.runtime import Runtime
@@ -61,6 +62,8 @@ def run(
     spare = sum(len(read_codes(copies[0])) for copies in scans) - validation_codes
     if spare < 1:
         raise CdplabError("The attacker's split has too few scans to learn from.")
+    share = min(training_codes / spare, 1)
+    check_fit_in_memory((copies[0] for copies in scans), "Lower training_codes.", share)
     known = read_shards(templates)
 
     def pairs(rows: slice) -> Pairs:

@@ -1,10 +1,12 @@
 """Trains an authenticator on the defender's originals and fakes."""
 
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from cdplab.authenticators.interface import authenticator_module
 from cdplab.config.authenticators import AuthenticatorSpec
+from cdplab.config.machine import check_fit_in_memory
 from cdplab.errors import CdplabError
 from cdplab.images import Tuples
 from cdplab.stages.context import Context, PlannedSeed
@@ -38,6 +40,10 @@ def run(
     training: TupleFiles,
     validation: TupleFiles,
 ) -> None:
+    sources = [
+        shards for files in (training, validation) for shards in files.originals + files.fakes
+    ]
+    check_fit_in_memory(chain(*sources), "Lower data.px_per_symbol, or use fewer attacks or codes.")
     runtime = job.runtime(seed)
     model = authenticator_module(spec).fit(spec, training.read(), validation.read(), runtime)
     write_model(job.output, model, job.provenance)

@@ -10,8 +10,7 @@ import pandas as pd
 from pydantic import validate_call
 
 from cdplab.config.code_digest import PACKAGE_FOLDER, code_digest, digest_files
-from cdplab.config.job_files import CHECKPOINT_FILE
-from cdplab.config.jobs import OUTPUTS, Job, to_json
+from cdplab.config.jobs import CHECKPOINT_FILE, OUTPUTS, Job, to_json
 from cdplab.errors import CdplabError
 from cdplab.stages import (
     draw_templates,

@@ -10,6 +10,7 @@ from cdplab.config.attacks import (
     LearningAttack,
     NeuralReprint,
     Reprint,
+    TunedReprint,
 )
 from cdplab.config.code_digest import digest_of_users_file
 from cdplab.config.consistency import (
@@ -71,8 +72,7 @@ class Fakes:
             return originals.real_fakes((attack, printer.name, source.reprinter.name), split, shard)
         else:
             patterns = self.estimates(source, scanner, split, shard)
-            spec = originals.spec.attacks[attack]
-            if isinstance(spec, Reprint) and not isinstance(spec, NeuralReprint):
+            if isinstance(originals.spec.attacks[attack], TunedReprint):
                 tuning = self.model(source, scanner)
         if patterns is None:
             return None
@@ -93,7 +93,7 @@ class Fakes:
     def estimates(self, source: Source, scanner: Scanner, split: str, shard: range) -> Job | None:
         """The attack is handed scans alone: it has no path to the templates it estimates."""
         spec = self.originals.spec.attacks[source.attack]
-        if isinstance(spec, Reprint) and not isinstance(spec, NeuralReprint):
+        if isinstance(spec, TunedReprint):
             return self.estimates(replace(source, attack=spec.estimator), scanner, split, shard)
         names, model = self._names(source, scanner), self.model(source, scanner)
         if not (scans := self._scans(source.attack, source.printer, split, shard)):

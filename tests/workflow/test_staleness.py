@@ -1,0 +1,113 @@
+"""No table or report stays in view once what it was made from has changed."""
+
+import json
+import os
+import shutil
+
+import pytest
+
+from cdplab.config.code_digest import PACKAGE_FOLDER
+from cdplab.config.job_files import start_run
+from cdplab.config.jobs import JOB_FILE
+from cdplab.errors import CdplabError
+from cdplab.stages import draw_templates
+from cdplab.stages.runner import run_job
+from cdplab.storage.tables import read_table
+from support import copy_checkout, plan_of, snakemake
+
+EXPERIMENT = """
+templates: {symbols: 16}
+splits: {validation: 6, test: 6}
+codes_per_run: 2
+miss_rate: 0.2
+controls: false
+printers: press.yaml
+attacks: {otsu: }
+authenticators:
+  correlation:
+  ber:
+"""
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    folder = copy_checkout(tmp_path_factory.mktemp("finished"))
+    (folder / "config.yaml").write_text(EXPERIMENT)
+    shutil.copy(PACKAGE_FOLDER / "config/presets/memoryless-gaussian.yaml", folder / "press.yaml")
+    snakemake(folder)
+    return folder
+
+
+@pytest.fixture
+def copied(finished, tmp_path):
+    """As `cp -r` leaves it, with new times on all files, and with no .snakemake/."""
+    hidden = shutil.ignore_patterns(".snakemake")
+    return shutil.copytree(finished, tmp_path / "copy", copy_function=shutil.copy, ignore=hidden)
+
+
+def published(folder):
+    return {path.name for path in folder.glob("results/default/*")} & {
+        *("metrics.csv", "estimation.csv", "scores.csv", "figures", "report.html")
+    }
+
+
+def replace_text(path, old, new):
+    """Keeps the file's time, as a copy from a backup would."""
+    text, before = path.read_text(), path.stat()
+    assert old in text
+    path.write_text(text.replace(old, new))
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+def test_a_removed_method_leaves_even_when_there_is_nothing_to_run(copied):
+    replace_text(copied / "config.yaml", "  ber:\n", "")
+    snakemake(copied, "--dry-run")
+    assert len(published(copied)) == 5
+    assert "Nothing to be done" in snakemake(copied, "templates")
+    assert published(copied) == set()
+    snakemake(copied, "scores")
+    metrics = read_table(copied / "results/default/metrics.csv")
+    assert set(metrics["authenticator"]) == {"correlation"}
+
+
+def test_a_replaced_preset_outdates_the_results_and_its_return_restores_them(copied):
+    table = copied / "results/default/estimation.csv"
+    before = table.read_text()
+    replace_text(copied / "press.yaml", "\nsigma: ", "\nsigma: 1")
+    snakemake(copied, "scores")
+    assert table.read_text() != before
+    assert "report.html" not in published(copied)
+    replace_text(copied / "press.yaml", "\nsigma: 1", "\nsigma: ")
+    snakemake(copied, "scores")
+    assert table.read_text() == before
+
+
+def job_file(plan, rule):
+    return plan.folder / JOB_FILE.format(rule=rule, stem=plan.of(rule)[0].stem)
+
+
+def test_a_job_left_over_from_other_settings_cannot_publish(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    start_run(earlier := plan_of("seed: 1"))
+    assert job_file(earlier, "write_tables").exists()
+    start_run(plan_of("seed: 2"))
+    assert not job_file(earlier, "write_tables").exists()
+
+
+@pytest.mark.parametrize("moment", ["before", "during"])
+def test_a_file_that_changes_under_a_job_leaves_no_result(tmp_path, monkeypatch, moment):
+    monkeypatch.chdir(tmp_path)
+    (weights := tmp_path / "weights").write_text("one")
+    start_run(plan := plan_of("attacks: {sae: {initial_weights: weights}}"))
+    # The quickest job stands in for the training that would read the file.
+    path, draw = job_file(plan, "draw_templates"), draw_templates.draw_templates
+    external = {"external": plan.of("train_attack")[0].external}
+    path.write_text(json.dumps(json.loads(path.read_text()) | external))
+    if moment == "before":
+        weights.write_text("two")
+    monkeypatch.setattr(
+        draw_templates, "draw_templates", lambda *given: weights.write_text("two") and draw(*given)
+    )
+    with pytest.raises(CdplabError, match="weights has changed"):
+        run_job(path)
+    assert not list(plan.folder.glob("templates/*"))
