@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: run smoke test lint format docs
+.PHONY: run smoke test bench lint format docs
 
 run: $(INSTALLED)
 	$(BIN)/snakemake $(ARGS)
@@ -13,6 +13,10 @@ smoke: $(INSTALLED)
 
 test: $(INSTALLED)
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+# glibc is set as it is for jobs, on both sides.
+bench: $(INSTALLED)
+	MALLOC_MMAP_THRESHOLD_=134217728 MALLOC_TRIM_THRESHOLD_=268435456 $(BIN)/python benchmarks/ratios.py $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -1,0 +1,160 @@
+"""Time to the same accuracy: cdplab's recipes against the published ones.
+
+Both sides run through cdplab's own training loop, with its precision and its data on the device, so
+only the recipe differs. The published ones are read from the paper experiments.
+"""
+
+import itertools
+import math
+import statistics
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+from workloads import Ratio, codes, scanned
+
+from cdplab.attacks import compact
+from cdplab.attacks.interface import attack_module
+from cdplab.authenticators.interface import authenticator_module
+from cdplab.config.attacks import CompactSpec
+from cdplab.config.authenticators import MismatchSpec, ResNet18Spec
+from cdplab.config.plan import load_plan
+from cdplab.images import Pairs, Tuples
+from cdplab.runtime import Runtime
+from cdplab.seeds import Seed
+from cdplab.storage.models import Model
+
+EXPERIMENTS = Path(__file__).parents[1] / "experiments"
+# What Yadav et al. (2019) report of their best SAE. Trained to its end here, it has 8.7%.
+SAE_BER = 0.0875
+AUC = 0.99
+FIRST_STEPS, SEEDS = 25, 3
+
+
+@dataclass(frozen=True)
+class Race:
+    fit: Callable[[Any, Runtime], Model]
+    measure: Callable[[Any, Model], float]
+    """On codes that neither trained nor validated the model."""
+    is_reached: Callable[[float], bool]
+    seed: Seed
+    limit_s: float
+
+    def published(self, spec: Any) -> tuple[float, float]:
+        """(seconds, figure) after the first epoch that reaches the goal, or passes the limit.
+
+        Its rate is constant, so each call goes on from the checkpoint of the one before.
+        """
+        every_epoch = mock.patch("cdplab.learning.loop.CHECKPOINT_INTERVAL_S", 0)
+        with tempfile.TemporaryDirectory() as folder, every_epoch:
+            runtime = Runtime(self.seed.child("published"), "cpu", Path(folder, "checkpoint"))
+            for epochs in itertools.count(1):
+                model = self.fit(spec.model_copy(update={"epochs": epochs}), runtime)
+                seconds, figure = model.history[-1]["elapsed_s"], self.measure(spec, model)
+                if self.is_reached(figure) or seconds >= self.limit_s:
+                    break
+        return seconds, figure
+
+    def ours(self, spec: Any) -> tuple[float, float]:
+        """(seconds, figure) of the median seed."""
+        return statistics.median_low(self._shortest_cycle(spec, seed) for seed in range(SEEDS))
+
+    def _shortest_cycle(self, spec: Any, seed: int) -> tuple[float, float]:
+        """One cycle can't be stopped early, so ever longer ones are trained from the start."""
+        for doublings in itertools.count():
+            cycle = {"epochs": 1, "steps_per_epoch": FIRST_STEPS * 2**doublings}
+            started = time.perf_counter()
+            model = self.fit(spec.model_copy(update=cycle), Runtime(self.seed.child(seed), "cpu"))
+            seconds, figure = time.perf_counter() - started, self.measure(spec, model)
+            if self.is_reached(figure):
+                return seconds, figure
+            if seconds >= self.limit_s / 2:
+                break
+        return math.inf, figure
+
+    def ratio(
+        self, work: str, form: str, published: tuple[float, float], ours: tuple[float, float]
+    ) -> Ratio:
+        stopped = not self.is_reached(published[1])
+        baseline = f"{'Stopped after ' if stopped else ''}{form.format(*published)}"
+        return Ratio(work, baseline, form.format(*ours), published[0] / ours[0], at_least=stopped)
+
+
+def attack_race(seed: Seed, limit_s: float) -> Iterator[Ratio]:
+    """On the codes and devices of Yadav et al. (2019)."""
+    templates = codes(seed, 80, 100)
+    pairs = Pairs(templates, scanned(templates, seed, "phaser6500", "v850-9600"))
+    training, validation, test = pairs[:59], pairs[59:60], pairs[60:]
+
+    def error_rate(spec: Any, model: Model) -> float:
+        estimates = attack_module(spec).estimate(spec, model, test.scans, Runtime(seed, "cpu"))
+        return float(np.mean(estimates != test.templates))
+
+    race = Race(
+        lambda spec, runtime: attack_module(spec).fit(spec, training, validation, runtime),
+        error_rate,
+        lambda ber: ber <= SAE_BER,
+        seed,
+        limit_s,
+    )
+    ours = race.ours(CompactSpec())
+    # A pass over its patches would outlast the limit, so it is looked at more often.
+    sae = _experiment("yadav2019").attacks["sae"].model_copy(update={"steps_per_epoch": 75})
+    work = f"Estimation attack: time to a BER of {SAE_BER:.2%}"
+    yield race.ratio(work, "{:.1f} s, at {:.2%}", race.published(sae), ours)
+
+
+def authenticator_races(seed: Seed, limit_s: float) -> Iterator[Ratio]:
+    """On the codes and devices of Pulfer et al. (2022), against the compact estimator's fakes."""
+    training, validation, test = _tuples(seed, 96, 24, 100)
+
+    def auc(spec: Any, model: Model) -> float:
+        method, runtime = authenticator_module(spec), Runtime(seed, "cpu")
+        scores = [
+            method.score(spec, model, Pairs(test.templates, scans), runtime).scores
+            for scans in test.fakes + test.originals
+        ]
+        return float(roc_auc_score(np.repeat([0, 1], len(test.templates)), np.concatenate(scores)))
+
+    race = Race(
+        lambda spec, runtime: authenticator_module(spec).fit(spec, training, validation, runtime),
+        auc,
+        lambda value: value >= AUC,
+        seed,
+        limit_s,
+    )
+    ours = {
+        "Supervised authenticator": race.ours(ResNet18Spec(width=16, learning_rate=0.005)),
+        "Originals-only authenticator": race.ours(MismatchSpec()),
+    }
+    # Its probabilities could tie, and lower its AUC.
+    resnet = _experiment("pulfer2022").authenticators["resnet18"]
+    published = race.published(resnet.model_copy(update={"score": "logit"}))
+    for name, result in ours.items():
+        yield race.ratio(f"{name}: time to AUC {AUC}", "{:.1f} s, at {:.3f}", published, result)
+
+
+def _tuples(seed: Seed, *counts: int) -> Iterator[Tuples]:
+    def spied(templates: Any, seed: Seed) -> Pairs:
+        return Pairs(templates, scanned(templates, seed, "indigo5500", "v850-6400"))
+
+    own = spied(codes(seed.child("attacker"), 60, 64), seed.child("attacker"))
+    spec, runtime = CompactSpec(), Runtime(seed, "cpu")
+    estimator = compact.fit(spec, own[:55], own[55:], runtime)
+    for split, count in enumerate(counts):
+        prints = seed.child(split)
+        templates = codes(prints, count, 228)
+        estimates = compact.estimate(spec, estimator, spied(templates, prints).scans, runtime)
+        originals = scanned(templates, prints, "indigo5500", "v850-2400")
+        fakes = scanned(estimates, prints.child("fakes"), "indigo5500", "v850-2400")
+        yield Tuples(templates, [originals], [fakes])
+
+
+def _experiment(name: str) -> Any:
+    return load_plan([EXPERIMENTS / f"{name}.yaml"]).spec
