@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import resource
 import shutil
 import subprocess
 import sys
@@ -55,6 +56,17 @@ def run_in_process(plan, folder, until="write_report"):
         for job in plan.of(until):
             make(job)
     return folder / plan.folder
+
+
+@contextlib.contextmanager
+def files_limited_to(size):
+    """To a writer, much like a disk that fills."""
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
 def copy_checkout(target):

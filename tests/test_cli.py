@@ -1,4 +1,3 @@
-import resource
 import subprocess
 import sys
 from pathlib import Path
@@ -11,7 +10,7 @@ from typer.testing import CliRunner
 from cdplab.cli.main import app
 from cdplab.config.preset_files import PRESET_FOLDER
 from cdplab.images import enlarge
-from support import plan_of, run_in_process
+from support import files_limited_to, plan_of, run_in_process
 
 WHITE = np.random.default_rng(0).random((30, 40)) < 0.5
 
@@ -133,13 +132,10 @@ def test_help_imports_nothing_numerical():
 @pytest.mark.parametrize("name", ["scan.tif", "scan.png"])
 def test_a_disk_that_fills_at_the_last_byte_leaves_no_scan(name):
     cdplab("simulate", "template.png", "-o", name)
-    size, limits = Path(name).stat().st_size, resource.getrlimit(resource.RLIMIT_FSIZE)
+    size = Path(name).stat().st_size
     Path(name).unlink()
-    resource.setrlimit(resource.RLIMIT_FSIZE, (size - 1, limits[1]))
-    try:
+    with files_limited_to(size - 1):
         cdplab("simulate", "template.png", "-o", name, exit_code=2)
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert list(Path().iterdir()) == [Path("template.png")]
 
 

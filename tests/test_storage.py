@@ -13,6 +13,7 @@ from cdplab.storage.image_sets import (
     write_image_set,
 )
 from cdplab.storage.models import Model, read_model, write_model
+from support import files_limited_to
 
 PATTERNS = np.random.default_rng(0).random((2, 8, 8)) < 0.5
 
@@ -57,3 +58,15 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
     with pytest.raises(OSError, match="disk full"):
         write_half()
     assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("share", [0.02, 0.3, 0.9, 0.999])
+def test_a_disk_that_fills_at_any_point_is_an_error_and_leaves_no_file(tmp_path, share):
+    codes = np.array([f"test-{number:06}" for number in range(2000)])
+    images = ImageSet(np.ones((2000, 4, 4), np.uint8), codes, codes, 1, 1)
+    write_image_set(path := tmp_path / "set.h5", images, {})
+    room = int(share * path.stat().st_size)
+    path.unlink()
+    with files_limited_to(room), pytest.raises(OSError, match="File too large"):
+        write_image_set(path, images, {})
+    assert list(tmp_path.iterdir()) == []

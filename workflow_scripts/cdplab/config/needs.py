@@ -73,7 +73,7 @@ def _printing(job: Job) -> Needs:
     dots = (made.symbols * made.dots_per_symbol * finer + 8) ** 2
     working_mb = dots * CHANNEL_MB_PER_DOT + made.px_per_code * IMAGE_MB_PER_PX
     seconds = made.codes * dots * CHANNEL_S_PER_DOT + made.px * IMAGE_S_PER_PX
-    return Needs(1.2 * made.mb + working_mb, seconds, can_use_gpu=True)
+    return Needs(2.2 * made.mb + working_mb, seconds, can_use_gpu=True)
 
 
 def _applying(spec: Any, sets: list[Extent], held_mb: float, passes: int = 1) -> Needs:

@@ -1,5 +1,6 @@
 """Named arrays and a header in one HDF5 file."""
 
+import io
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -16,11 +17,14 @@ HEADER = "cdplab"
 
 
 def write_arrays(path: Path, header: str, arrays: Mapping[str, NDArray[Any]]) -> None:
-    with atomic_path(path) as partial, h5py.File(partial, "w", locking=False) as file:
+    # Built in memory: on a full disk HDF5 can crash, or leave a damaged file and report nothing.
+    with h5py.File(content := io.BytesIO(), "w") as file:
         file.attrs[HEADER] = header
         for name, values in arrays.items():
             text = values.dtype.kind == "U"
             file[name] = values.astype(h5py.string_dtype()) if text else values
+    with atomic_path(path) as partial:
+        partial.write_bytes(content.getbuffer())
 
 
 def read_arrays(
