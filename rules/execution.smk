@@ -17,9 +17,6 @@ os.environ.update(
     CDPLAB_PYTHON="python" if USES_CONDA else sys.executable,
     CDPLAB_LAUNCHER=str(PACKAGE_FOLDER / "stages" / "launch.py"),
 )
-# By default glibc returns each large array to the system, and faults it in again for the next.
-os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(2**27))
-os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(2**28))
 
 shell.prefix(
     "set -euo pipefail; run_job() {{ OPENCV_FOR_THREADS_NUM=$OMP_NUM_THREADS "

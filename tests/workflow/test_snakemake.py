@@ -2,6 +2,8 @@
 
 import re
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -185,6 +187,19 @@ def test_a_faulty_config_stops_before_any_job_with_no_traceback(tmp_path):
     assert "Traceback" not in output
     assert len(output.splitlines()) <= 3
     assert not (folder / "results").exists()
+
+
+def test_cdplab_run_reads_an_experiment_that_snakemake_could_not(tmp_path):
+    command = [sys.executable, "-c", "from cdplab.cli.main import app; app()", "run", "-n"]
+    command += ["--configfile", "mine.yaml", "templates"]
+
+    def run(text, encoding):
+        (tmp_path / "mine.yaml").write_text(text, encoding)
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        return done.stdout + done.stderr
+
+    assert rules_in(run("seed: 1 # à la carte", "utf-16")) == {"draw_templates"}
+    assert "mine.yaml, line 2: found a tab" in run("splits:\n\ttest: 9", "utf-8")
 
 
 def test_real_data_goes_through_the_same_rules(tmp_path):

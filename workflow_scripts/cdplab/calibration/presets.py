@@ -12,6 +12,7 @@ from cdplab.calibration.problem import Problem, Values
 from cdplab.channel.simulate import one_thread
 from cdplab.config.devices import PrinterSpec, ScannerSpec, Uncertainty
 from cdplab.config.preset_files import PRESET_FORMAT_VERSION, UNCERTAINTY_KEY
+from cdplab.config.yaml_files import with_end_mark
 from cdplab.runtime import log
 from cdplab.seeds import Seed
 from cdplab.storage.atomic import atomic_path
@@ -83,4 +84,4 @@ def write_preset(
         block = {UNCERTAINTY_KEY: uncertainty.model_dump(exclude_none=True)}
         text += yaml.safe_dump(block, sort_keys=False)
     with atomic_path(path) as partial:
-        partial.write_text(text, encoding="utf-8")
+        partial.write_text(with_end_mark(text), encoding="utf-8")

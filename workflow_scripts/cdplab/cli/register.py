@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from cdplab.cli.process import prepare
 from cdplab.cli.terminal import say
 from cdplab.errors import CdplabError
+from cdplab.process import prepare
 
 SOME_FAILED_EXIT_CODE = 1
 

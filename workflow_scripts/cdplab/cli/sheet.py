@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from cdplab.cli.process import prepare
 from cdplab.cli.terminal import say
+from cdplab.process import prepare
 
 
 def sheet(

@@ -1,13 +1,14 @@
 """The `simulate` command."""
 
+import math
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from cdplab.cli.process import prepare
 from cdplab.cli.terminal import say
 from cdplab.errors import CdplabError
+from cdplab.process import prepare
 
 
 def simulate(
@@ -28,6 +29,7 @@ def simulate(
     """Print a template and scan the print."""
     prepare()
     from cdplab.config.consistency import MAX_SCAN_PX
+    from cdplab.config.limits import check_print_blurs, check_scan_blurs
     from cdplab.config.memoryless import MemorylessSpec
     from cdplab.config.preset_files import load_printer, load_scanner
     from cdplab.config.templates import MAX_DOTS_PER_SIDE
@@ -51,6 +53,9 @@ def simulate(
     else:
         px_per_symbol = scanner_spec.px_per_symbol(printer_spec.dot_pitch_um, dots_per_symbol)
         patterns = read(min(longest_side, MAX_SCAN_PX // px_per_symbol))
+        side_um = math.sqrt(patterns.size) * dots_per_symbol * printer_spec.dot_pitch_um
+        check_print_blurs(printer, printer_spec, side_um)
+        check_scan_blurs(scanner, scanner_spec, side_um, printer_spec.dot_pitch_um)
 
         from cdplab.channel.simulate import print_and_scan
 

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cdplab.cli.process import prepare
 from cdplab.cli.terminal import say
 from cdplab.errors import CdplabError
+from cdplab.process import prepare
 
 if TYPE_CHECKING:
     from cdplab.verification.verdicts import Result

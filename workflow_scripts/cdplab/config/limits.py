@@ -62,5 +62,5 @@ def _check_blurs(
         if length_um > longest_um:
             raise CdplabError(
                 f"{device}: {setting} is {length_um:,.0f} um, and a code of {side_um / 1000:.1f} "
-                f"mm allows at most {longest_um:,.0f}. Lower it, or templates.symbols."
+                f"mm allows at most {longest_um:,.0f}. Lower it, or use a smaller code."
             )

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from cdplab.config.consistency import check_consistency, check_references
 from cdplab.config.equipment import FITTED, check_devices_are_used, load_equipment
 from cdplab.config.experiment import ExperimentSpec
 from cdplab.config.jobs import Job
+from cdplab.config.layouts import find_data_set
 from cdplab.config.planning import summaries
 from cdplab.config.planning.detectors import Planner
 from cdplab.config.planning.originals import MAX_JOBS, Originals
@@ -131,12 +133,13 @@ def planners(
         dict.fromkeys(name for equipment in fitted for name in equipment.names),
     )
     known_digests: dict[Path, str] = {}
+    find = cache(find_data_set)
     for point, as_fitted in zip(points, fitted, strict=True):
         for assumption in [FITTED, *as_fitted.assumptions]:
             own, data = point.spec, None
             equipment = as_fitted if assumption == FITTED else load_equipment(own, assumption)
             if own.data:
-                own, equipment, data = fit_to_data(own, equipment, known_digests)
+                own, equipment, data = fit_to_data(own, equipment, known_digests, find)
             check_consistency(own, equipment)
             labels = dict(point.labels)
             if any(each.assumptions for each in fitted):

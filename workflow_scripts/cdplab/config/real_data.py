@@ -14,7 +14,7 @@ from cdplab.config.consistency import RESERVED_NAMES, fewest_for_threshold
 from cdplab.config.data_folders import Files
 from cdplab.config.equipment import Device, Equipment
 from cdplab.config.experiment import DataSpec, ExperimentSpec
-from cdplab.config.layouts import REAL, DataSet, find_data_set
+from cdplab.config.layouts import REAL, DataSet
 from cdplab.config.memoryless import MemorylessSpec
 from cdplab.config.preset_files import Printer, load_printer
 from cdplab.config.threats import estimator_of
@@ -57,7 +57,7 @@ def fit_to_data(
     spec: ExperimentSpec,
     equipment: Equipment,
     known_digests: dict[Path, str],
-    find: Callable[..., DataSet] = find_data_set,
+    find: Callable[..., DataSet],
 ) -> tuple[ExperimentSpec, Equipment, RealData]:
     """The points of a sweep share `known_digests`, and a `find` that remembers its listings."""
     settings = spec.data

@@ -4,20 +4,20 @@ It exposes this package alone. Putting its parent folder on the path could, for 
 cdplab, let the host's libraries hide those of the job's conda environment.
 """
 
-import gc
 import importlib.util
 import sys
 from pathlib import Path
 
 if __name__ == "__main__":
-    # Half of the time that importing torch takes is the collector's, looking at its new objects.
-    gc.set_threshold(100_000)
     package = Path(__file__).parents[1] / "__init__.py"
     spec = importlib.util.spec_from_file_location("cdplab", package)
     assert spec is not None
     sys.modules["cdplab"] = importlib.util.module_from_spec(spec)
 
+    from cdplab.process import tune_memory
+
+    tune_memory()
+
     from cdplab.stages.runner import main
 
     main(Path(sys.argv[1]))
-    gc.freeze()  # and it would look at them all again on the way out
