@@ -14,9 +14,9 @@ smoke: $(INSTALLED)
 test: $(INSTALLED)
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
-# glibc is set as it is for jobs, on both sides.
+# glibc keeps freed memory, or the baselines would be slowed by faulting in their large arrays.
 bench: $(INSTALLED)
-	MALLOC_MMAP_THRESHOLD_=134217728 MALLOC_TRIM_THRESHOLD_=268435456 $(BIN)/python benchmarks/ratios.py $(ARGS)
+	MALLOC_MMAP_THRESHOLD_=2000000000 MALLOC_TRIM_THRESHOLD_=8000000000 $(BIN)/python benchmarks/ratios.py $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -12,14 +12,13 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from measuring import CDPLAB, measure_command
-from prints import BRIEF_BUT_WIDE, Shop, posed, write_a4
-
 from cdplab.config.preset_files import PRESET_FOLDER
 from cdplab.scans.image_files import read_scan, write_scan
 from cdplab.seeds import Seed
 from cdplab.verification.enrolment import enroll
 from cdplab.verification.settings import Settings
+from measuring import CDPLAB, measure_command
+from prints import BRIEF_BUT_WIDE, Shop, posed, write_a4
 
 SIDES, PAIRS = (64, 228), 40
 PRINTER, SCANNER = "indigo5500", "v850-2400"

@@ -1,4 +1,4 @@
-"""What a command costs, as its user sees it."""
+"""What work costs: a command as its user sees it, or one way of working beside another."""
 
 import subprocess
 import sys
@@ -25,6 +25,21 @@ class Cost(NamedTuple):
     wall_s: float
     peak_mb: float
     """Of the largest single process: the command's own, or one that it waited for."""
+
+
+class Ratio(NamedTuple):
+    """A row of `make bench`."""
+
+    work: str
+    baseline: str
+    ours: str
+    times: float
+    at_least: bool = False
+    """The baseline was stopped short of the goal."""
+
+    def __str__(self) -> str:
+        ratio = f"{'Over ' if self.at_least else ''}{self.times:.1f}"
+        return f"| {self.work} | {self.baseline} | {self.ours} | {ratio} |"
 
 
 def measure_command(

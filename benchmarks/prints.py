@@ -8,7 +8,7 @@ import numpy as np
 
 from cdplab.channel.simulate import print_and_scan
 from cdplab.config.preset_files import load_printer, load_scanner
-from cdplab.images import Patterns, Pixels, Scans, enlarge
+from cdplab.images import Pairs, Patterns, Pixels, Scans, enlarge
 from cdplab.scans.image_files import read_scan, write_scan
 from cdplab.scans.sheets.layout import SheetSpec
 from cdplab.scans.sheets.writing import tiff_path, write_sheet
@@ -31,6 +31,10 @@ class Shop:
         prints = [self.seed.child(purpose, number) for number in range(len(patterns))]
         devices = load_printer(self.printer), load_scanner(scanner)
         return print_and_scan(patterns, *devices, prints, scan=name)
+
+    def pairs(self, purpose: str, count: int, scanner: str, side: int) -> Pairs:
+        templates = self.templates(purpose, count, side)
+        return Pairs(templates, self.scan(templates, purpose, scanner))
 
     def write(self, folder: Path, count: int, scanner: str, side: int = 64) -> None:
         templates = self.templates("enrolled", count, side)

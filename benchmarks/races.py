@@ -17,7 +17,6 @@ from unittest import mock
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
-from workloads import Ratio, codes, scanned
 
 from cdplab.attacks import compact
 from cdplab.attacks.interface import attack_module
@@ -29,6 +28,8 @@ from cdplab.images import Pairs, Tuples
 from cdplab.runtime import Runtime
 from cdplab.seeds import Seed
 from cdplab.storage.models import Model
+from measuring import Ratio
+from prints import Shop
 
 EXPERIMENTS = Path(__file__).parents[1] / "experiments"
 # What Yadav et al. (2019) report of their best SAE. Trained to its end here, it has 8.7%.
@@ -88,8 +89,7 @@ class Race:
 
 def attack_race(seed: Seed, limit_s: float) -> Iterator[Ratio]:
     """On the codes and devices of Yadav et al. (2019)."""
-    templates = codes(seed, 80, 100)
-    pairs = Pairs(templates, scanned(templates, seed, "phaser6500", "v850-9600"))
+    pairs = Shop("phaser6500", seed).pairs("attacker", 80, "v850-9600", 100)
     training, validation, test = pairs[:59], pairs[59:60], pairs[60:]
 
     def error_rate(spec: Any, model: Model) -> float:
@@ -141,19 +141,16 @@ def authenticator_races(seed: Seed, limit_s: float) -> Iterator[Ratio]:
 
 
 def _tuples(seed: Seed, *counts: int) -> Iterator[Tuples]:
-    def spied(templates: Any, seed: Seed) -> Pairs:
-        return Pairs(templates, scanned(templates, seed, "indigo5500", "v850-6400"))
-
-    own = spied(codes(seed.child("attacker"), 60, 64), seed.child("attacker"))
-    spec, runtime = CompactSpec(), Runtime(seed, "cpu")
+    shop, spec, runtime = Shop("indigo5500", seed), CompactSpec(), Runtime(seed, "cpu")
+    own = shop.pairs("attacker", 60, "v850-6400", 64)
     estimator = compact.fit(spec, own[:55], own[55:], runtime)
     for split, count in enumerate(counts):
-        prints = seed.child(split)
-        templates = codes(prints, count, 228)
-        estimates = compact.estimate(spec, estimator, spied(templates, prints).scans, runtime)
-        originals = scanned(templates, prints, "indigo5500", "v850-2400")
-        fakes = scanned(estimates, prints.child("fakes"), "indigo5500", "v850-2400")
-        yield Tuples(templates, [originals], [fakes])
+        spied = shop.pairs(f"split {split}", count, "v850-6400", 228)
+        estimates = compact.estimate(spec, estimator, spied.scans, runtime)
+        originals = shop.scan(spied.templates, f"split {split}", "v850-2400", "verifier")
+        yield Tuples(
+            spied.templates, [originals], [shop.scan(estimates, f"fakes {split}", "v850-2400")]
+        )
 
 
 def _experiment(name: str) -> Any:

@@ -3,11 +3,11 @@
 import argparse
 
 import torch
-from races import attack_race, authenticator_races
-from same_work import channel_ratio, lda_ratios
 from threadpoolctl import threadpool_limits
 
 from cdplab.seeds import Seed
+from races import attack_race, authenticator_races
+from same_work import channel_ratio, lda_ratios
 
 
 def main() -> None:

@@ -13,7 +13,6 @@ import time
 from pathlib import Path
 
 import numpy as np
-from prints import write_a4
 
 import captures
 from cdplab.channel.simulate import print_and_scan
@@ -21,6 +20,7 @@ from cdplab.config.preset_files import load_printer, load_scanner
 from cdplab.scans.registration.single import RegistrationError, register
 from cdplab.scans.registration.whole_sheet import locate_page
 from cdplab.seeds import Seed
+from prints import write_a4
 
 FIRST_SEED = 5000  # apart from the tests' seeds
 

@@ -7,24 +7,26 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-import scipy_baseline
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from workloads import Ratio, codes, print_seeds, scanned
 
+import scipy_baseline
 from cdplab.attacks import lda
 from cdplab.attacks.symbol_features import symbol_features
 from cdplab.channel.simulate import print_and_scan
 from cdplab.config.attacks import LdaSpec
 from cdplab.config.preset_files import load_printer, load_scanner
-from cdplab.images import Floats, Pairs, Patterns, Pixels
+from cdplab.images import Floats, Patterns, Pixels
 from cdplab.runtime import Runtime
 from cdplab.seeds import Seed
+from measuring import Ratio
+from prints import Shop
 
 
 def channel_ratio(seed: Seed, count: int = 20, symbols: int = 228) -> Iterator[Ratio]:
     devices = load_printer("indigo5500"), load_scanner("v850-2400")
     times = []
-    for code, print_seed in zip(codes(seed, count, symbols), print_seeds(seed, count), strict=True):
+    for number, code in enumerate(Shop("indigo5500", seed).templates("timed", count, symbols)):
+        print_seed = seed.child(number)
         plain_s, plain = _timed(scipy_baseline.print_and_scan, code, *devices, print_seed)
         our_s, ours = _timed(print_and_scan, code[None], *devices, [print_seed])
         # The baseline saves time by taking samples as flat where a pixel's edge cuts them.
@@ -37,8 +39,7 @@ def channel_ratio(seed: Seed, count: int = 20, symbols: int = 228) -> Iterator[R
 
 def lda_ratios(seed: Seed, symbols: int = 100, scanner: str = "v850-9600") -> Iterator[Ratio]:
     """As in Yadav et al. (2019): 5 codes to learn from, and 40 to estimate."""
-    templates = codes(seed, 45, symbols)
-    pairs = Pairs(templates, scanned(templates, seed, "phaser6500", scanner))
+    pairs = Shop("phaser6500", seed).pairs("attacker", 45, scanner, symbols)
     training, test = pairs[:5], pairs[5:]
 
     def features(pixels: Pixels) -> Floats:

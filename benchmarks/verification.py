@@ -14,7 +14,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from prints import BRIEF_BUT_WIDE, Shop, posed
 
 from cdplab.attacks import compact, copier
 from cdplab.config.attacks import CompactSpec, CopierSpec
@@ -28,6 +27,7 @@ from cdplab.verification.enrolment import enroll
 from cdplab.verification.settings import Effort, Settings
 from cdplab.verification.summary import summary
 from cdplab.verification.verifier import Verifier
+from prints import BRIEF_BUT_WIDE, Shop, posed
 
 # Printer, the verifier's scanner and the attacker's.
 CASES = {

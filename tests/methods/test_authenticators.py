@@ -198,3 +198,21 @@ def test_the_enrolled_print_rejects_a_reprint_of_the_true_template(verifier):
         for copy in (0, 1)
     )
     assert same.min() > reprinted.max()
+
+
+@pytest.mark.parametrize(
+    "spec", [spec for spec in SPECS[:-1] if isinstance(spec, TrainingSpec)], ids=lambda s: s.method
+)
+def test_scores_in_bfloat16_are_those_in_float32(spec, monkeypatch):
+    method, test = authenticator_module(spec), tuples("test", 16)
+    model = method.fit(spec, tuples("train", 96), tuples("validation", 8), RUNTIME)
+    # Where it isn't native it is emulated, which is slow but rounds alike.
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
+
+    def scores(precision):
+        chosen = spec.model_copy(update={"precision": precision})
+        probes = (Pairs(test.templates, scans) for scans in (*test.originals, *test.fakes))
+        return np.concatenate([method.score(chosen, model, p, RUNTIME).scores for p in probes])
+
+    exact = scores("float32")
+    assert 0 < np.abs(scores("auto") - exact).mean() < 0.03 * exact.std()

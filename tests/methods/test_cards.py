@@ -1,0 +1,47 @@
+"""Sharing out GPUs, with stand-ins for the cards. tests/test_cuda.py uses a real one."""
+
+from types import SimpleNamespace
+
+import pytest
+import torch
+
+from cdplab.errors import CdplabError
+from cdplab.learning import cards
+
+
+@pytest.fixture(autouse=True)
+def shares(tmp_path, monkeypatch):
+    """Three cards of two slots each. Gives the share of memory that each try was allowed."""
+    allowed = []
+    stand_ins = {
+        "device_count": lambda: 3,
+        "get_device_properties": lambda card: SimpleNamespace(total_memory=13e9, uuid=f"id{card}"),
+        "set_device": lambda card: None,
+        "set_per_process_memory_fraction": lambda share, card: allowed.append(share),
+        "empty_cache": lambda: None,
+    }
+    for name, stand_in in stand_ins.items():
+        monkeypatch.setattr(torch.cuda, name, stand_in)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    return allowed
+
+
+def test_jobs_spread_over_all_cards_before_any_is_shared():
+    devices = []
+
+    def work(device):
+        devices.append(device)
+        if len(devices) < 6:  # the next job starts while this one runs
+            cards.on_a_card(work, "cuda", None)
+
+    cards.on_a_card(work, "cuda", None)
+    assert devices == ["cuda:0", "cuda:1", "cuda:2"] * 2
+
+
+def test_running_out_of_memory_gets_the_whole_card_and_then_names_the_settings(shares):
+    def work(device):
+        raise torch.OutOfMemoryError
+
+    with pytest.raises(CdplabError, match=r"cuda:1 ran out of memory.*batch_size"):
+        cards.on_a_card(work, "cuda:1", None)
+    assert shares == [cards.USABLE_SHARE / 2, cards.USABLE_SHARE]
