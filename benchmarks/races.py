@@ -56,7 +56,9 @@ class Race:
         with tempfile.TemporaryDirectory() as folder, every_epoch:
             runtime = Runtime(self.seed.child("published"), "cpu", Path(folder, "checkpoint"))
             for epochs in itertools.count(1):
-                model = self.fit(spec.model_copy(update={"epochs": epochs}), runtime)
+                model = self.fit(
+                    spec.model_copy(update={"epochs": epochs, "patience": None}), runtime
+                )
                 seconds, figure = model.history[-1]["elapsed_s"], self.measure(spec, model)
                 if self.is_reached(figure) or seconds >= self.limit_s:
                     break
@@ -64,18 +66,20 @@ class Race:
 
     def ours(self, spec: Any) -> tuple[float, float]:
         """(seconds, figure) of the median seed."""
-        return statistics.median_low(self._shortest_cycle(spec, seed) for seed in range(SEEDS))
+        return statistics.median_low(self._doubling_cycles(spec, seed) for seed in range(SEEDS))
 
-    def _shortest_cycle(self, spec: Any, seed: int) -> tuple[float, float]:
-        """One cycle can't be stopped early, so ever longer ones are trained from the start."""
+    def _doubling_cycles(self, spec: Any, seed: int) -> tuple[float, float]:
+        """One cycle can't be stopped early, so ever longer ones are trained, and all count."""
+        seconds = 0.0
         for doublings in itertools.count():
             cycle = {"epochs": 1, "steps_per_epoch": FIRST_STEPS * 2**doublings}
             started = time.perf_counter()
             model = self.fit(spec.model_copy(update=cycle), Runtime(self.seed.child(seed), "cpu"))
-            seconds, figure = time.perf_counter() - started, self.measure(spec, model)
+            seconds += time.perf_counter() - started
+            figure = self.measure(spec, model)
             if self.is_reached(figure):
                 return seconds, figure
-            if seconds >= self.limit_s / 2:
+            if seconds >= self.limit_s:
                 break
         return math.inf, figure
 

@@ -6,7 +6,7 @@ from functools import cache
 from snakemake.settings.types import DeploymentMethod
 
 from cdplab.config.code_digest import PACKAGE_FOLDER
-from cdplab.config.job_files import start_run
+from cdplab.config.job_files import outdated_results, start_run
 from cdplab.config.locks import alone_in
 
 ENVIRONMENT = str(Path(workflow.basedir, "envs", "cdplab.yaml"))
@@ -23,6 +23,7 @@ shell.prefix(
     '"$CDPLAB_PYTHON" -P "$CDPLAB_LAUNCHER" "$1" 2>&1 | tee "$2" >&2; }}; '
 )
 
+PACKS_A_REPORT = any(argument.startswith("--report") for argument in sys.argv)
 HELD = ExitStack()  # until Snakemake ends
 
 
@@ -36,4 +37,10 @@ def begin():
     limit_to_this_machine()
     if workflow.is_main_process and workflow.execution_settings and not workflow.dryrun:
         HELD.enter_context(alone_in(PLAN.folder))
-        start_run(PLAN)
+        start_run(PLAN, device_of_jobs())
+    elif (
+        PACKS_A_REPORT and not workflow.execution_settings and (outdated := outdated_results(PLAN))
+    ):
+        raise WorkflowError(
+            f"{outdated[0]} is of other settings, files or code. Run the experiment first."
+        )

@@ -26,11 +26,16 @@ def limit_to_this_machine():
             workflow.register_resource("mem_mb", memory_mb())
 
 
+def device_of_jobs():
+    """A cluster is asked for cards only by `device: cuda`, and chooses them itself."""
+    if not on_a_cluster():
+        return PLAN.spec.device
+    return "cuda" if PLAN.spec.device.startswith("cuda") else "cpu"
+
+
 def uses_gpu(job):
-    """Only `device: cuda` asks a cluster for cards, since the login node says nothing of them."""
-    if PLAN.spec.device == "auto":
-        return HAS_GPU and not on_a_cluster() and needs_of(job).can_use_gpu
-    return PLAN.spec.device != "cpu" and needs_of(job).can_use_gpu
+    wanted = HAS_GPU if (device := device_of_jobs()) == "auto" else device != "cpu"
+    return wanted and needs_of(job).can_use_gpu
 
 
 def threads_of(rule):

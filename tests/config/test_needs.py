@@ -54,7 +54,7 @@ def test_only_the_channel_and_networks_can_use_a_gpu():
     assert on_gpu == {job for job in jobs if job.is_network or job.rule.startswith("print")}
 
 
-@pytest.mark.parametrize("name", ["arena", "pulfer2022-fast", "yadav2019", "design"])
+@pytest.mark.parametrize("name", ["arena", "pulfer2022-fast", "yadav2019"])
 def test_shipped_experiments_ask_for_what_a_cluster_grants(name):
     for job in load_plan([ROOT / f"experiments/{name}.yaml"]).jobs:
         assert needs_of(job).memory_mb(on_gpu=False) <= 4000, job.name
@@ -66,3 +66,9 @@ def test_training_refuses_scans_that_outgrow_the_machine(rule, tmp_path, monkeyp
     monkeypatch.setattr(machine, "memory_mb", lambda: 0)
     with pytest.raises(CdplabError, match="this machine has"):
         run_in_process(plan_of(TINY), tmp_path, until=rule)
+
+
+def test_a_design_asks_for_at_least_what_the_jobs_that_it_repeats_do():
+    heavy = {"authenticators": {"resnet18": {"crop_symbols": "null", "batch_size": 128}}}
+    plan = load_plan([ROOT / "experiments/design.yaml"], heavy)
+    assert largest(plan, "answer_design")[0] >= largest(plan, "train_authenticator")[0] > 4000

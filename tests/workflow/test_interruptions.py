@@ -28,6 +28,7 @@ authenticators: {correlation: }
 SNAKEMAKE = [sys.executable, "-m", "snakemake"]
 TABLES = ("metrics.csv", "estimation.csv", "scores.csv")
 KILLS = int(os.getenv("CDPLAB_KILLS", "2"))
+BOOKKEEPING = ".snakemake_timestamp", ".finished-plan.json"
 OWN_MOUNTS = ["unshare", "--map-root-user", "--mount"]
 
 # $1 is an empty folder, $2 the disk's size, and the rest the command.
@@ -54,7 +55,7 @@ def outcome(folder):
     """The tables, and the name of every file that a run leaves in its results."""
     results = folder / "results/default"
     files = {path.relative_to(results) for path in results.rglob("*") if path.is_file()}
-    kept = {path for path in files if path.name != ".snakemake_timestamp"}
+    kept = {path for path in files if path.name not in BOOKKEEPING}
     return [(results / name).read_text() for name in TABLES], kept
 
 

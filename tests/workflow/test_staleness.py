@@ -1,5 +1,6 @@
 """No table or report stays in view once what it was made from has changed."""
 
+import errno
 import json
 import os
 import shutil
@@ -7,13 +8,15 @@ import shutil
 import pytest
 
 from cdplab.config.code_digest import PACKAGE_FOLDER
-from cdplab.config.job_files import start_run
+from cdplab.config.job_files import prune_results, start_run
 from cdplab.config.jobs import JOB_FILE
+from cdplab.config.locks import alone_in, working_in
+from cdplab.config.plan import load_plan
 from cdplab.errors import CdplabError
 from cdplab.stages import draw_templates
 from cdplab.stages.runner import run_job
 from cdplab.storage.tables import read_table
-from support import copy_checkout, plan_of, snakemake
+from support import ROOT, copy_checkout, plan_of, snakemake
 
 EXPERIMENT = """
 templates: {symbols: 16}
@@ -62,6 +65,7 @@ def replace_text(path, old, new):
 def test_a_removed_method_leaves_even_when_there_is_nothing_to_run(copied):
     replace_text(copied / "config.yaml", "  ber:\n", "")
     snakemake(copied, "--dry-run")
+    assert "Run the experiment first" in snakemake(copied, "--report", "old.zip", succeeds=False)
     assert len(published(copied)) == 5
     assert "Nothing to be done" in snakemake(copied, "templates")
     assert published(copied) == set()
@@ -80,6 +84,29 @@ def test_a_replaced_preset_outdates_the_results_and_its_return_restores_them(cop
     replace_text(copied / "press.yaml", "\nsigma: 1", "\nsigma: ")
     snakemake(copied, "scores")
     assert table.read_text() == before
+
+
+def test_pruning_after_a_brief_trial_keeps_the_last_finished_run(copied):
+    results = copied / "results/default"
+    scores = set(results.glob("scores/*"))
+    for seed in (5, 6):
+        snakemake(copied, "templates", "--config", f"seed={seed}")
+    assert prune_results(results)[0] > 0
+    assert set(results.glob("scores/*")) == scores
+
+
+def test_a_design_is_answered_anew_if_any_shipped_preset_changes():
+    [answer, *_] = load_plan([ROOT / "experiments/design.yaml"]).of("answer_design")
+    assert "config/presets/v850-9600.yaml" in answer.sources
+
+
+def test_a_file_system_without_locks_is_named_and_still_works(tmp_path, monkeypatch, capsys):
+    def refuse(file, mode):
+        raise OSError(errno.ENOSYS, "Function not implemented")
+
+    monkeypatch.setattr("fcntl.flock", refuse)
+    with alone_in(tmp_path), working_in(tmp_path):
+        assert capsys.readouterr().err.count("no locks") == 1
 
 
 def job_file(plan, rule):

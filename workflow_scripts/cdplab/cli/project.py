@@ -62,7 +62,10 @@ def prune(
         Path, typer.Argument(help="An experiment's results, such as results/default")
     ],
 ) -> None:
-    """Delete the files of earlier settings, which the experiment's last run didn't use."""
+    """Delete the files of earlier settings, which the experiment's last run didn't use.
+
+    If that run stopped short of its report, the files of the last finished run are kept too.
+    """
     from cdplab.config.job_files import prune_results
 
     count, megabytes = prune_results(folder)

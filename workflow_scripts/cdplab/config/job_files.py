@@ -11,24 +11,41 @@ from cdplab.config.needs import needs_of
 from cdplab.config.plan import Plan
 from cdplab.errors import CdplabError
 
-PLAN_FILE = "plan.json"
+PLAN_FILE, FINISHED_PLAN_FILE = "plan.json", ".finished-plan.json"
 PARTIAL_FILES = ".*.partial.*"  # as storage.atomic names them
 
 
-def start_run(plan: Plan) -> None:
-    """Clears what is outdated or half written, and describes every job. No job may be running."""
+def start_run(plan: Plan, device: str | None = None) -> None:
+    """Clears what is outdated or half written, and describes every job. No job may be running.
+
+    `device` replaces the experiment's.
+    """
+    if _is_finished(plan.folder) and (plan.folder / PLAN_FILE).exists():
+        (plan.folder / PLAN_FILE).replace(plan.folder / FINISHED_PLAN_FILE)
     _withdraw_outdated(plan)
     for partial in plan.folder.rglob(PARTIAL_FILES):
         partial.unlink()
     for job in plan.jobs:
         path = plan.folder / JOB_FILE.format(rule=job.rule, stem=job.stem)
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(_describe(job, plan))
+        path.write_text(_describe(job, plan, device or plan.spec.device))
     # An earlier run's model is still in use if this one starts from it.
     used = [job.stem for job in plan.jobs] + [
         Path(path).stem for job in plan.jobs for path in job.external
     ]
-    (plan.folder / PLAN_FILE).write_text(json.dumps(used, indent=0))
+    (partial := plan.folder / ".plan.partial.json").write_text(json.dumps(used, indent=0))
+    partial.replace(plan.folder / PLAN_FILE)
+
+
+def outdated_results(plan: Plan) -> list[Path]:
+    """Tables, figures and the report keep their names, so only their record can vouch for them."""
+    return [
+        plan.folder / name
+        for rule, names in PUBLISHED.items()
+        if not any((plan.folder / job.output).exists() for job in plan.of(rule))
+        for name in names
+        if (plan.folder / name).exists()
+    ]
 
 
 def prune_results(folder: Path) -> tuple[int, float]:
@@ -45,6 +62,9 @@ def prune_results(folder: Path) -> tuple[int, float]:
 
 def _unused_files(folder: Path) -> list[Path]:
     current = set(json.loads((folder / PLAN_FILE).read_text()))
+    # A brief trial of other settings mustn't cost a week's models.
+    if not _is_finished(folder) and (folder / FINISHED_PLAN_FILE).exists():
+        current |= set(json.loads((folder / FINISHED_PLAN_FILE).read_text()))
     stem = "*." + "[0-9a-f]" * 12
     patterns = {output.format(stem) for output in OUTPUTS.values()}
     patterns |= {each.format(rule="*", stem=stem) for each in (JOB_FILE, LOG_FILE, CHECKPOINT_FILE)}
@@ -52,21 +72,23 @@ def _unused_files(folder: Path) -> list[Path]:
     return sorted(path for path in found if path.stem not in current)
 
 
+def _is_finished(folder: Path) -> bool:
+    return any(folder.glob(OUTPUTS["write_report"].format("report.*")))
+
+
 def _withdraw_outdated(plan: Plan) -> None:
-    """Tables, figures and the report keep their names, so only their record can vouch for them."""
     stems = {job.stem for job in plan.jobs}
-    for rule, files in PUBLISHED.items():
+    for rule in PUBLISHED:
         # Without its instructions, a job that an earlier run left in a queue can't publish.
         for pattern in (OUTPUTS[rule].format("*"), JOB_FILE.format(rule=rule, stem="*")):
             for path in plan.folder.glob(pattern):
                 if path.stem not in stems:
                     path.unlink()
-        if not any((plan.folder / job.output).exists() for job in plan.of(rule)):
-            for name in files:
-                _remove(plan.folder / name)
+    for path in outdated_results(plan):
+        (shutil.rmtree if path.is_dir() else Path.unlink)(path)
 
 
-def _describe(job: Job, plan: Plan) -> str:
+def _describe(job: Job, plan: Plan, device: str) -> str:
     description = {
         "rule": job.rule,
         "name": job.name,
@@ -74,7 +96,7 @@ def _describe(job: Job, plan: Plan) -> str:
         "results": str(plan.folder),
         "output": str(plan.folder / job.output),
         "checkpoint": str(plan.folder / CHECKPOINT_FILE.format(rule=job.rule, stem=job.stem)),
-        "device": plan.spec.device if needs_of(job).can_use_gpu else "cpu",
+        "device": device if needs_of(job).can_use_gpu else "cpu",
         "jobs_per_card": plan.spec.jobs_per_card,
         "modules": job.method_modules,
         "sources": job.sources,
@@ -83,9 +105,3 @@ def _describe(job: Job, plan: Plan) -> str:
         "arguments": job.arguments,
     }
     return to_json(description, lambda source: str(plan.folder / source.output))
-
-
-def _remove(path: Path) -> None:
-    if path.is_dir():
-        shutil.rmtree(path)
-    path.unlink(missing_ok=True)

@@ -71,10 +71,12 @@ class Job:
     """Modules that the stage imports by name."""
     external: dict[str, str] = field(default_factory=dict)
     """The digest of each file of the user's that the job reads."""
+    package_files: tuple[str, ...] = ()
+    """cdplab's own data that the job reads, other than what lies beside its modules."""
 
     @cached_property
     def sources(self) -> tuple[str, ...]:
-        return source_files(f"cdplab.stages.{self.rule}", *self.method_modules)
+        return source_files(f"cdplab.stages.{self.rule}", *self.method_modules) + self.package_files
 
     @cached_property
     def identity(self) -> str:

@@ -4,6 +4,7 @@ Snakemake's own lock is a file that outlives a killed run. These are locks that 
 and frees however their process ends.
 """
 
+import errno
 import fcntl
 import sys
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 RUN_LOCK, JOBS_LOCK = ".run.lock", ".jobs.lock"
+NO_LOCKS = errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP
 
 
 @contextmanager
@@ -37,6 +39,15 @@ def _locked(path: Path, mode: int, holder: str) -> Iterator[None]:
         try:
             fcntl.flock(file, mode | fcntl.LOCK_NB)
         except BlockingIOError:
-            print(f"cdplab: waiting for {holder} to end.", file=sys.stderr, flush=True)
+            _say(f"waiting for {holder} to end.")
             fcntl.flock(file, mode)
+        except OSError as error:
+            if error.errno not in NO_LOCKS:
+                raise
+            if path.name == RUN_LOCK:
+                _say(f"{path.parent} is on a file system with no locks. Start no second run in it.")
         yield
+
+
+def _say(message: str) -> None:
+    print(f"cdplab: {message}", file=sys.stderr, flush=True)

@@ -160,6 +160,17 @@ def _importing(job: Job) -> Needs:
     return Needs(1500 + 3 * extent_of(job).mb, 3 * extent_of(job).codes)
 
 
+def _answering(job: Job) -> Needs:
+    """It repeats the jobs behind it on fresh codes, as often as its findings call for."""
+    behind, waiting = set(), list(job.inputs)
+    while waiting:
+        if (source := waiting.pop()) not in behind:
+            behind.add(source)
+            waiting += source.inputs
+    largest_mb = max(needs_of(source).mb for source in behind)
+    return Needs(max(3100, 2 * largest_mb), 12 * 3600, can_use_gpu=True)
+
+
 _ESTIMATES: dict[str, Callable[[Job], Needs]] = {
     "draw_templates": lambda job: Needs(3 * extent_of(job).mb, extent_of(job).px * IMAGE_S_PER_PX),
     "survey_data": lambda job: Needs(1500, 0.1 * len(job.arguments["templates"])),
@@ -174,7 +185,6 @@ _ESTIMATES: dict[str, Callable[[Job], Needs]] = {
     "draw_figures": _summarising,
     "write_report": _summarising,
     "work_out_theory": lambda job: Needs(1500, 3600),
-    # How many codes it draws depends on what it finds, and it goes on from its own files.
-    "answer_design": lambda job: Needs(3100, 12 * 3600, can_use_gpu=True),
+    "answer_design": _answering,
     "write_design": lambda job: Needs(0),
 }

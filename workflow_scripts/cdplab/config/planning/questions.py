@@ -7,14 +7,14 @@ from typing import Any
 
 from cdplab.config.attacks import DetectorAwareSpec
 from cdplab.config.authenticators import EnrolledPrintSpec
-from cdplab.config.code_digest import digest_of_users_file
+from cdplab.config.code_digest import PACKAGE_FOLDER, digest_of_users_file
 from cdplab.config.consistency import ORIGINAL
 from cdplab.config.devices import PrinterSpec
 from cdplab.config.experiment import ExperimentSpec
 from cdplab.config.jobs import Job
 from cdplab.config.planning.detectors import Detector, Planner
 from cdplab.config.planning.fresh import Change, FreshOriginals, counted_attacks, resized
-from cdplab.config.preset_files import is_preset_path
+from cdplab.config.preset_files import PRESET_FOLDER, is_preset_path
 from cdplab.config.sweeps import Label
 from cdplab.config.threats import threat_of
 from cdplab.errors import CdplabError
@@ -66,6 +66,9 @@ def questions(spec: ExperimentSpec, planned: list[tuple[dict[str, Label], Planne
     methods = [m for each in specs for m in (*each.attacks.values(), *each.authenticators.values())]
     modules = tuple(sorted({method.module for method in methods} | {EnrolledPrintSpec.module}))
     conditions = {path: values for path, values in spec.sweep.items() if _is_condition(path)}
+    # A remedy may try a scanner that the experiment doesn't name.
+    shipped = sorted(PRESET_FOLDER.glob("*.yaml"))
+    presets = tuple(path.relative_to(PACKAGE_FOLDER).as_posix() for path in shipped)
     return [
         Job(
             "answer_design",
@@ -73,6 +76,7 @@ def questions(spec: ExperimentSpec, planned: list[tuple[dict[str, Label], Planne
             {"printer": printer, "scanner": scanner, "points": own, "conditions": conditions},
             modules,
             {path: digest_of_users_file(path, "design") for path in sorted(_preset_files(own))},
+            presets,
         )
         for (printer, scanner), own in points.items()
     ]
