@@ -2,15 +2,19 @@
 
 import json
 import random
+import shutil
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
+from unittest import mock
 
+from brief_calibration import brief_calibration
 from captures import scan_sheet
 from cdplab.attacks import copier
-from cdplab.calibration.own_prints import run
+from cdplab.calibration.own_prints import checks, run
 from cdplab.channel.simulate import print_and_scan
 from cdplab.config.attacks import CopierSpec
+from cdplab.config.plan import load_plan
 from cdplab.config.preset_files import load_printer, load_scanner
 from cdplab.images import Scans
 from cdplab.runtime import Runtime
@@ -18,9 +22,18 @@ from cdplab.scans.image_files import read_scan, write_scan
 from cdplab.scans.sheets.manifest import read_sheets, read_templates
 from cdplab.seeds import Seed
 from cdplab.storage.models import Model
+from cdplab.storage.tables import read_table
+from cdplab.verification import settings
+from manual import blocks
+from reader import Reader
+from support import ROOT, run_in_process
 
 PRINTER, SCANNER = "indigo5500", "v850-2400"
-SHEET = "--printer-dpi", 812.8, "--symbols", 40, "--paper", "100x100"
+SHEET = ["--printer-dpi", "812.8", "--symbols", "40"]
+TINY = {
+    "templates": {"symbols": 16},
+    "splits": {"attacker": 5, "train": 5, "validation": 19, "test": 10},
+}
 
 
 def print_and_scan_sheet(folder, path, degrees, seed):
@@ -34,27 +47,51 @@ def test_from_sheet_to_verdict(cdplab, monkeypatch):
     repeatable = SimpleNamespace(token_bytes=seeded.randbytes, choice=seeded.choice)
     monkeypatch.setattr("cdplab.scans.sheets.writing.secrets", repeatable)
     monkeypatch.setattr(run, "calibrate", partial(run.calibrate, rough=True))
+    less = {"reference_steps": 20, "attacker_steps": 100, "practice_codes": 8, "reprints": 8}
+    monkeypatch.setattr(settings, "QUICK", settings.QUICK.model_copy(update=less))
+    steps = blocks(ROOT / "docs/own-prints.md")
+    sheet, register, calibrate, mine, experiment, enroll, goods, verify, no_printer = steps
+    reader = Reader()
 
-    cdplab("sheet", "-o", "codes", "--count", 30, *SHEET)
-    print_and_scan_sheet("codes", "page.tif", degrees=1.5, seed=1)
-    cdplab("register", "codes", "page.tif", "-o", "codes/originals")
-    cdplab("calibrate", "codes", "-o", "devices")
-    said = cdplab("enroll", "codes", "-o", "model", "--calibration", "devices", "--quick").stdout
-    assert "19 held-out originals" in said
-    assert "Assumed" not in said
+    reader.options = {
+        "sheet": [*SHEET, "--count", "30", "--paper", "100x100"],
+        "enroll": ["--quick"],
+    }
+    reader.follow(sheet)
+    print_and_scan_sheet("codes", "page1.tif", degrees=1.5, seed=1)
+    reader.follow(register)
+    with brief_calibration(), mock.patch.object(checks, "SIMULATED_PRINTS", 30):
+        reader.follow(calibrate)
 
-    cdplab("sheet", "-o", "goods", "--count", 10, *SHEET)
+    Path("mine.yaml").write_text(mine.text, encoding="utf-8")
+    reader.follow(experiment)
+    results = run_in_process(load_plan([Path("mine.yaml")], TINY), Path(), "write_tables")
+    assert read_table(results / "metrics.csv")["attacker_scanner"].nunique() == 2
+
+    reader.follow(enroll)
+    assert "19 held-out originals" in reader.said["enroll"]
+    assert "Assumed" not in reader.said["enroll"]
+
+    reader.options["sheet"] = [*SHEET, "--count", "10", "--paper", "80x80"]
+    reader.follow(goods)
     print_and_scan_sheet("goods", "later.tif", degrees=180.5, seed=2)
-    cdplab("register", "goods", "later.tif", "-o", "captures")
+    reader.placeholders["ID"] = min(Path("goods/templates").iterdir()).stem
+    reader.follow(verify)
+
     for number, path in enumerate(sorted(Path("captures").iterdir())[:4]):
         seen, seed = Scans(read_scan(path)[None], 3), Seed(number)
         dots = copier.estimate(CopierSpec(), Model(), seen, Runtime(seed))
         copy = print_and_scan(dots, load_printer(PRINTER), load_scanner(SCANNER), [seed])
         write_scan(Path("captures/copies") / path.name, copy.pixels[0])
 
-    output = cdplab("verify", "model", "goods/templates", "captures", "--json", exit_code=1).stdout
+    folders = "goods/templates", "captures"
+    output = cdplab("verify", "model.safetensors", *folders, "--json", exit_code=1).stdout
     verdicts = {"captures": [], "copies": []}
     for row in json.loads(output):
         verdicts[Path(row["image"]).parent.name].append(row["verdict"])
     assert verdicts["captures"].count("genuine") >= 8
     assert verdicts["copies"] == ["fake"] * 4
+
+    shutil.rmtree("codes/originals")
+    reader.follow(no_printer)
+    assert len(list(Path("codes/originals").iterdir())) == 30
