@@ -21,7 +21,7 @@ from cdplab.learning.resnet import ResNet18
 from cdplab.learning.sae import SelectionalAutoEncoder
 from cdplab.learning.symbol_net import SymbolNet
 from cdplab.learning.symmetries import Symmetries
-from cdplab.learning.tensors import network_input, to_device
+from cdplab.learning.tensors import cells_as_channels, network_input, to_device
 from cdplab.learning.tuple_batches import TupleBatches
 from cdplab.learning.weights import build
 from cdplab.runtime import Runtime
@@ -69,7 +69,9 @@ def test_patches_are_cut_and_turned_as_numpy_would(dtype):
     pixels = np.random.default_rng(0).integers(white, size=(2, 12, 15), dtype=dtype, endpoint=True)
     places = np.array([(1, 1, 2, turns) for turns in range(4)])
     expected = [np.rot90(pixels[1, 3:9, 6:12], turns) / white * 2 - 1 for turns in range(4)]
-    np.testing.assert_allclose(cut(to_device(pixels, CPU), places, 2, 3)[:, 0], expected, atol=1e-6)
+    patches = network_input(cut(to_device(pixels, CPU), places, 2, 3))
+    np.testing.assert_allclose(patches[:, 0], expected, atol=1e-6)
+    assert torch.equal(cells_as_channels(patches, 3), torch.pixel_unshuffle(patches, 3))
 
 
 def test_a_mirrored_patch_keeps_the_offset_of_real_ones():

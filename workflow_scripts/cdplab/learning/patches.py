@@ -46,8 +46,10 @@ class Patches:
             places = self.places[indices]
         pixels, templates = self._on_device
         k = self.pairs.scans.px_per_symbol
-        patch = cut(pixels, places, self.side, k), cut(templates, places, self.side, 1)
-        return self.symmetries.apply(*patch, generator) if self.symmetries else patch
+        pixels, ink = cut(pixels, places, self.side, k), cut(templates, places, self.side, 1)
+        if self.symmetries:  # while they are bytes, and a quarter of the size
+            self.symmetries.apply(pixels, ink, generator)
+        return network_input(pixels), network_input(ink)
 
     @cached_property
     def _on_device(self) -> tuple[Tensor, Tensor]:
@@ -106,7 +108,7 @@ def random_corners(
 
 
 def cut(images: Tensor, places: Places, side: int, px_per_symbol: int) -> Tensor:
-    """The network input of `side` symbols at each place, turned as the place says."""
+    """A copy of `side` symbols at each place, turned as the place says."""
     k, (codes, tops, lefts, turns) = px_per_symbol, to_device(places, images.device).T
     patches = images.unfold(1, side * k, k).unfold(2, side * k, k)[codes, tops, lefts]
     if places[:, 3].any():
@@ -114,4 +116,4 @@ def cut(images: Tensor, places: Places, side: int, px_per_symbol: int) -> Tensor
         patches = torch.where((turns == 1) | (turns == 2), patches.flip(2), patches)
         patches = torch.where(turns >= 2, patches.flip(1), patches)
         patches = torch.where(turns % 2 == 1, patches.mT, patches)
-    return network_input(patches)
+    return patches

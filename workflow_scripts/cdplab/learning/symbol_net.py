@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, Self
 
-import torch.nn.functional as F
 from torch import Tensor, nn
+
+from cdplab.learning.tensors import cells_as_channels
 
 
 class GridNet(nn.Module):
@@ -59,7 +60,7 @@ class SymbolNet(GridNet):
 
     def forward(self, channels: Tensor) -> Tensor:
         # The same sums as a strided convolution, several times faster.
-        return super().forward(F.pixel_unshuffle(channels, self.px_per_symbol))
+        return super().forward(cells_as_channels(channels, self.px_per_symbol))
 
 
 def convolution_block(inputs: int, outputs: int, kernel: int) -> nn.Module:

@@ -29,9 +29,15 @@ def network_input(images: Tensor) -> Tensor:
     """(codes, 1, rows, columns): a template as 1 for ink and 0, a scan from -1 (black) to 1."""
     if images.dtype == torch.bool:
         return images[:, None].float()
-    if images.dtype == torch.int16:
-        return (images[:, None].int() & 0xFFFF) / 0xFFFF * 2 - 1
-    return images[:, None] / 0xFF * 2 - 1
+    white = 0xFFFF if images.dtype == torch.int16 else 0xFF
+    levels = images.int() & white if images.dtype == torch.int16 else images
+    return levels[:, None].float().div_(white / 2).sub_(1)
+
+
+def cells_as_channels(pixels: Tensor, px_per_symbol: int) -> Tensor:
+    """`pixel_unshuffle`, straight into the channels-last layout that convolutions work in."""
+    cells = pixels[:, 0].unflatten(2, (-1, px_per_symbol)).unflatten(1, (-1, px_per_symbol))
+    return cells.transpose(2, 3).flatten(3).movedim(3, 1)
 
 
 def for_each_code(

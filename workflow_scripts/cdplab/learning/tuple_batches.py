@@ -11,7 +11,7 @@ from torch import Tensor
 
 from cdplab.images import Tuples
 from cdplab.learning.patches import cut, random_corners
-from cdplab.learning.tensors import to_device
+from cdplab.learning.tensors import network_input, to_device
 
 GAMMA_RANGE = (0.4, 1.3)
 
@@ -36,9 +36,9 @@ class TupleBatches:
         turns = generator.integers(4 if self.turn else 1, size=count)
         places = np.column_stack([indices, corners, turns])
         templates, *sources = self._on_device
-        ink = cut(templates, places, self.side, 1)
+        ink = network_input(cut(templates, places, self.side, 1))
         crops = (cut(pixels, places, self.side, like.px_per_symbol) for pixels in sources)
-        batch = torch.stack([two_channels(ink, crop) for crop in crops])
+        batch = torch.stack([two_channels(ink, network_input(crop)) for crop in crops])
 
         if self.turn:
             mirrored = to_device(generator.random((count, 1, 1, 1)) < 0.5, self.device)
