@@ -107,7 +107,7 @@ def attack_race(seed: Seed, limit_s: float) -> Iterator[Ratio]:
         seed,
         limit_s,
     )
-    ours = race.ours(CompactSpec())
+    ours = race.ours(CompactSpec(batch_size=8, learning_rate=0.04))
     # A pass over its patches would outlast the limit, so it is looked at more often.
     sae = _experiment("yadav2019").attacks["sae"].model_copy(update={"steps_per_epoch": 75})
     work = f"Estimation attack: time to a BER of {SAE_BER:.2%}"

@@ -13,13 +13,15 @@ from same_work import channel_ratio, lda_ratios
 def main() -> None:
     parts = {
         "channel": lambda: channel_ratio(seed),
-        "attack": lambda: attack_race(seed, options.limit),
+        "attack": lambda: attack_race(seed, 2 * options.limit),
         "authenticators": lambda: authenticator_races(seed, options.limit),
         "lda": lambda: lda_ratios(seed),
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
-    parser.add_argument("--limit", type=float, default=300, help="seconds for a published recipe")
+    parser.add_argument(
+        "--limit", type=float, default=300, help="seconds for ResNet18; the SAE has twice as many"
+    )
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     seed = Seed(options.seed).child("benchmark")

@@ -1,6 +1,8 @@
 """The share of an experiment's time that goes into starting Snakemake and its jobs.
 
-Arguments go to `cdplab run`. Python reports every import, so those made late count too. Jobs are
+python benchmarks/start_up.py NEW_FOLDER [ARGUMENTS OF cdplab run]
+
+The results stay in the folder. Python reports every import, so those made late count too. Jobs are
 held to one thread, so that the seconds they log are those of one core.
 """
 
@@ -8,23 +10,21 @@ import os
 import re
 import resource
 import sys
-import tempfile
 from pathlib import Path
+from unittest import mock
 
 from measuring import CDPLAB, measure_command
 
 
 def main() -> None:
-    run = [CDPLAB, "run", "--max-threads", "1", *sys.argv[1:]]
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        measure_command([CDPLAB, "init"], folder)
-        os.environ["PYTHONPROFILEIMPORTTIME"] = "1"
+    (folder := Path(sys.argv[1])).mkdir()
+    run = [CDPLAB, "run", "--max-threads", "1", *sys.argv[2:]]
+    measure_command([CDPLAB, "init"], folder)
+    with mock.patch.dict(os.environ, PYTHONPROFILEIMPORTTIME="1"):
         whole_s = measure_command(run, folder).wall_s
-        del os.environ["PYTHONPROFILEIMPORTTIME"]
-        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-        logs = [path.read_text() for path in folder.glob("results/*/logs/*/*.log")]
-        idle_s, dry_s = (measure_command(each, folder).wall_s for each in (run, [*run, "-n"]))
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    logs = [path.read_text() for path in folder.glob("results/*/logs/*/*.log")]
+    idle_s, dry_s = (measure_command(each, folder).wall_s for each in (run, [*run, "-n"]))
 
     # Whatever is not a job's own work counts as start-up, Snakemake's scheduling included.
     after_launch = [log.partition("| cdplab.stages.runner\n")[2] for log in logs]
