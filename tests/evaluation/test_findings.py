@@ -21,7 +21,7 @@ def estimation(**attacks):
     columns = "recipe", "training_codes", "prints_used", "ber"
     return pd.DataFrame(
         same
-        | {"attack": name, "training_printer": "x" if row[1] else None}
+        | {"attack": name, "training_printer": "x" if row[1] else None, "ber_guessing": 0.5}
         | dict(zip(columns, row, strict=True))
         for name, row in attacks.items()
     )
@@ -178,11 +178,19 @@ def test_fakes_that_are_missing_or_single_are_warned_of():
 
 
 def test_a_network_that_learnt_nothing_is_warned_of():
-    sparse = Roles(ink_density=0.3)
     blank = estimation(net=("net", 50, 1, 0.3))
-    assert "learnt nothing" in checks.warnings(blank, metrics(strong=1), sparse)[0]
+    sparse = blank.assign(ber_guessing=0.3)
+    assert "learnt nothing" in checks.warnings(sparse, metrics(strong=1), NONE)[0]
     assert checks.warnings(blank, metrics(strong=1), NONE) == []
 
     for gap, warned in {0: True, 2: False}.items():
         table = metrics(taught=gap, other=3).assign(seen=[True, False])
         assert bool(checks.warnings(ESTIMATION, table, NONE)) == warned
+
+
+def test_a_poorly_measured_attack_keeps_a_defence_from_being_called_sure():
+    rows = metrics(strong=9, weak=9)
+    assert "makes few mistakes" in findings.findings(ESTIMATION[:0], rows, NONE)[0]
+    rows.loc[rows["attack"] == "strong", "p_fa"] = 0.005
+    rows.loc[rows["attack"] == "weak", "eer_high"] = 0.52
+    assert "makes few mistakes" not in " ".join(findings.findings(ESTIMATION[:0], rows, NONE))

@@ -1,3 +1,5 @@
+from PIL import Image
+
 from cdplab.verification import threads
 
 
@@ -14,7 +16,8 @@ def test_work_comes_in_order_and_runs_only_a_few_items_ahead():
     assert len(started) == 50
 
 
-def test_scans_of_whole_pages_are_read_one_at_a_time(tmp_path):
-    with (tmp_path / "page.tif").open("wb") as page:
-        page.truncate(threads.LARGE_FILE_BYTES + 1)
-    assert threads.threads_for([tmp_path / "absent.png", tmp_path / "page.tif"]) == 1
+def test_scans_of_whole_pages_are_read_one_at_a_time(tmp_path, monkeypatch):
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(4), raising=False)
+    Image.new("1", (8000, 8000)).save(tmp_path / "page.png")  # a small file
+    assert threads.threads_for([tmp_path / "absent.png"]) == 4
+    assert threads.threads_for([tmp_path / "absent.png", tmp_path / "page.png"]) == 1

@@ -99,6 +99,13 @@ def test_shards_change_no_pixel_and_no_table(tmp_path):
     np.testing.assert_equal(*outcomes)
 
 
+def test_named_densities_each_have_their_own_rate_for_guessing(tmp_path):
+    sweep = {"templates.ink_density": {"sparse": 0.2, "dense": 0.7}}
+    results = run_in_process(plan_of(TINY, sweep=sweep), tmp_path)
+    rates = read_table(results / "estimation.csv").groupby("templates.ink_density")["ber_guessing"]
+    np.testing.assert_allclose(rates.mean()[["sparse", "dense"]], [0.2, 0.3], atol=0.04)
+
+
 def test_sweeps_replicates_and_areas_make_one_tidy_table(tmp_path):
     sweep = {"templates.ink_density": [0.3, "0.5"], "templates.dots_per_symbol": [1, 2]}
     changes = {"description": "<script>alert(1)</script>", "attacks": {"copier": None}}

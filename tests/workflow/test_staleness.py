@@ -8,10 +8,11 @@ import shutil
 import pytest
 
 from cdplab.config.code_digest import PACKAGE_FOLDER
-from cdplab.config.job_files import prune_results, start_run
+from cdplab.config.job_files import start_run
 from cdplab.config.jobs import JOB_FILE
 from cdplab.config.locks import alone_in, working_in
 from cdplab.config.plan import load_plan
+from cdplab.config.pruning import prune_results
 from cdplab.errors import CdplabError
 from cdplab.stages import draw_templates
 from cdplab.stages.runner import run_job

@@ -66,7 +66,7 @@ def prune(
 
     If that run stopped short of its report, the files of the last finished run are kept too.
     """
-    from cdplab.config.job_files import prune_results
+    from cdplab.config.pruning import prune_results
 
     count, megabytes = prune_results(folder)
     typer.echo(f"Deleted {count} files, {megabytes:.1f} MB.")

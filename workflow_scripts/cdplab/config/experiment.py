@@ -2,7 +2,14 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    field_serializer,
+    field_validator,
+    model_validator,
+)
 
 from cdplab.config.attacks import AttackSpec, LdaSpec, OtsuSpec
 from cdplab.config.authenticators import AuthenticatorSpec, BerSpec, CorrelationSpec
@@ -166,9 +173,10 @@ class ExperimentSpec(Spec):
         """A heading whose entries are all commented out."""
         return {} if section is None else section
 
-    @field_validator("sweep")
-    @classmethod
-    def _read_sweep(cls, sweep: dict[str, Any]) -> dict[str, Any]:
+    @field_serializer("sweep")
+    def _show_sweep(self, sweep: dict[str, Any]) -> dict[str, Any]:
+        """In one spelling. The points themselves are made from the values as they were written."""
+
         def read(key: str, values: Any) -> Any:
             if isinstance(values, dict):
                 return {name: _read_swept(key, each) for name, each in values.items()}

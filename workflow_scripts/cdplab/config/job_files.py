@@ -5,11 +5,9 @@ import shutil
 from pathlib import Path
 
 from cdplab.config.code_digest import code_digest
-from cdplab.config.jobs import CHECKPOINT_FILE, JOB_FILE, LOG_FILE, OUTPUTS, PUBLISHED, Job, to_json
-from cdplab.config.locks import alone_in
+from cdplab.config.jobs import CHECKPOINT_FILE, JOB_FILE, OUTPUTS, PUBLISHED, Job, to_json
 from cdplab.config.needs import needs_of
 from cdplab.config.plan import Plan
-from cdplab.errors import CdplabError
 
 PLAN_FILE, FINISHED_PLAN_FILE = "plan.json", ".finished-plan.json"
 PARTIAL_FILES = ".*.partial.*"  # as storage.atomic names them
@@ -20,7 +18,7 @@ def start_run(plan: Plan, device: str | None = None) -> None:
 
     `device` replaces the experiment's.
     """
-    if _is_finished(plan.folder) and (plan.folder / PLAN_FILE).exists():
+    if is_finished(plan.folder) and (plan.folder / PLAN_FILE).exists():
         (plan.folder / PLAN_FILE).replace(plan.folder / FINISHED_PLAN_FILE)
     _withdraw_outdated(plan)
     for partial in plan.folder.rglob(PARTIAL_FILES):
@@ -48,31 +46,7 @@ def outdated_results(plan: Plan) -> list[Path]:
     ]
 
 
-def prune_results(folder: Path) -> tuple[int, float]:
-    """Deletes what the folder's last plan doesn't use. Returns the files' number and megabytes."""
-    if not (folder / PLAN_FILE).is_file():
-        raise CdplabError(f"{folder} is not an experiment's results folder: it has no {PLAN_FILE}.")
-    with alone_in(folder):
-        unused = _unused_files(folder)
-        megabytes = sum(path.stat().st_size for path in unused) / 1e6
-        for path in unused:
-            path.unlink()
-    return len(unused), megabytes
-
-
-def _unused_files(folder: Path) -> list[Path]:
-    current = set(json.loads((folder / PLAN_FILE).read_text()))
-    # A brief trial of other settings mustn't cost a week's models.
-    if not _is_finished(folder) and (folder / FINISHED_PLAN_FILE).exists():
-        current |= set(json.loads((folder / FINISHED_PLAN_FILE).read_text()))
-    stem = "*." + "[0-9a-f]" * 12
-    patterns = {output.format(stem) for output in OUTPUTS.values()}
-    patterns |= {each.format(rule="*", stem=stem) for each in (JOB_FILE, LOG_FILE, CHECKPOINT_FILE)}
-    found = (path for pattern in patterns for path in folder.glob(pattern))
-    return sorted(path for path in found if path.stem not in current)
-
-
-def _is_finished(folder: Path) -> bool:
+def is_finished(folder: Path) -> bool:
     return any(folder.glob(OUTPUTS["write_report"].format("report.*")))
 
 

@@ -12,8 +12,8 @@ from cdplab.config.planning.fresh import Design, resized
 from cdplab.design.streams import Kind
 from cdplab.evaluation import tails
 from cdplab.evaluation.answers import TOO_WEAK, UNTRIED, Row, weakness
-from cdplab.evaluation.intervals import Sample, clopper_pearson
-from cdplab.evaluation.rates import error_curve
+from cdplab.evaluation.intervals import Sample
+from cdplab.evaluation.measures import separation
 from cdplab.evaluation.trials import Labels, are_constant, by_source
 from cdplab.storage.scores import read_scores
 
@@ -59,8 +59,7 @@ def forecasts(samples: Mapping[Kind, Sample], target: DesignSpec) -> Iterator[Ro
     threshold = tails.threshold_for(originals, target.p_miss / MARGIN)
     for kind, fakes in samples.items():
         if kind.attack != ORIGINAL:
-            eer = round(error_curve(originals.scores, fakes.scores).eer, 12) + 0.0
-            low, high = clopper_pearson(eer, min(originals.worth, fakes.worth))
+            eer, low, high = separation(originals, fakes)["eer"]
             # Constant scores have no tail, and every fake passes with the originals.
             constant = are_constant(originals, fakes)
             accepted = (

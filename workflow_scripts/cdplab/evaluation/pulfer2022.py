@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 
 from cdplab.evaluation.published import Tables
+from cdplab.evaluation.summary import at_largest_area
 
 
 def simulated(figure: Any, tables: Tables) -> float:
@@ -19,4 +20,4 @@ def simulated(figure: Any, tables: Tables) -> float:
 def of_known_attacks(metrics: pd.DataFrame) -> pd.DataFrame:
     """Whole codes under an attack that the model was trained on, whichever printer reprints."""
     known = metrics.groupby(["authenticator", "trained_on", "attack"])["seen"].transform("any")
-    return metrics[known & (metrics["symbols"] == metrics["symbols"].max())]
+    return at_largest_area(metrics[known])

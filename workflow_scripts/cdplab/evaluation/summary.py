@@ -43,16 +43,16 @@ def highest(rows: pd.DataFrame, rates: list[str], among: list[str]) -> pd.DataFr
     """The row of each group that is highest in the first of `rates`, then in the next.
 
     `tied` counts the attacks that are as high. Names in which such rows differ become `SEVERAL`,
-    and the intervals of `rates` reach as high as any of theirs.
+    and an interval reaches as high as that of any row that it was compared with.
     """
     for rate in rates:
-        rows = rows[rows[rate] == rows.groupby(among, sort=False)[rate].transform("max")]
+        tops = rows.groupby(among, sort=False)[[rate, f"{rate}_high"]].transform("max")
+        rows = rows.assign(**{f"{rate}_high": tops[f"{rate}_high"]})[rows[rate] == tops[rate]]
     equals = rows.groupby(among, sort=False)
     shared = {
         name: rows[name].astype(object).where(equals[name].transform("nunique") == 1, SEVERAL)
         for name in ("attack", "printer", "fake_printer", "trained_on", "seen")
     }
-    shared |= {f"{rate}_high": equals[f"{rate}_high"].transform("max") for rate in rates}
     # The other rates are those of the row that rejects most originals.
     rows = rows.assign(tied=equals["attack"].transform("nunique"), **shared)
     rows = rows.sort_values(["p_miss", "auc"], ascending=[False, True], kind="stable")
@@ -81,4 +81,8 @@ def first_point(table: pd.DataFrame) -> pd.DataFrame:
         return table
     swept = swept_columns(table)
     rows = table[(table[swept] == table[swept].iloc[0]).all(axis=1)]
-    return rows[rows["symbols"] == rows["symbols"].max()] if "symbols" in rows else rows
+    return at_largest_area(rows) if "symbols" in rows else rows
+
+
+def at_largest_area(table: pd.DataFrame) -> pd.DataFrame:
+    return table[table["symbols"] == table["symbols"].max()]

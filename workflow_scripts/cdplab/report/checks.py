@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-import numpy as np
 import pandas as pd
 
 from cdplab.evaluation.costs import adaptive_gains, estimators_out_of_order
 from cdplab.evaluation.summary import (
     CONTROL_TOLERANCE,
+    at_largest_area,
     failed_controls,
     of_basic_threat,
     swept_columns,
@@ -61,8 +61,7 @@ def _too_few_codes(metrics: pd.DataFrame, roles: Roles) -> Iterator[str]:
 
 def _learnt_nothing(estimation: pd.DataFrame, metrics: pd.DataFrame, roles: Roles) -> Iterator[str]:
     if not estimation.empty:
-        ink = estimation.get("templates.ink_density", roles.ink_density)
-        guessing = estimation["ber"] >= NEARLY_GUESSING * np.minimum(ink, 1 - ink)
+        guessing = estimation["ber"] >= NEARLY_GUESSING * estimation["ber_guessing"]
         failed = estimation[guessing & (estimation["training_codes"] > 0)]
         for name, rates in failed.groupby("attack", sort=False)["ber"]:
             yield (
@@ -88,8 +87,7 @@ def _weak_attacks(estimation: pd.DataFrame, metrics: pd.DataFrame, roles: Roles)
             f"{simpler['attack']}, yet errs more on {better['printer']}: {percent(better['ber'])} "
             f"of symbols against {percent(simpler['ber'])}"
         )
-    whole = metrics[metrics["symbols"] == metrics["symbols"].max()]
-    for _, row in adaptive_gains(whole, roles.adaptive).iterrows():
+    for _, row in adaptive_gains(at_largest_area(metrics), roles.adaptive).iterrows():
         if row["p_fa_high"] < row["p_fa_low_plain"]:
             faults[row["attack"]] = (
                 f"{row['attack_plain']}, yet passes {row['authenticator']} less often: "
@@ -109,7 +107,7 @@ def _assumptions(defences: pd.DataFrame) -> list[str]:
     unsure = defences[defences["assumption"] != defences["assumption"].iloc[0]]
     rows = defences[(defences[others] == unsure[others].iloc[0]).all(axis=1)]
     where = "".join(f" with {key} = {rows[key].iloc[0]}" for key in others)
-    worst = worst_attacks(of_basic_threat(rows[rows["symbols"] == rows["symbols"].max()]))
+    worst = worst_attacks(of_basic_threat(at_largest_area(rows)))
     eer = worst.groupby(["authenticator", "assumption"], sort=False)["eer"].max()
     spans = [
         f"{percent(rates.min())} to {percent(rates.max())} for {name}"

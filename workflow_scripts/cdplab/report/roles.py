@@ -15,7 +15,6 @@ class Roles:
     """Each adaptive attack, the estimator that it starts from, and its target."""
     fakes: list[tuple[str, str, str]] = field(default_factory=list)
     """Each attack, printer and reprinter that was planned."""
-    ink_density: float = 0.5
 
     def defences(self, metrics: pd.DataFrame) -> pd.DataFrame:
         return metrics[~metrics["authenticator"].isin(self.ignoring_template)]

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from cdplab.evaluation.summary import swept_columns
+from cdplab.evaluation.summary import SEVERAL, swept_columns
 
 
 def percent(rate: float) -> str:
@@ -24,7 +24,9 @@ def attack_of(row: Any) -> str:
 def fakes_of(row: Any) -> str:
     if row.get("tied", 1) > 1:
         return f"the fakes of {attack_of(row)}"
-    return f"{row['attack']} fakes of {row['printer']} codes reprinted on {row['fake_printer']}"
+    codes = "" if row["printer"] == SEVERAL else f" of {row['printer']} codes"
+    reprinted = "" if row["fake_printer"] == SEVERAL else f" reprinted on {row['fake_printer']}"
+    return f"{row['attack']} fakes{codes}{reprinted}"
 
 
 def describe_point(table: pd.DataFrame) -> str:

@@ -9,7 +9,7 @@ import struct
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -68,6 +68,17 @@ def decode(path: Path, longest_side: int | None = None) -> Decoded:
     except (*_DAMAGE, struct.error, cv2.error) as error:
         cause = getattr(error, "strerror", None) or f"it is damaged or cut short ({error})"
     raise CdplabError(f"{path} can't be read as an image: {cause}.")
+
+
+def pixel_count(path: Path) -> int:
+    """From the header alone. A file that can't be read has none, and `decode` says why."""
+    with (
+        suppress(*_DAMAGE, struct.error),
+        _pillow_for_scans(),
+        Image.open(path, "r", _FORMATS) as image,
+    ):
+        return image.width * image.height
+    return 0
 
 
 def _why_unknown(path: Path) -> str:

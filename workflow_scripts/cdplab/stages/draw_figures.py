@@ -12,7 +12,7 @@ import pandas as pd
 from cdplab.authenticators.interface import authenticator_module
 from cdplab.config.authenticators import AuthenticatorSpec
 from cdplab.evaluation.answers import read_answer
-from cdplab.evaluation.summary import first_point
+from cdplab.evaluation.summary import at_largest_area, first_point
 from cdplab.evaluation.trials import Source, Trial
 from cdplab.images import Pairs
 from cdplab.report.arena_plots import cost_plots, heat_maps
@@ -134,7 +134,7 @@ def _test_scores(trial: Trial) -> Iterator[dict[str, Any]]:
     for attack, paths in trial.test_scores.items():
         if paths and attack not in controls:
             rows = read_scores(paths, [*Source._fields, "score"])
-            rows = rows[rows["symbols"] == rows["symbols"].max()]
+            rows = at_largest_area(rows)
             for names, own in rows.groupby(["printer", "fake_printer"], sort=False)["score"]:
                 source = {"attack": attack, "printer": names[0], "fake_printer": names[1]}
                 yield trial.labels | source | {"scores": own.to_numpy(copy=True)}

@@ -89,17 +89,17 @@ def _estimation_table(estimations: list[Estimation], like: Labels) -> pd.DataFra
 
 
 def _estimation_row(estimation: Estimation) -> dict[str, Any]:
-    labels, shards = estimation.labels, (map(read_image_set, each) for each in estimation.shards)
-    by_shard = [
-        bit_error_rates(estimates.patterns, templates.of(estimates.codes).patterns)
-        for templates, estimates in shards
-    ]
+    labels, by_shard, inked = estimation.labels, [], []
+    for templates, estimates in (map(read_image_set, shard) for shard in estimation.shards):
+        truth = templates.of(estimates.codes).patterns
+        by_shard.append(bit_error_rates(estimates.patterns, truth))
+        inked.append(truth.mean(axis=(1, 2)))
     if not sum(map(len, by_shard)):
         raise CdplabError(
             f"attacks.{labels['attack']}: no test code of {labels['printer']} has a scan for the "
             "attacker. With real data, check that those scans exist and register."
         )
-    rates = np.concatenate(by_shard)
+    rates, ink = np.concatenate(by_shard), np.concatenate(inked).mean()
     samples = read_model(estimation.model).samples if estimation.model else {}
     return labels | {
         "training_samples": samples.get("training", 0),
@@ -109,4 +109,5 @@ def _estimation_row(estimation: Estimation) -> dict[str, Any]:
         "ber_std": rates.std(ddof=1) if len(rates) > 1 else np.nan,
         "ber_best": rates.min(),
         "ber_worst": rates.max(),
+        "ber_guessing": min(ink, 1 - ink),
     }

@@ -57,7 +57,7 @@ def verify_item(verifier: Verifier, item: Item) -> Result:
 def verify_items(verifier: Verifier, items: Sequence[Item]) -> Iterator[tuple[Item, Result]]:
     """In order. A file that can't be judged has the verdict `error`, and stops nothing."""
     record, with_enrolled = verifier.record, any(item.enrolled for item in items)
-    threads = threads_for(item.image for item in items)
+    threads = threads_for(path for item in items for path in (item.image, item.enrolled) if path)
     examinations = in_threads(partial(_examine, verifier), items, threads)
     for item, examination in zip(items, examinations, strict=True):
         try:

@@ -7,16 +7,18 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
+from cdplab.scans.decoding import pixel_count
+
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 MOST_THREADS = 4
 # A scan of a whole page can take a gigabyte to search.
-LARGE_FILE_BYTES = 20_000_000
+LARGE_IMAGE_PX = 60_000_000
 
 
 def threads_for(images: Iterable[Path]) -> int:
-    if any(path.is_file() and path.stat().st_size > LARGE_FILE_BYTES for path in images):
+    if any(pixel_count(path) > LARGE_IMAGE_PX for path in images):
         return 1
     # A container or a cluster's job may use fewer cores than the machine has.
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()

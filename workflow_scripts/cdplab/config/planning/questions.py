@@ -65,7 +65,8 @@ def questions(spec: ExperimentSpec, planned: list[tuple[dict[str, Label], Planne
     specs = [planner.originals.spec for _, planner in planned]
     methods = [m for each in specs for m in (*each.attacks.values(), *each.authenticators.values())]
     modules = tuple(sorted({method.module for method in methods} | {EnrolledPrintSpec.module}))
-    conditions = {path: values for path, values in spec.sweep.items() if _is_condition(path)}
+    sweep = spec.model_dump()["sweep"]
+    conditions = {path: values for path, values in sweep.items() if _is_condition(path)}
     # A remedy may try a scanner that the experiment doesn't name.
     shipped = sorted(PRESET_FOLDER.glob("*.yaml"))
     presets = tuple(path.relative_to(PACKAGE_FOLDER).as_posix() for path in shipped)

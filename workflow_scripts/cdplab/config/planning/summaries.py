@@ -153,7 +153,6 @@ def roles(planners: list[Planner]) -> dict[str, Any]:
     }
     return {
         "fakes": list(fakes),
-        "ink_density": specs[0].templates.ink_density,
         "ignoring_template": [name for name, each in methods.items() if not each.reads_template],
         "knowing_the_print": [name for name, each in methods.items() if each.knows_the_print],
         "adaptive": list(adaptive),
