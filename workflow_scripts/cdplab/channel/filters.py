@@ -90,8 +90,7 @@ def _filter(
     distance = (inputs + 0.5) - (outputs[:, None] + 0.5) * (samples_in / samples_out)
     sizes = shape or [n * samples_out // samples_in for n in images.shape[1:]]
 
-    # The pass across is the faster, so it is the one that works on the larger image.
-    for axis in (0, 1) if samples_out > samples_in else (1, 0):
+    for axis in (1, 0):
         weights = kernel(distance, axis)
         # Denormal weights would slow the product down many times.
         weights = weights.where(weights.abs() > 1e-9, 0).to(images.dtype)

@@ -1,6 +1,5 @@
 """Printing: from dots to the reflectance of the paper."""
 
-import math
 from dataclasses import dataclass
 
 import torch
@@ -48,9 +47,8 @@ def print_dots(dots: Tensor, printer: PrinterSpec, prints: Noise, runs: Noise) -
 
     grains = prints.normal("grain", dots, rows * GRAINS_PER_DOT, columns * GRAINS_PER_DOT)
     grain_size = printer.grain_size_um / pitch_um * GRAINS_PER_DOT
-    # Torch raises 2 to a power several times faster than e.
-    grains = grains * (printer.grain_sd / math.log(2))
-    grain = smooth_noise(grains, grain_size, SAMPLES_PER_DOT // GRAINS_PER_DOT).exp2_()
+    grain = smooth_noise(grains, grain_size, SAMPLES_PER_DOT // GRAINS_PER_DOT)
+    grain = grain.mul_(printer.grain_sd).exp_()
 
     coverage = field.mul_(grain).sub_(printer.threshold).div_(printer.softness).sigmoid_()
     # Light crosses the ink, scatters in the paper, and crosses it again (Yule-Nielsen).
