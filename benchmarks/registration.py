@@ -1,16 +1,11 @@
 """Measures registration on real photos, and on simulated captures whose geometry is known.
 
-PYTHONPATH=tests python benchmarks/registration.py [photos] [sheets] [scenes] [aligned] [a4]
+PYTHONPATH=tests python benchmarks/registration.py [photos] [sheets] [scenes] [aligned]
 """
 
 import contextlib
-import multiprocessing
-import os
-import subprocess
 import sys
-import tempfile
 import time
-from pathlib import Path
 
 import numpy as np
 
@@ -20,7 +15,6 @@ from cdplab.config.preset_files import load_printer, load_scanner
 from cdplab.scans.registration.single import RegistrationError, register
 from cdplab.scans.registration.whole_sheet import locate_page
 from cdplab.seeds import Seed
-from prints import write_a4
 
 FIRST_SEED = 5000  # apart from the tests' seeds
 
@@ -121,19 +115,7 @@ def aligned():
         )
 
 
-def a4():
-    """The command's time and memory."""
-    with tempfile.TemporaryDirectory() as name:
-        # In a process of its own, since a child starts from its parent's peak of memory.
-        writer = multiprocessing.get_context("spawn").Process(target=write_a4, args=[Path(name)])
-        writer.start()
-        writer.join()
-        command = ["cdplab", "register", name, f"{name}/scan.tif", "-o", f"{name}/originals"]
-        usage = os.wait4(subprocess.Popen(command).pid, 0)[2]
-    print(f"A4: {usage.ru_utime + usage.ru_stime:.0f} s, {usage.ru_maxrss * 1024 / 1e9:.1f} GB")
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (photos, sheets, scenes, aligned, a4)}
+    parts = {part.__name__: part for part in (photos, sheets, scenes, aligned)}
     for part in sys.argv[1:] or parts:
         parts[part]()

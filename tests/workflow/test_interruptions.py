@@ -10,7 +10,6 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import suppress
 
 import pytest
 
@@ -78,9 +77,10 @@ def test_a_killed_run_is_finished_by_the_same_command(undisturbed, tmp_path, tri
     run = start(folder := prepared(tmp_path))
     # Each trial has a part of the run to itself, so that together they cover it.
     time.sleep(seconds * (trial + random.Random(trial).random()) / KILLS)
+    if run.poll() is not None:
+        pytest.skip("the run ended before its kill")
     # In every other trial, the jobs outlive Snakemake.
-    with suppress(ProcessLookupError):
-        (os.kill if trial % 2 else os.killpg)(run.pid, signal.SIGKILL)
+    (os.kill if trial % 2 else os.killpg)(run.pid, signal.SIGKILL)
     snakemake(folder)
     run.communicate()
     assert outcome(folder) == expected

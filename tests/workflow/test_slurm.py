@@ -1,20 +1,13 @@
 """The cluster profile. The run needs a Slurm, and a temporary folder that its nodes share."""
 
+import os
 import re
-import subprocess
 
 import numpy as np
 import pytest
 
 from cdplab.storage.image_sets import read_shards
 from support import SMOKE, copy_checkout, snakemake
-
-
-def has_slurm():
-    try:
-        return subprocess.run(["sinfo"], capture_output=True, timeout=3).returncode == 0
-    except (OSError, subprocess.TimeoutExpired):
-        return False
 
 
 def image_sets(folder):
@@ -27,7 +20,7 @@ def image_sets(folder):
     return {key: [paths[first] for first in sorted(paths)] for key, paths in shards.items()}
 
 
-@pytest.mark.skipif(not has_slurm(), reason="needs a Slurm")
+@pytest.mark.skipif(not os.getenv("CDPLAB_SLURM"), reason="submits jobs: set CDPLAB_SLURM=1")
 def test_shards_on_slurm_hold_the_codes_of_a_local_run(tmp_path):
     local, cluster = (copy_checkout(tmp_path / name) for name in ("local", "on slurm"))
     snakemake(local, "fakes", *SMOKE)
