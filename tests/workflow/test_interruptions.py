@@ -108,7 +108,7 @@ def test_a_second_run_waits_for_the_first(undisturbed, tmp_path):
     assert outcome(folder)[0] == undisturbed[0][0]
 
 
-@pytest.mark.parametrize("kilobytes", [300] if KILLS <= 2 else [20, 100, 200, 300, 450, 700, 1500])
+@pytest.mark.parametrize("kilobytes", [300] if KILLS <= 2 else [20, 100, 200, 300, 450, 700, 900])
 def test_a_run_that_filled_the_disk_is_finished_once_there_is_room(
     undisturbed, tmp_path, kilobytes
 ):

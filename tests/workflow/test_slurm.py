@@ -23,7 +23,7 @@ def image_sets(folder):
 @pytest.mark.skipif(not os.getenv("CDPLAB_SLURM"), reason="submits jobs: set CDPLAB_SLURM=1")
 def test_shards_on_slurm_hold_the_codes_of_a_local_run(tmp_path):
     local, cluster = (copy_checkout(tmp_path / name) for name in ("local", "on slurm"))
-    snakemake(local, "fakes", *SMOKE)
+    snakemake(local, "prints", "fakes", *SMOKE)
     # squeue, unlike the default sacct, needs no accounting database.
     slurm = "--profile", "profiles/slurm", "--slurm-status-command", "squeue"
     output = snakemake(cluster, *slurm, *SMOKE, "--config", "codes_per_shard=8")
