@@ -193,4 +193,6 @@ def test_a_poorly_measured_attack_keeps_a_defence_from_being_called_sure():
     assert "makes few mistakes" in findings.findings(ESTIMATION[:0], rows, NONE)[0]
     rows.loc[rows["attack"] == "strong", "p_fa"] = 0.005
     rows.loc[rows["attack"] == "weak", "eer_high"] = 0.52
-    assert "makes few mistakes" not in " ".join(findings.findings(ESTIMATION[:0], rows, NONE))
+    text = " ".join(findings.findings(ESTIMATION[:0], rows, NONE))
+    assert "makes few mistakes" not in text
+    assert "0.0% (0.0 to 52.0)" in text

@@ -145,10 +145,11 @@ def _defence(row: Any, most_accepted: Any) -> str:
     if row["constant"]:
         return f"{row['authenticator']} gave originals and {fakes_of(row)} one and the same score."
     how = f"does worst against {fakes_of(row)}" if row["eer"] else "ranks originals above all fakes"
+    eer = with_interval(row, "eer")
     if not row["eer"]:
         row = most_accepted
     sentence = (
-        f"{row['authenticator']} {how}, with an equal error rate of {with_interval(row, 'eer')}. "
+        f"{row['authenticator']} {how}, with an equal error rate of {eer}. "
         f"At its threshold it accepts {'' if row['eer'] else 'at most '}{percent(row['p_fa'])} of "
         f"them and rejects {percent(row['p_miss'])} of originals."
     )
