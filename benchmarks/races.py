@@ -32,7 +32,7 @@ from measuring import Ratio
 from prints import Shop
 
 EXPERIMENTS = Path(__file__).parents[1] / "experiments"
-# What Yadav et al. (2019) report of their best SAE. Trained to its end here, it has 8.7%.
+# What Yadav et al. (2019) report of their best SAE. Here it has 8.7% after three epochs.
 SAE_BER = 0.0875
 AUC = 0.99
 FIRST_STEPS, SEEDS = 25, 3

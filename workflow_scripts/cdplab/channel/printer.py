@@ -70,12 +70,10 @@ def _misplace(field: Tensor, printer: PrinterSpec, prints: Noise) -> Tensor:
     jitter_dots = printer.jitter_um / printer.dot_pitch_um
     amount = jitter_dots * prints.factor("print jitter", printer.print_jitter_sd, field, 1, 1)
 
-    # Across and then down, on grid_sample's scale of -1 to 1.
-    sides = {"jitter across": columns, "jitter down": rows}
-    white = [
-        prints.normal(name, field, rows, columns) * (amount * 2 / n) for name, n in sides.items()
-    ]
-    grid = smooth_noise(torch.cat(white), size_dots, SAMPLES_PER_DOT).unflatten(0, (2, -1))
+    # On grid_sample's scale of -1 to 1.
+    across = prints.normal("jitter across", field, rows, columns) * (amount * 2 / columns)
+    down = prints.normal("jitter down", field, rows, columns) * (amount * 2 / rows)
+    grid = smooth_noise(torch.cat([across, down]), size_dots, SAMPLES_PER_DOT).unflatten(0, (2, -1))
     grid[0].add_(sample_centres(columns, field))
     grid[1].add_(sample_centres(rows, field)[:, None])
     return F.grid_sample(field[:, None], grid.movedim(0, -1), align_corners=False)[:, 0]

@@ -1,12 +1,13 @@
 """The memory and time that a job asks of a scheduler, from the size of its work.
 
 The figures are generous, since a job that overruns them on a cluster is killed. Times are for one
-slow core in float32. `benchmarks/scaling.py` sets them beside what jobs really take.
+slow core in float32. `benchmarks/scaling.py` sets the memory beside what jobs really take.
 """
 
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from cdplab.config.attacks import Forgery, LdaSpec, NeuralReprint, SaeSpec, TunedReprint, UNetSpec
@@ -43,6 +44,7 @@ class Needs:
         return min(attempt * (START_MINUTES + math.ceil(minutes)), LONGEST_MINUTES)
 
 
+@lru_cache(maxsize=4096)
 def needs_of(job: Job) -> Needs:
     return _ESTIMATES[job.rule](job)
 

@@ -29,9 +29,10 @@ def network_input(images: Tensor) -> Tensor:
     """(codes, 1, rows, columns): a template as 1 for ink and 0, a scan from -1 (black) to 1."""
     if images.dtype == torch.bool:
         return images[:, None].float()
-    white = 0xFFFF if images.dtype == torch.int16 else 0xFF
-    levels = images.int() & white if images.dtype == torch.int16 else images
-    return levels[:, None].float().div_(white / 2).sub_(1)
+    white = 0xFF
+    if images.dtype == torch.int16:
+        images, white = images.int() & 0xFFFF, 0xFFFF
+    return images[:, None].float().div_(white / 2).sub_(1)
 
 
 def cells_as_channels(pixels: Tensor, px_per_symbol: int) -> Tensor:

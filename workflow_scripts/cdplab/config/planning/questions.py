@@ -88,7 +88,8 @@ def _points(
 ) -> Iterator[tuple[tuple[str, str], dict[str, Any]]]:
     """What one planner's test codes say to each question."""
     spec, equipment = planner.originals.spec, planner.originals.equipment
-    defences = [d for d in planner.detectors() if d.authenticator in _candidates(spec)]
+    candidates = _candidates(spec)
+    defences = [d for d in planner.detectors() if d.authenticator in candidates]
     shared = {
         "choices": {k: v for k, v in labels.items() if k.partition(".")[0] in CHOICES},
         "conditions": {k: v for k, v in labels.items() if _is_condition(k)},
