@@ -15,8 +15,8 @@ import yaml
 
 from cdplab.config.jobs import LOG_FILE
 from cdplab.config.needs import needs_of
+from cdplab.config.overrides import merge
 from cdplab.config.plan import load_plan
-from cdplab.config.sweeps import merge
 from measuring import CDPLAB, measure_command
 
 BRIEF = {"epochs": 1, "steps_per_epoch": 20}

@@ -36,8 +36,9 @@ def begin():
     """
     limit_to_this_machine()
     if workflow.is_main_process and workflow.execution_settings and not workflow.dryrun:
-        HELD.enter_context(alone_in(PLAN.folder))
-        start_run(PLAN, device_of_jobs())
+        with reporting_errors():
+            HELD.enter_context(alone_in(PLAN.folder))
+            start_run(PLAN, device_of_jobs())
     elif (
         PACKS_A_REPORT and not workflow.execution_settings and (outdated := outdated_results(PLAN))
     ):

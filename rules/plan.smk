@@ -3,23 +3,46 @@
 import json
 import os
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 # In a checkout, the package needs no installing.
 if (SOURCE_ROOT := Path(workflow.basedir, "workflow_scripts")).is_dir():
     sys.path.insert(0, str(SOURCE_ROOT))
 
+from cdplab.config.job_files import check_folder_is_own
 from cdplab.config.jobs import JOB_FILE, LOG_FILE, OUTPUTS, PUBLISHED, STAGES
+from cdplab.config.overrides import read_command_line, read_overrides
 from cdplab.config.overview import overview
 from cdplab.config.plan import load_plan
 from cdplab.errors import CdplabError
 
-# The `configfile:` directive isn't used, since it would mix config.yaml into other experiments.
-FILES = [*workflow.config_settings.configfiles, *filter(None, [os.getenv("CDPLAB_CONFIGFILE")])]
-try:
-    PLAN = load_plan(FILES, workflow.config_settings.config)
-except CdplabError as error:
-    sys.exit(f"cdplab: {error}")
+
+@contextmanager
+def reporting_errors():
+    """Snakemake would show a traceback."""
+    try:
+        yield
+    except (CdplabError, OSError) as error:
+        sys.exit(f"cdplab: {error}")
+
+
+def experiment():
+    """The `configfile:` directive isn't used: it would mix config.yaml into other experiments."""
+    given, settings = read_command_line(sys.argv[1:]), workflow.config_settings
+    if len(given.changes) > 1:
+        raise CdplabError("Snakemake keeps only the last --config. Put all entries after one.")
+    # What `cdplab run` was given, which Snakemake would refuse or read otherwise.
+    files, entries = json.loads(os.getenv("CDPLAB_EXPERIMENT", "[[], []]"))
+    files += [*given.files[:-1], *settings.configfiles]
+    entries += settings.config_args or []
+    plan = load_plan([Path(file) for file in files], *read_overrides(entries))
+    check_folder_is_own(plan)
+    return plan
+
+
+with reporting_errors():
+    PLAN = experiment()
 
 JOBS = {(job.rule, job.stem): job for job in PLAN.jobs}
 

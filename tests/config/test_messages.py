@@ -136,7 +136,7 @@ def test_a_value_that_is_not_utf8_is_refused_by_line(load):
 
 def test_a_decimal_comma_in_an_override_is_named(load):
     with pytest.raises(CdplabError, match=r"templates\.5: .* decimal point"):
-        load("", templates={"ink_density": "0", "5": ""})
+        load("{}", templates={"ink_density": "0", "5": None})
 
 
 def test_overrides_arrive_as_text_and_merge_into_the_file(load):
@@ -145,14 +145,14 @@ def test_overrides_arrive_as_text_and_merge_into_the_file(load):
 
 
 def test_overrides_can_unset_a_value_and_add_a_plain_method(load):
-    spec = load("areas: [16]\nsweep:\ndevices:", areas="null", attacks={"compact": ""}).spec
+    spec = load("areas: [16]\nsweep:\ndevices:", areas=None, attacks={"compact": None}).spec
     assert (spec.areas, list(spec.attacks)) == (None, ["compact"])
 
 
 def test_an_experiment_takes_nothing_from_config_yaml(load):
     Path("config.yaml").write_text("seed: 5")
     assert (load_plan().name, load_plan().spec.seed) == ("default", 5)
-    assert (load("").name, load("").spec.seed) == ("mine", 0)
+    assert (load("{}").name, load("{}").spec.seed) == ("mine", 0)
 
 
 @pytest.mark.parametrize(

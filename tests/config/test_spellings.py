@@ -1,6 +1,7 @@
 """However a config or preset is saved and spelt, it means the same, or is refused in words."""
 
 import contextlib
+import json
 
 import pytest
 import yaml
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 
 from cdplab.config.devices import PrinterSpec, ScannerSpec
 from cdplab.config.experiment import TEXT_SETTINGS, ExperimentSpec
+from cdplab.config.overrides import read_overrides
 from cdplab.config.plan import load_plan, make_plan
 from cdplab.config.preset_files import load_printer
 from cdplab.config.spec import Spec, types_in
@@ -57,9 +59,9 @@ def file(tmp_path_factory):
     return tmp_path_factory.mktemp("spellings") / "mine.yaml"
 
 
-def identities(file, content, overrides=None):
+def identities(file, content, *overrides):
     file.write_bytes(content)
-    return [job.identity for job in load_plan([file], overrides).jobs]
+    return [job.identity for job in load_plan([file], *overrides).jobs]
 
 
 @settings(QUICK, max_examples=30)
@@ -67,8 +69,11 @@ def identities(file, content, overrides=None):
 def test_spellings_give_the_same_jobs(file, spellings, data):
     text, clean = CONFIG.format(**spellings), identities(file, CLEAN.encode())
     assert identities(file, data.draw(saved(text))) == clean
-    # As Snakemake reads --config.
-    assert identities(file, b"", yaml.load(text, yaml.BaseLoader)) == clean
+    entries = [
+        f"{key}={value if isinstance(value, str) else json.dumps(value)}"
+        for key, value in yaml.load(text, yaml.BaseLoader).items()
+    ]
+    assert identities(file, b"{}", *read_overrides(entries)) == clean
 
 
 @settings(QUICK, max_examples=20)

@@ -1,5 +1,6 @@
 """Commands on a folder of experiments: init, run and prune."""
 
+import json
 import os
 import shutil
 import sys
@@ -38,22 +39,29 @@ def init() -> None:
 def run(
     context: typer.Context,
     configfile: Annotated[
-        Path | None, typer.Option(help="The experiment, if not config.yaml")
+        list[Path] | None, typer.Option(help="The experiment, if not config.yaml")
     ] = None,
 ) -> None:
-    """Run an experiment. All other arguments go to Snakemake.
+    """Run an experiment. --config KEY=VALUE changes its settings, and the rest goes to Snakemake.
 
-    For example: cdplab run --cores 8 --configfile experiments/smoke.yaml
+    For example: cdplab run --cores 8 --configfile experiments/smoke.yaml --config splits.test=40
 
     With -n it only sums up what would run. Add --quiet host to list every job, and its reason.
     """
+    from cdplab.config.locks import check_writable
+    from cdplab.config.overrides import read_command_line
+
+    given = read_command_line(context.args)
+    check_writable(Path(".snakemake").absolute())
     snakefile = str(workflow_folder() / "Snakefile")
     # A sweep's jobs would fill thousands of lines. A --quiet of the user's comes later, and wins.
-    brief = ["--quiet", "rules", "host"] if DRY_RUN_FLAGS & set(context.args) else []
-    command = [sys.executable, "-m", "snakemake", *brief, "--snakefile", snakefile, *context.args]
-    if configfile:
-        # Snakemake would parse it first: as UTF-8 only, and with no line in its messages.
-        os.environ["CDPLAB_CONFIGFILE"] = str(configfile.absolute())
+    brief = ["--quiet", "rules", "host"] if DRY_RUN_FLAGS & set(given.rest) else []
+    command = [sys.executable, "-m", "snakemake", *brief, "--snakefile", snakefile, *given.rest]
+    # Snakemake would parse these first: a file as UTF-8 only, with no line in its messages, and a
+    # key only if it has no dot.
+    files = [str(Path(file).absolute()) for file in [*(configfile or []), *given.files]]
+    entries = [entry for option in given.changes for entry in option]
+    os.environ["CDPLAB_EXPERIMENT"] = json.dumps([files, entries])
     os.execv(sys.executable, command)
 
 

@@ -1,6 +1,7 @@
 """Laying a plan out in its results folder, where each job finds its instructions."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -8,8 +9,10 @@ from cdplab.config.code_digest import code_digest
 from cdplab.config.jobs import CHECKPOINT_FILE, JOB_FILE, OUTPUTS, PUBLISHED, Job, to_json
 from cdplab.config.needs import needs_of
 from cdplab.config.plan import Plan
+from cdplab.errors import CdplabError
 
 PLAN_FILE, FINISHED_PLAN_FILE = "plan.json", ".finished-plan.json"
+OWNER_FILE = ".experiment"  # the path of the experiment's file
 PARTIAL_FILES = ".*.partial.*"  # as storage.atomic names them
 
 
@@ -18,6 +21,10 @@ def start_run(plan: Plan, device: str | None = None) -> None:
 
     `device` replaces the experiment's.
     """
+    check_folder_is_own(plan)
+    plan.folder.mkdir(parents=True, exist_ok=True)
+    if plan.file:
+        (plan.folder / OWNER_FILE).write_bytes(os.fsencode(plan.file))
     if is_finished(plan.folder) and (plan.folder / PLAN_FILE).exists():
         (plan.folder / PLAN_FILE).replace(plan.folder / FINISHED_PLAN_FILE)
     _withdraw_outdated(plan)
@@ -33,6 +40,18 @@ def start_run(plan: Plan, device: str | None = None) -> None:
     ]
     (partial := plan.folder / ".plan.partial.json").write_text(json.dumps(used, indent=0))
     partial.replace(plan.folder / PLAN_FILE)
+
+
+def check_folder_is_own(plan: Plan) -> None:
+    """Files of one name share a folder. One that was moved or deleted leaves it to the next."""
+    if not (plan.file and (record := plan.folder / OWNER_FILE).exists()):
+        return
+    owner = Path(os.fsdecode(record.read_bytes()))
+    if owner.is_file() and not owner.samefile(plan.file):
+        raise CdplabError(
+            f"{plan.folder} holds the results of {owner}, which those of {plan.file} would "
+            "replace. Rename one of the two files."
+        )
 
 
 def outdated_results(plan: Plan) -> list[Path]:

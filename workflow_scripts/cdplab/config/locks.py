@@ -7,18 +7,30 @@ and frees however their process ends.
 import errno
 import fcntl
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from cdplab.errors import CdplabError
 
 RUN_LOCK, JOBS_LOCK = ".run.lock", ".jobs.lock"
 NO_LOCKS = errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP
 
 
+def check_writable(folder: Path) -> None:
+    """Makes the folder, if there is none."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise CdplabError(f"{folder} can't be written to: {error.strerror}.") from None
+
+
 @contextmanager
 def alone_in(folder: Path) -> Iterator[None]:
     """Waits for any other run, and for jobs that outlived theirs, and keeps later runs waiting."""
-    folder.mkdir(parents=True, exist_ok=True)
+    check_writable(folder)
     with _locked(folder / RUN_LOCK, fcntl.LOCK_EX, f"another run in {folder}"):
         with _locked(folder / JOBS_LOCK, fcntl.LOCK_EX, f"the jobs of a killed run in {folder}"):
             pass

@@ -3,8 +3,8 @@
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, reduce
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +13,14 @@ from cdplab.config.equipment import FITTED, check_devices_are_used, load_equipme
 from cdplab.config.experiment import ExperimentSpec
 from cdplab.config.jobs import Job
 from cdplab.config.layouts import find_data_set
+from cdplab.config.overrides import overridden
 from cdplab.config.planning import summaries
 from cdplab.config.planning.detectors import Planner
 from cdplab.config.planning.originals import MAX_JOBS, Originals
 from cdplab.config.planning.questions import check_design, questions
 from cdplab.config.planning.real_originals import RealOriginals
 from cdplab.config.real_data import fit_to_data
-from cdplab.config.sweeps import Label, expand_sweep, merge
+from cdplab.config.sweeps import Label, expand_sweep
 from cdplab.config.validation import validate
 from cdplab.config.yaml_files import read_settings
 from cdplab.errors import CdplabError
@@ -32,6 +33,7 @@ class Plan:
     name: str
     spec: ExperimentSpec
     jobs: list[Job]
+    file: Path | None = None
 
     @property
     def folder(self) -> Path:
@@ -41,10 +43,13 @@ class Plan:
         return [job for job in self.jobs if job.rule in rules]
 
 
-def load_plan(files: Sequence[Path] = (), overrides: Mapping[str, Any] | None = None) -> Plan:
+def load_plan(files: Sequence[Path] = (), *overrides: Mapping[str, Any]) -> Plan:
     """The plan of the experiment in one file, or config.yaml, with `overrides` laid over it."""
     if len(files) > 1:
-        raise CdplabError("An experiment is one file. Change settings of it with --config.")
+        raise CdplabError(
+            f"An experiment is one file, and {len(files)} were given: "
+            f"{', '.join(map(os.path.relpath, files))}. Change settings of it with --config."
+        )
     if not files and not DEFAULT_CONFIG.exists():
         raise CdplabError(f"There is no {DEFAULT_CONFIG} here. `cdplab init` writes one.")
     path = Path(os.path.relpath(files[0])) if files else DEFAULT_CONFIG
@@ -54,11 +59,11 @@ def load_plan(files: Sequence[Path] = (), overrides: Mapping[str, Any] | None = 
             f"{path}: an experiment's file name becomes a folder, so it may hold only letters, "
             "digits, spaces, '_', '.' and '-'."
         )
-    settings = merge(read_settings(path), _with_nulls(overrides or {}))
+    settings = reduce(overridden, overrides, read_settings(path))
     try:
-        return make_plan(name, validate(ExperimentSpec, settings))
+        return replace(make_plan(name, validate(ExperimentSpec, settings)), file=path)
     except CdplabError as error:
-        raise CdplabError(f"{path}{' with --config' if overrides else ''}: {error}") from None
+        raise CdplabError(f"{path}{' with --config' if any(overrides) else ''}: {error}") from None
 
 
 def make_plan(name: str, spec: ExperimentSpec) -> Plan:
@@ -148,12 +153,3 @@ def planners(
                 shared = own, equipment, replicate, jobs
                 originals = RealOriginals(*shared, data) if data else Originals(*shared)
                 yield labels | {"replicate": replicate}, Planner(originals)
-
-
-def _with_nulls(value: Any) -> Any:
-    """Snakemake hands over every value of `--config` as text, YAML's null included."""
-    if isinstance(value, Mapping):
-        return {key: _with_nulls(each) for key, each in value.items()}
-    if isinstance(value, list):
-        return [_with_nulls(each) for each in value]
-    return None if value in ("null", "~", "") else value

@@ -4,12 +4,12 @@ import itertools
 import json
 import math
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
 from cdplab.config.experiment import ExperimentSpec, SplitsSpec
+from cdplab.config.overrides import merge, nested
 from cdplab.config.spec import check_name
 from cdplab.config.spelling import COMMA_ADVICE
 from cdplab.config.templates import TemplateSpec
@@ -53,24 +53,15 @@ def expand_sweep(base: ExperimentSpec) -> list[Point]:
     points: list[Point] = []
     for choice in itertools.product(*axes.values()):
         chosen = dict(zip(axes, choice, strict=True))
-        changes = [_nested(path, value) for path, (_, value) in chosen.items()]
+        changes = [nested(path, value) for path, (_, value) in chosen.items()]
         spec = validate(ExperimentSpec, reduce(merge, changes, settings), "sweep" if axes else "")
         labels = {path: name or _label(spec, path) for path, (name, _) in chosen.items()}
         if labels in [point.labels for point in points]:
-            # --config hands over [0,3, 0,4] as four values.
+            # [0,3,0,4] is four values.
             comma = f" {COMMA_ADVICE}" if 0 in labels.values() else ""
             raise CdplabError(f"sweep: a value is listed twice in {labels}.{comma}")
         points.append(Point(labels, spec))
     return points
-
-
-def merge(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """`settings` with `changes` laid over it. Mappings merge, and anything else replaces."""
-    merged = dict(settings)
-    for key, value in changes.items():
-        both = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
-        merged[key] = merge(merged[key], value) if both else value
-    return merged
 
 
 def _axis(base: ExperimentSpec, path: str, values: Any) -> list[tuple[str | None, Any]]:
@@ -99,10 +90,6 @@ def _axis(base: ExperimentSpec, path: str, values: Any) -> list[tuple[str | None
     if isinstance(values, dict):
         return [(check_name(str(name), f"sweep.{path}"), value) for name, value in values.items()]
     return [(None, value) for value in values]
-
-
-def _nested(path: str, value: Any) -> dict[str, Any]:
-    return reduce(lambda inner, key: {key: inner}, reversed(path.split(".")), value)
 
 
 def _label(spec: ExperimentSpec, path: str) -> Label:

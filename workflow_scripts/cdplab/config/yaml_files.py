@@ -1,8 +1,7 @@
 """Reading the YAML files that people write.
 
-Every value but null is read as text, as Snakemake reads those within `--config`, and the setting
-that takes it decides what it means. YAML's own guesses would make 8 of `010`, 90 of `1:30` and
-False of a device called `no`.
+Every value but null is read as text, and the setting that takes it decides what it means. YAML's
+own guesses would make 8 of `010`, 90 of `1:30` and False of a device called `no`.
 """
 
 import codecs
@@ -28,21 +27,29 @@ _TAG = "tag:yaml.org,2002:"
 
 
 def read_settings(path: Path) -> dict[str, Any]:
-    """The mapping in a YAML file. An empty file holds no settings."""
-    text = _read_text(path)
+    """The mapping in a YAML file."""
+    settings = read_yaml(_read_text(path), str(path))
+    if settings is None:  # as a failed save or copy leaves it
+        raise CdplabError(f"{path} holds no settings. Write lines of the form 'key: value'.")
+    if not isinstance(settings, dict):
+        raise CdplabError(f"{path}: expected lines of the form 'key: value'")
+    return settings
+
+
+def read_yaml(text: str, source: str) -> Any:
+    """`source` names where the text is from, for the message."""
     try:
-        settings = yaml.load(text, _TextLoader)
+        return yaml.load(text, _TextLoader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise CdplabError(f"{path}{line}: {_explain(error)}") from None
+        raise CdplabError(f"{source}{line}: {_explain(error)}") from None
     except yaml.reader.ReaderError as error:
         line_number = text.count("\n", 0, error.position) + 1
-        raise CdplabError(f"{path}, line {line_number}: not text. Save it as UTF-8.") from None
+        raise CdplabError(f"{source}, line {line_number}: not text. Save it as UTF-8.") from None
     except (ValueError, OverflowError):  # from an escape such as \UFFFFFFFF
-        raise CdplabError(f"{path}: a backslash within \"...\" can't be read. Use '...'.") from None
-    if not isinstance(settings, dict | None):
-        raise CdplabError(f"{path}: expected lines of the form 'key: value'")
-    return settings or {}
+        raise CdplabError(
+            f"{source}: a backslash within \"...\" can't be read. Use '...'."
+        ) from None
 
 
 def with_end_mark(text: str) -> str:

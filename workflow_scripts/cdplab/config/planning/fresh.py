@@ -10,10 +10,11 @@ from cdplab.config.consistency import check_consistency
 from cdplab.config.equipment import FITTED, Device, Scanner, load_equipment
 from cdplab.config.experiment import ExperimentSpec, SplitsSpec
 from cdplab.config.jobs import Job
+from cdplab.config.overrides import merge
 from cdplab.config.planning.detectors import Detector, Planner
 from cdplab.config.planning.originals import Originals
 from cdplab.config.preset_files import Printer
-from cdplab.config.sweeps import Label, merge
+from cdplab.config.sweeps import Label
 from cdplab.config.threats import estimator_of, threat_of
 from cdplab.config.validation import validate
 
