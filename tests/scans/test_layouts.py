@@ -109,6 +109,66 @@ def test_the_indigo_set_has_several_densities(tmp_path):
         find_data_set(tmp_path, density=40)
 
 
+@pytest.mark.parametrize(
+    "folders", [("dens50/228", "dens50/684"), ("812dpi/dens50", "2400dpi/dens50"), (".", "x3")]
+)
+def test_indigo_templates_at_two_resolutions(folders, tmp_path):
+    touch(tmp_path, *(INDIGO.format(2400, 50).replace("01.", f"0{n}.") for n in (1, 2)))
+    coarse, fine = (tmp_path / "template_original" / name for name in folders)
+    [small], large = touch(coarse, "0001.tiff"), touch(fine, "0001.tiff", "0002.tiff")
+    touch(tmp_path, "template_original/des1/dens50/0001.tiff")
+    for path in large:
+        path.write_bytes(bytes(9))
+    found = find_data_set(tmp_path)
+    assert (found.templates, found.left_out) == ({"1": small, "2": large[1]}, {})
+
+
+@pytest.mark.parametrize(
+    ("templates", "scans"),
+    [
+        ("bin_exact_crop_4", "resize_exact_crop"),
+        ("bin_exact_crop_16", "exact_crop"),
+        ("Binary", "scans"),
+        ("templates", "."),
+    ],
+)
+def test_csgc_scans_at_9600_spi(templates, scans, tmp_path):
+    fine = touch(tmp_path / "9600dpi_NEW", f"{templates}/Scan01.tif", f"{scans}/Scan01.tif")
+    alone = find_data_set(tmp_path)
+    assert (alone.layout, alone.templates, alone.high_resolution) == (
+        "csgc",
+        {"Scan1": fine[0]},
+        {},
+    )
+    assert alone.originals == {"phaser6500": {"Scan1": fine[1]}}
+
+    names = "bin_exact_crop_4/Scan01.tif", "resize_exact_crop/Scan01.tif", "whole/Scan01.tif"
+    coarse = touch(tmp_path / "2400dpi_NEW", *names)
+    both = find_data_set(tmp_path)
+    assert (both.templates, both.left_out) == ({"Scan1": coarse[0]}, {})
+    assert both.originals == {"phaser6500": {"Scan1": coarse[1]}}
+    assert both.high_resolution == {"phaser6500": {"Scan1": fine[1]}}
+
+
+def test_whatever_may_be_a_capture_is_used_or_named(tmp_path):
+    touch(tmp_path, *(f"templates/{code}.png" for code in range(1, 6)))
+    used = touch(tmp_path / "originals", "1.webp", "2.HEIC", "3.pdf", "4.png")
+    named = touch(tmp_path, "originals/4.heic", "originals/5.CR2", "fakes/a/1.svg", "repeats/1.mov")
+    for name in ("originals/6", "templates/6.unheard-of"):
+        named += touch(tmp_path, name)
+        named[-1].write_bytes(b"\x89\0\1")
+    for name in ("README", "notes.md", "scan.sh", "SHA256SUMS", "1.webp:Zone.Identifier"):
+        (tmp_path / "originals" / name).write_text("Scanné lundi.\r\n")
+    for name in ("Thumbs.db", "desktop.ini", "notes.docx", "2.AAE", "$RECYCLE.BIN/7.png"):
+        touch(tmp_path / "originals", name)[0].write_bytes(b"\xff\xfe\0")
+
+    found = find_data_set(tmp_path)
+    assert list(found.originals["real"].values()) == used
+    assert found.left_out.keys() == {*named, tmp_path / "templates/5.png"}
+    assert "4.png" in found.left_out[named[0]]
+    assert "raw file" in found.left_out[named[1]]
+
+
 def test_the_own_layout_with_everything(tmp_path):
     written = write_stand_in("own", tmp_path, codes=2, symbols=16)
     found = find_data_set(tmp_path)
@@ -143,7 +203,11 @@ def test_any_folder_of_fakes_gets_a_name_of_its_own(tmp_path):
     [
         (["scans/1.png"], "auto", r"(?s)It has scans/.*templates/ and originals/.*unique_cdp"),
         (["originals/1.png"], "auto", "templates can't be read as a folder"),
-        (["templates/1.png", "originals/1.heic"], "auto", "originals has no images"),
+        (["templates/1.png", "originals/1.dng"], "auto", r"originals has no images.*1\.dng.*raw"),
+        (["templates/1.png", "originals/1.heic", "originals/1.pdf"], "own", "both have the id"),
+        (["9600dpi_NEW/resize_exact_crop/1.tif"], "auto", "no templates"),
+        (["9600dpi_NEW/bin/1.tif"], "auto", "no scans"),
+        ([f"9600dpi_NEW/{name}/1.tif" for name in ("bin", "a", "b")], "auto", "scans in a and b"),
         (["templates/1.png", "originals/sheet.png"], "auto", r"sheet\.png has none.*1\.png"),
         (["templates/1.png", "originals/a/1.png", "originals/b/1.png"], "own", "both have the id"),
         (["templates/1.png", "originals/1.png"], "csgc", "2400dpi_NEW"),

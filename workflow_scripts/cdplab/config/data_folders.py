@@ -6,15 +6,18 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from cdplab.config.file_kinds import (
+    USUAL_SUFFIXES,
+    is_clutter,
+    is_image,
+    may_be_capture,
+    why_unread,
+)
 from cdplab.errors import CdplabError
-
-IMAGE_SUFFIXES = (".png", ".tif", ".tiff", ".jpg", ".jpeg", ".bmp")
 
 Files = dict[str, Path]
 """Image files by the id of the code that each shows."""
 
-# Hidden files, Office's lock files, and what macOS and Synology leave in archives and shares.
-_CLUTTER = (".", "~$", "__MACOSX", "@eaDir")
 # Only a number that ends a word is padded. In a hexadecimal id, 01a2 and 1a02 are different.
 _PADDING = re.compile(r"(?<![0-9])0+(?=[0-9]+(?![^\W_]))")
 
@@ -26,17 +29,32 @@ def code_id(path: Path) -> str:
     return _PADDING.sub("", unicodedata.normalize("NFC", stem).strip())
 
 
-def find_images(folder: Path, *, nested: bool = False) -> Files:
-    """The images in `folder`, and with `nested` those below it, in the order of their ids."""
+def find_images(
+    folder: Path, *, nested: bool = False, unread: dict[Path, str] | None = None
+) -> Files:
+    """The images in `folder`, and with `nested` those below it, in the order of their ids.
+
+    `unread` receives every other file that may be a capture, with the reason.
+    """
     found: Files = {}
-    for parent in folder_tree(folder) if nested else [folder]:
-        for path in images_in(parent):
-            if (first := found.setdefault(code_id(path), path)) != path:
-                raise CdplabError(
-                    f"{first} and {path} both have the id '{code_id(path)}', so it is unclear "
-                    "which to use. Rename or move one."
-                )
+    unread = {} if unread is None else unread
+    for path in sorted(captures_in(folder, nested=nested), key=lambda path: not _is_usual(path)):
+        if not is_image(path):
+            unread[path] = why_unread(path)
+        elif (first := found.setdefault(code_id(path), path)) == path:
+            continue
+        elif _is_usual(first) and not _is_usual(path) and first.parent == path.parent:
+            unread[path] = f"{first.name} is taken for an export of it, and is used instead."
+        else:
+            raise CdplabError(
+                f"{first} and {path} both have the id '{code_id(path)}', so it is unclear "
+                "which to use. Rename or move one."
+            )
     return {code: found[code] for code in in_order(found)}
+
+
+def _is_usual(path: Path) -> bool:
+    return path.suffix.lower() in USUAL_SUFFIXES
 
 
 def in_order(ids: Iterable[str]) -> list[str]:
@@ -44,13 +62,14 @@ def in_order(ids: Iterable[str]) -> list[str]:
     return sorted(ids, key=lambda code: (re.sub(r"[0-9]+", lambda n: n[0].zfill(30), code), code))
 
 
-def _is_image(path: Path) -> bool:
-    # A broken link counts, so that it is reported rather than passed over.
-    return path.suffix.lower() in IMAGE_SUFFIXES and (path.is_file() or not path.exists())
+def captures_in(folder: Path, *, nested: bool = False) -> list[Path]:
+    """Every file that may be a capture, whether or not it can be read."""
+    folders = folder_tree(folder) if nested else [folder]
+    return [path for each in folders for path in _entries(each) if may_be_capture(path)]
 
 
 def images_in(folder: Path) -> list[Path]:
-    return list(filter(_is_image, _entries(folder)))
+    return list(filter(is_image, captures_in(folder)))
 
 
 def subfolders(folder: Path) -> list[Path]:
@@ -67,6 +86,6 @@ def folder_tree(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
 
 def _entries(folder: Path) -> list[Path]:
     try:
-        return sorted(path for path in folder.iterdir() if not path.name.startswith(_CLUTTER))
+        return sorted(path for path in folder.iterdir() if not is_clutter(path))
     except OSError as error:
         raise CdplabError(f"{folder} can't be read as a folder: {error.strerror}.") from None

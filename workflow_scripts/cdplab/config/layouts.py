@@ -11,13 +11,14 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from cdplab.config.data_folders import (
-    IMAGE_SUFFIXES,
     Files,
     find_images,
     folder_tree,
     images_in,
+    in_order,
     subfolders,
 )
+from cdplab.config.file_kinds import USUAL_SUFFIXES
 from cdplab.errors import CdplabError
 
 REAL = "real"
@@ -51,6 +52,33 @@ class DataSet:
     """Files that have no partner, and so appear nowhere else."""
     registered: bool = True
     """Whether the scans are aligned with their templates already."""
+    unread: dict[Path, str] = field(default_factory=dict)
+    """Files that may be captures but aren't read, each with the reason."""
+
+    @property
+    def left_out(self) -> dict[Path, str]:
+        """Every file that isn't used, with the reason. The unread may explain the unpaired."""
+        return self.unread | dict.fromkeys(self.unpaired, NO_PARTNER)
+
+
+@dataclass
+class _Search:
+    """Lists the groups of one data set, and keeps what it passes over."""
+
+    folder: Path
+    density: int
+    unread: dict[Path, str] = field(default_factory=dict)
+
+    def images(self, folder: Path, nested: bool = False) -> Files:
+        return find_images(folder, nested=nested, unread=self.unread)
+
+    def required(self, folder: Path, nested: bool = False) -> Files:
+        if files := self.images(folder, nested):
+            return files
+        others = (f" {p}: {why}" for p, why in self.unread.items() if p.is_relative_to(folder))
+        raise CdplabError(
+            f"{folder} has no images ({', '.join(USUAL_SUFFIXES)} and so on).{next(others, '')}"
+        )
 
 
 def find_data_set(folder: Path, layout: str = "auto", *, density: int = 50) -> DataSet:
@@ -70,22 +98,26 @@ def find_data_set(folder: Path, layout: str = "auto", *, density: int = 50) -> D
         )
     if len(matches) > 1:
         raise CdplabError(f"{folder} fits the layouts {' and '.join(matches)}. Name one of them.")
-    return _paired(LAYOUTS[matches[0]].find(folder, density), folder)
+    search = _Search(folder, density)
+    found = LAYOUTS[matches[0]].find(search)
+    return _paired(replace(found, unread=search.unread), folder)
 
 
-def _own(folder: Path, _density: int) -> DataSet:
+def _own(search: _Search) -> DataSet:
+    folder = search.folder
+
     def optional(name: str) -> dict[str, Files]:
-        return {REAL: find_images(folder / name, nested=True)} if (folder / name).exists() else {}
+        return {REAL: search.images(folder / name, nested=True)} if (folder / name).exists() else {}
 
-    originals = _required(folder / "originals", nested=True)
+    originals = search.required(folder / "originals", nested=True)
     parents = {
         code: path.parent.relative_to(folder / "originals") for code, path in originals.items()
     }
     return DataSet(
         "own",
-        _required(folder / "templates", nested=True),
+        search.required(folder / "templates", nested=True),
         {REAL: originals},
-        _fakes_by_kind(folder / "fakes", REAL),
+        _fakes_by_kind(search, folder / "fakes", REAL),
         enrolled=optional("enrolled"),
         high_resolution=optional("high_resolution"),
         repeats=optional("repeats"),
@@ -94,10 +126,12 @@ def _own(folder: Path, _density: int) -> DataSet:
     )
 
 
-def _indigo(folder: Path, density: int) -> DataSet:
+def _indigo(search: _Search) -> DataSet:
+    folder, density = search.folder, search.density
+
     def scans(kind: str, pattern: str, dpi: int) -> dict[tuple[str, ...], Files]:
         return {
-            printers: find_images(path / f"dens{density}")
+            printers: search.images(path / f"dens{density}")
             for printers, path in _by_indigos(folder / kind, pattern + _INDIGO_SCAN.format(dpi))
             if (path / f"dens{density}").is_dir()
         }
@@ -113,55 +147,88 @@ def _indigo(folder: Path, density: int) -> DataSet:
     finer = scans("print_original", f"HPI{_INDIGO}", 6400)
     return DataSet(
         "indigo",
-        _indigo_templates(folder / "template_original", density),
+        _indigo_templates(search, folder / "template_original"),
         {printer: files for (printer,), files in originals.items()},
         {(REAL, copied, printed): files for (printed, copied), files in fakes.items()},
         high_resolution={printer: files for (printer,), files in finer.items()},
     )
 
 
-def _indigo_templates(folder: Path, density: int) -> Files:
-    """From the one folder below that names this density or, failing that, names none."""
-    named = {
-        path: re.findall(r"dens([0-9]+)", str(path.relative_to(folder)))
-        for path in folder_tree(folder)
-        if images_in(path)
-    }
-    found = [path for path in named if str(density) in named[path]]
-    found = found or [path for path in named if not named[path]]
-    if len(found) != 1:
-        raise CdplabError(
-            f"{folder} should have one folder of templates of density {density}, and has "
-            f"{' and '.join(map(str, found)) or 'none'}."
-        )
-    return find_images(found[0])
+def _indigo_templates(search: _Search, folder: Path) -> Files:
+    """From the folders below that name this density or, failing that, name none.
+
+    Several hold the same codes at several resolutions. Each code is taken from the coarsest that
+    has it, since a finer one may be enlarged by a fraction.
+    """
+
+    def named(path: Path, word: str) -> list[int]:
+        return [int(n) for n in re.findall(rf"{word}([0-9]+)", str(path.relative_to(folder)))]
+
+    def file_size(path: Path) -> int:
+        return next((file.stat().st_size for file in images_in(path) if file.exists()), 0)
+
+    folders = [p for p in folder_tree(folder) if images_in(p) and named(p, "des") in ([], [3])]
+    found = [path for path in folders if search.density in named(path, "dens")]
+    found = found or [path for path in folders if not named(path, "dens")]
+    if not found:
+        raise CdplabError(f"{folder} has no folder of templates of density {search.density}.")
+    found.sort(key=file_size, reverse=True)
+    files = {code: path for each in found for code, path in search.images(each).items()}
+    return {code: files[code] for code in in_order(files)}
 
 
-def _pulfer(folder: Path, _density: int) -> DataSet:
-    originals = _by_indigos(folder, f"originals_{_INDIGO}")
-    fakes = _by_indigos(folder, f"fakes_{_INDIGO}_{_INDIGO}")
+def _pulfer(search: _Search) -> DataSet:
+    originals = _by_indigos(search.folder, f"originals_{_INDIGO}")
+    fakes = _by_indigos(search.folder, f"fakes_{_INDIGO}_{_INDIGO}")
     return DataSet(
         "pulfer",
-        _required(folder / "templates"),
-        {printer: find_images(path) for (printer,), path in originals},
-        {(REAL, copied, printed): find_images(path) for (printed, copied), path in fakes},
+        search.required(search.folder / "templates"),
+        {printer: search.images(path) for (printer,), path in originals},
+        {(REAL, copied, printed): search.images(path) for (printed, copied), path in fakes},
     )
 
 
-def _csgc(folder: Path, _density: int) -> DataSet:
+def _csgc(search: _Search) -> DataSet:
+    """The scans at 2400 spi are the verifier's and those at 9600 the attacker's, if both exist."""
+    templates: list[Path] = []
+    scans: list[Path] = []
+    for top in filter(Path.is_dir, (search.folder / f"{spi}dpi_NEW" for spi in (2400, 9600))):
+        # Only the names under 2400dpi_NEW are known: bin_exact_crop_4 and resize_exact_crop.
+        names = {p: str(p.relative_to(top)).lower() for p in folder_tree(top) if images_in(p)}
+        binary = [path for path in names if re.search("bin|templ", names[path])]
+        others = [path for path in names if path not in binary]
+        others = [p for p in others if p.name == "resize_exact_crop"] or others
+        others = [p for p in others if "crop" in names[p]] or others
+        templates += sorted(binary, key=lambda path: path.name != "bin_exact_crop_4")
+        if len(others) > 1:
+            raise CdplabError(
+                f"{top} has scans in {' and '.join(names[path] for path in others)}. Name the "
+                "folder of those that are cropped to their codes resize_exact_crop."
+            )
+        if not others:
+            search.unread[top] = "It holds no scans that can be read."
+        scans += others
+    if not templates or not scans:
+        raise CdplabError(
+            f"{search.folder} has no {'scans' if templates else 'templates'}. Expected "
+            f"{LAYOUTS['csgc'].expected}."
+        )
+    originals, *finer = map(search.images, scans)
     return DataSet(
         "csgc",
-        _required(folder / "2400dpi_NEW/bin_exact_crop_4"),
-        {"phaser6500": _required(folder / "2400dpi_NEW/resize_exact_crop")},
+        search.images(templates[0]),
+        {"phaser6500": originals},
+        high_resolution={"phaser6500": finer[0]} if finer else {},
     )
 
 
-def _scantrust(folder: Path, _density: int) -> DataSet:
+def _scantrust(search: _Search) -> DataSet:
+    folder = search.folder / "unique_cdp"
     return DataSet(
         "scantrust",
-        _required(folder / "unique_cdp/template"),
-        {"scantrust": _required(folder / "unique_cdp/original")},
-        _fakes_by_kind(folder / "unique_cdp/copy", "scantrust"),
+        search.required(folder / "template"),
+        {"scantrust": search.required(folder / "original")},
+        _fakes_by_kind(search, folder / "copy", "scantrust"),
     )
 
 
@@ -169,7 +236,7 @@ class Layout(NamedTuple):
     sign: str
     """A glob that only this layout matches."""
     expected: str
-    find: Callable[[Path, int], DataSet]
+    find: Callable[[_Search], DataSet]
 
 
 LAYOUTS = {
@@ -180,15 +247,13 @@ LAYOUTS = {
     "pulfer": Layout(
         "originals_[57][56]", "templates/, originals_55/, fakes_55_76/ and so on", _pulfer
     ),
-    "csgc": Layout("2400dpi_NEW", "2400dpi_NEW/{bin_exact_crop_4,resize_exact_crop}/", _csgc),
+    "csgc": Layout(
+        "[29][46]00dpi_NEW",
+        "2400dpi_NEW/{bin_exact_crop_4,resize_exact_crop}/, or the like in 9600dpi_NEW/",
+        _csgc,
+    ),
     "scantrust": Layout("unique_cdp", "unique_cdp/{template,original,copy}/", _scantrust),
 }
-
-
-def _required(folder: Path, nested: bool = False) -> Files:
-    if not (files := find_images(folder, nested=nested)):
-        raise CdplabError(f"{folder} has no images ({', '.join(IMAGE_SUFFIXES)}).")
-    return files
 
 
 def _by_indigos(folder: Path, pattern: str) -> Iterator[tuple[tuple[str, ...], Path]]:
@@ -198,17 +263,19 @@ def _by_indigos(folder: Path, pattern: str) -> Iterator[tuple[tuple[str, ...], P
             yield tuple(f"indigo{model}00" for model in match.groups()), path
 
 
-def _fakes_by_kind(folder: Path, printer: str) -> dict[tuple[str, str, str], Files]:
+def _fakes_by_kind(
+    search: _Search, folder: Path, printer: str
+) -> dict[tuple[str, str, str], Files]:
     if not folder.exists():
         return {}
-    kinds = {REAL: loose} if (loose := find_images(folder)) else {}
+    kinds = {REAL: loose} if (loose := search.images(folder)) else {}
     for path in subfolders(folder):
         name = stem = _as_name(path.name)
         number = 1
         while name.lower() in map(str.lower, kinds):  # some file systems ignore case
             number += 1
             name = f"{stem[:36]}-{number}"
-        kinds[name] = find_images(path, nested=True)
+        kinds[name] = search.images(path, nested=True)
     return {(name, printer, printer): files for name, files in kinds.items()}
 
 

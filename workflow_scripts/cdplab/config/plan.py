@@ -104,7 +104,7 @@ def make_plan(name: str, spec: ExperimentSpec) -> Plan:
     if isinstance(first.originals, RealOriginals):
         data = {
             "notes": first.originals.data.notes,
-            "unpaired": [str(path) for path in first.originals.data.files.unpaired],
+            "left_out": {str(p): why for p, why in first.originals.data.files.left_out.items()},
             "imports": [job for job in jobs.values() if job.rule == "import_images"],
         }
     settings = spec.model_dump(mode="json", exclude={"device", "jobs_per_card"})

@@ -25,11 +25,11 @@ from cdplab.storage.tables import read_tables
 @dataclass(frozen=True)
 class DataRecord:
     notes: list[str]
-    unpaired: list[str]
+    left_out: dict[str, str]
     imports: list[Path]
 
     def unused(self) -> Table:
-        reasons = dict.fromkeys(self.unpaired, "No file with its id to pair it with.")
+        reasons = dict(self.left_out)
         for path in self.imports:
             reasons |= read_arrays(path, "image set", slice(0))[0]["provenance"]["left_out"]
         cells = pd.DataFrame(list(reasons.items()), columns=["File", "Reason"])

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cdplab.config.data_folders import code_id, find_images, folder_tree, images_in, in_order
+from cdplab.config.data_folders import Files, captures_in, code_id, find_images, in_order
 from cdplab.errors import CdplabError
 from cdplab.images import enlarge
 from cdplab.scans.image_files import read_scan, write_scan
@@ -32,11 +32,7 @@ def find_items(
     paths = [images] if not images.is_dir() else _images_below(images)
     if images.is_dir() and enrolled and not enrolled.is_dir():
         raise CdplabError(f"{images} is a folder, so {enrolled} must be one too.")
-    partners = {
-        source: find_images(source, nested=True)
-        for source in (templates, enrolled)
-        if source and source.is_dir()
-    }
+    partners = {each: _partners(each) for each in (templates, enrolled) if each and each.is_dir()}
 
     def partner(source: Path | None, image: Path) -> Path | None:
         return partners[source].get(code_id(image)) if source in partners else source
@@ -76,11 +72,18 @@ def overall(verdicts: Sequence[Verdict]) -> Verdict:
 
 
 def _images_below(folder: Path) -> list[Path]:
-    """Several may have one id, as an original and its copies do."""
-    found = {str(path): path for each in folder_tree(folder) for path in images_in(each)}
+    """All that may be captures. Several may have one id, as an original and its copies do."""
+    found = {str(path): path for path in captures_in(folder, nested=True)}
     if not found:
         raise CdplabError(f"{folder} has no images.")
     return [found[name] for name in in_order(found)]
+
+
+def _partners(folder: Path) -> Files:
+    """A partner that can't be read is still one, so that its image is not judged without it."""
+    unread: dict[Path, str] = {}
+    images = find_images(folder, nested=True, unread=unread)
+    return {code_id(path): path for path in unread} | images
 
 
 def _examine(verifier: Verifier, item: Item) -> Examined:

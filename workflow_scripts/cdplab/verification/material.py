@@ -8,7 +8,7 @@ from statistics import median
 import numpy as np
 
 from cdplab.config.data_folders import Files
-from cdplab.config.layouts import NO_PARTNER, DataSet, find_data_set
+from cdplab.config.layouts import DataSet, find_data_set
 from cdplab.errors import CdplabError
 from cdplab.images import Patterns
 from cdplab.runtime import progress
@@ -57,7 +57,7 @@ def survey(folder: Path, settings: Settings) -> tuple[DataSet, str]:
 def read_material(folder: Path, data: DataSet, printer: str, settings: Settings) -> Material:
     patterns, files = load_templates(data.templates), dict(data.originals[printer])
     material = Material()
-    material.left_out = dict.fromkeys(data.unpaired, NO_PARTNER)
+    material.left_out = data.left_out
     for code, first in find_twins({code: patterns[code] for code in files}).items():
         material.left_out[files.pop(code)] = f"Its template is the same as {data.templates[first]}."
     check_enough(len(files), settings.miss_rate, str(folder))

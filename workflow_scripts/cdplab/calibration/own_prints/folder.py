@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cdplab.calibration.own_prints.fit import MOST_RESCANS
 from cdplab.config.data_folders import Files
-from cdplab.config.layouts import NO_PARTNER, DataSet, find_data_set
+from cdplab.config.layouts import DataSet, find_data_set
 from cdplab.errors import CdplabError
 from cdplab.images import Pairs
 from cdplab.scans.printing import ASSUMED_DOTS, USUAL_DPI, how_printed, which_printer
@@ -54,7 +54,7 @@ def read_folder(
     if dots_per_symbol is None:
         notes.append(ASSUMED_DOTS)
 
-    left_out = dict.fromkeys(data.unpaired, NO_PARTNER)
+    left_out = data.left_out
     pairs, ids = _load(data, data.originals[printer], px_per_symbol, left_out)
     pairs = replace(pairs, scans=replace(pairs.scans, dots_per_symbol=dots_per_symbol or 1))
 
