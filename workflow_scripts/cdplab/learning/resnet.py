@@ -30,15 +30,18 @@ class ResNet18(nn.Module):
 class _Block(nn.Module):
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
-        stride = outputs // inputs
+        self.stride = stride = outputs // inputs
         self.first = _convolution(inputs, outputs, 3, stride)
         self.second = _convolution(outputs, outputs, 3, 1)
-        self.shortcut = _convolution(inputs, outputs, 1, stride) if stride > 1 else nn.Identity()
+        self.shortcut = _convolution(inputs, outputs, 1, 1) if stride > 1 else nn.Identity()
         # Each block starts as its shortcut (Goyal et al. 2017), which speeds up early training.
         nn.init.zeros_(self.second.get_parameter("1.weight"))
 
     def forward(self, features: Tensor) -> Tensor:
-        return F.relu(self.second(F.relu(self.first(features))) + self.shortcut(features))
+        # The sums of a strided 1x1 convolution, whose own gradient corrupts the heap in torch 2.13
+        # on AVX2, with under 8 channels.
+        shortcut = self.shortcut(features[..., :: self.stride, :: self.stride])
+        return F.relu(self.second(F.relu(self.first(features))) + shortcut)
 
 
 def _convolution(inputs: int, outputs: int, kernel: int, stride: int) -> nn.Sequential:
