@@ -1,16 +1,14 @@
 # The cores, memory, time and GPUs that jobs ask for, and how much of them there is.
 
-import shutil
-
 from snakemake.utils import available_cpu_count
 
-from cdplab.config.machine import memory_mb
+from cdplab.config.machine import has_usable_gpu, memory_mb
 from cdplab.config.needs import needs_of
 
-CORES = min(workflow.resource_settings.cores or 1, available_cpu_count())
+# On one machine, -j means --cores.
+ASKED = [workflow.resource_settings.cores or 1, workflow.resource_settings.nodes]
+CORES = min(*filter(None, ASKED), available_cpu_count())
 CLUSTER_THREADS = 4
-# Asking torch would take seconds, and a wrong guess only costs speed.
-HAS_GPU = shutil.which("nvidia-smi") is not None
 
 
 def on_a_cluster():
@@ -19,9 +17,10 @@ def on_a_cluster():
 
 
 def limit_to_this_machine():
-    """Snakemake believes any --cores, and by itself knows no limit to memory."""
+    """Snakemake believes any --cores, drops that limit under -j, and knows no limit to memory."""
     if not on_a_cluster() and workflow.resource_settings.cores:
         workflow.register_resource("_cores", CORES)
+        workflow.register_resource("_nodes", None)
         if "mem_mb" not in workflow.global_resources:
             workflow.register_resource("mem_mb", memory_mb())
 
@@ -34,8 +33,9 @@ def device_of_jobs():
 
 
 def uses_gpu(job):
-    wanted = HAS_GPU if (device := device_of_jobs()) == "auto" else device != "cpu"
-    return wanted and needs_of(job).can_use_gpu
+    if not needs_of(job).can_use_gpu:
+        return False
+    return has_usable_gpu() if (device := device_of_jobs()) == "auto" else device != "cpu"
 
 
 def threads_of(rule):

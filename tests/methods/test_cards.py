@@ -7,6 +7,7 @@ import torch
 
 from cdplab.errors import CdplabError
 from cdplab.learning import cards
+from cdplab.learning.devices import choose_device
 
 
 @pytest.fixture(autouse=True)
@@ -14,6 +15,10 @@ def shares(tmp_path, monkeypatch):
     """Three cards of two slots each. Gives the share of memory that each try was allowed."""
     allowed = []
     stand_ins = {
+        "is_available": lambda: True,
+        "get_arch_list": lambda: ["sm_75", "sm_86", "sm_90a", "sm_100", "compute_100"],
+        "get_device_capability": lambda card: (9, 0),
+        "get_device_name": lambda card: "A card",
         "device_count": lambda: 3,
         "get_device_properties": lambda card: SimpleNamespace(total_memory=13e9, uuid=f"id{card}"),
         "set_device": lambda card: None,
@@ -45,3 +50,23 @@ def test_running_out_of_memory_gets_the_whole_card_and_then_names_the_settings(s
     with pytest.raises(CdplabError, match=r"cuda:1 ran out of memory.*batch_size"):
         cards.on_a_card(work, "cuda:1", None)
     assert shares == [cards.USABLE_SHARE / 2, cards.USABLE_SHARE]
+
+
+@pytest.mark.parametrize(
+    ("capability", "device"),
+    [((6, 1), "cpu"), ((7, 0), "cpu"), ((8, 0), "cpu"), ((8, 9), "cuda:0"), ((12, 0), "cuda:0")],
+)
+def test_auto_takes_a_card_only_if_torch_was_built_for_it(monkeypatch, capability, device):
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda card: capability)
+    devices = []
+    cards.on_a_card(devices.append, "auto", None)
+    assert devices == [str(choose_device("auto"))] == [device]
+
+
+def test_an_old_card_is_passed_over_and_refused_by_name(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "get_device_capability", [(6, 1), (9, 0), (9, 0)].__getitem__)
+    devices = []
+    cards.on_a_card(devices.append, "cuda", None)
+    assert devices == [str(choose_device("auto"))] == ["cuda:1"]
+    with pytest.raises(CdplabError, match=r"A card is sm_61, and this torch was built for sm_75"):
+        cards.on_a_card(devices.append, "cuda:0", None)

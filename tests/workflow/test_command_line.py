@@ -1,12 +1,14 @@
 """What `cdplab run` and `snakemake` make of their options, and of the folder that they run in."""
 
+import os
+import re
 import subprocess
 import sys
 
 import pytest
 
 from cdplab.storage.image_sets import read_image_set
-from support import ROOT
+from support import ROOT, SMOKE, copy_checkout, snakemake
 
 CDPLAB_RUN = [sys.executable, "-c", "from cdplab.cli.main import app; app()", "run", "templates"]
 SNAKEMAKE = [sys.executable, "-m", "snakemake", "templates", "--snakefile", ROOT / "Snakefile"]
@@ -64,3 +66,37 @@ def test_results_that_cannot_be_written_are_named(run, command, tmp_path):
     code, said = run(command, "--configfile mine.yaml")
     assert code
     assert "cdplab: results/mine can't be written to" in said
+
+
+@pytest.mark.parametrize("options", ["-j 1", "--cores 1 -j 8"])
+def test_jobs_keep_to_the_cores_under_j(run, options):
+    code, said = run(CDPLAB_RUN, f"--configfile mine.yaml {options}")
+    assert code == 0
+    assert "Provided cores: 1" in said
+    assert set(re.findall(r"Execute (\d+) jobs", said)) == {"1"}
+
+
+STAND_IN_FOR_A_CARD = """
+import sys
+if "cards_for" in " ".join(sys.orig_argv):
+    import torch
+    torch.cuda.is_available, torch.cuda.device_count = lambda: True, lambda: 1
+    torch.cuda.get_arch_list, torch.cuda.get_device_name = lambda: ["sm_90"], lambda card: "A card"
+    torch.cuda.get_device_capability = lambda card: {}
+"""
+
+
+@pytest.mark.parametrize(("capability", "on_gpu"), [((9, 0), True), ((6, 1), False)])
+def test_jobs_are_sized_for_a_gpu_only_if_torch_can_use_it(
+    tmp_path, monkeypatch, capability, on_gpu
+):
+    (tmp_path / "sitecustomize.py").write_text(STAND_IN_FOR_A_CARD.format(capability))
+    (tmp_path / "nvidia-smi").touch(0o755)
+    for variable in ("PATH", "PYTHONPATH"):
+        monkeypatch.setenv(variable, str(tmp_path), prepend=os.pathsep)
+    folder = copy_checkout(tmp_path / "checkout")
+    for rules in folder.glob("rules/*.smk"):  # a message would hide the job's resources
+        text = re.sub(r"    message:\n.*\n", "", rules.read_text())
+        rules.write_text(text.replace("available_cpu_count()", "8"))
+    said = snakemake(folder, "estimates", *SMOKE, "--dry-run", "--cores", "8")
+    assert ("gpu=1" in said, "threads: 4" in said) == (on_gpu, not on_gpu)

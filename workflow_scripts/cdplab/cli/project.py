@@ -59,7 +59,7 @@ def run(
     command = [sys.executable, "-m", "snakemake", *brief, "--snakefile", snakefile, *given.rest]
     # Snakemake would parse these first: a file as UTF-8 only, with no line in its messages, and a
     # key only if it has no dot.
-    files = [str(Path(file).absolute()) for file in [*(configfile or []), *given.files]]
+    files = [str(Path(file).absolute()) for file in [*map(str, configfile or []), *given.files]]
     entries = [entry for option in given.changes for entry in option]
     os.environ["CDPLAB_EXPERIMENT"] = json.dumps([files, entries])
     os.execv(sys.executable, command)

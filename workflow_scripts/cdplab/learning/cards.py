@@ -15,7 +15,7 @@ import torch
 from filelock import FileLock, Timeout
 
 from cdplab.errors import CdplabError
-from cdplab.learning.devices import choose_device
+from cdplab.learning.devices import cards_for
 from cdplab.runtime import log
 
 SLOT_GB = 6
@@ -26,10 +26,8 @@ POLL_S = 0.05
 
 def on_a_card(work: Callable[[str], None], device: str, jobs_per_card: int | None) -> None:
     """Calls `work` with a device. If a slot proves too small, it tries again with a whole card."""
-    if choose_device(device).type == "cpu":
+    if not (cards := cards_for(device)):
         return work("cpu")
-    index = torch.device("cuda" if device == "auto" else device).index
-    cards = range(torch.cuda.device_count()) if index is None else [index]
     slots = {card: _slots(card, jobs_per_card) for card in cards}
     card, lock = _first_free(slots)
     with ExitStack() as held:
