@@ -7,6 +7,7 @@ import zlib
 
 import cv2
 import numpy as np
+import pillow_heif
 import pytest
 import tifffile
 from PIL import Image, ImageOps
@@ -15,9 +16,11 @@ from cdplab.errors import CdplabError
 from cdplab.images import enlarge, grey
 from cdplab.scans import decoding
 from cdplab.scans.image_files import read_scan, read_template
+from cdplab.scans.readers import picture, pillow
 from support import ROOT
 
 FORMATS = ROOT.parent / "shared/data/formats"
+HARD = FORMATS.with_name("hard-captures")
 needs_formats = pytest.mark.skipif(not FORMATS.is_dir(), reason=f"{FORMATS} is absent")
 
 EIGHT = np.random.default_rng(0).integers(20, 230, (37, 50), np.uint8)
@@ -25,6 +28,8 @@ SIXTEEN = np.random.default_rng(1).integers(5000, 60000, (37, 50), np.uint16)
 INK = np.random.default_rng(2).random((24, 30)) < 0.5
 PAPER = ~INK * np.uint8(255)
 PLANES = {"planarconfig": "separate"}
+INFRARED = {"extrasamples": ["unspecified"]}
+DNG = [(50706, "B", 4, (1, 4, 0, 0))]
 
 
 def channels(levels, count, alpha=False):
@@ -43,8 +48,8 @@ def png(path, samples, *, size=None, colour_type=0):
 @pytest.fixture(params=["small", "as if large"])
 def _either_route(request, monkeypatch):
     if request.param != "small":
-        monkeypatch.setattr(decoding, "LARGE_PIXELS", 0)
-        monkeypatch.setattr(decoding, "BAND_PIXELS", 400)
+        monkeypatch.setattr(pillow, "LARGE_PIXELS", 0)
+        monkeypatch.setattr(picture, "BAND_PIXELS", 400)
 
 
 def assert_reads_as(path, expected):
@@ -63,7 +68,9 @@ def test_eight_bits_in_every_mode(name, tmp_path):
 @pytest.mark.parametrize("levels", [EIGHT, SIXTEEN], ids=["8", "16"])
 @pytest.mark.parametrize("byteorder", "<>")
 @pytest.mark.parametrize(
-    "storage", [{}, {"compression": "zlib", "predictor": True}, {"tile": (16, 16)}], ids=str
+    "storage",
+    [{}, {"compression": "lzw", "predictor": True}, {"tile": (16, 16), "bigtiff": True}],
+    ids=str,
 )
 def test_every_kind_of_tiff(levels, byteorder, storage, tmp_path):
     alpha = {"extrasamples": ["unassalpha"]}
@@ -73,12 +80,78 @@ def test_every_kind_of_tiff(levels, byteorder, storage, tmp_path):
         (channels(levels, 1, alpha=True), "minisblack", alpha),
         (channels(levels, 3), "rgb", {}),
         (channels(levels, 3, alpha=True), "rgb", alpha),
-        *([(np.stack([levels] * 3), "rgb", PLANES)] if levels is EIGHT else []),
+        (np.stack([levels] * 3), "rgb", PLANES),
+        (np.dstack([~levels, channels(levels, 0, alpha=True)]), "miniswhite", alpha),
+        (np.dstack([channels(levels, 3), levels[::-1]]), "rgb", INFRARED),
+        (np.dstack([levels, levels[::-1]]), "minisblack", INFRARED),
+        (np.dstack([0 * channels(levels, 3), ~levels]), "rgb", {"extrasamples": ["assocalpha"]}),
+        (np.dstack([0 * channels(levels, 3), ~levels]), "separated", {}),
+        (np.dstack([levels, levels[::-1], levels[::-1]]), "cielab", {}),
     ]:
         path = tmp_path / f"é {photometric} {samples.shape}.tif"
         options = options | storage
         tifffile.imwrite(path, samples, photometric=photometric, byteorder=byteorder, **options)
         assert_reads_as(path, levels)
+
+
+@pytest.mark.parametrize(
+    ("mode", "compression", "error"),
+    [
+        *(("1", name, 0) for name in ("group3", "group4", "tiff_ccitt", "packbits")),
+        *((mode, "tiff_lzw", 0) for mode in ("P", "PA", "CMYK", "YCbCr")),
+        *((mode, "jpeg", 3) for mode in ("L", "RGB", "YCbCr", "CMYK")),
+    ],
+)
+def test_tiffs_that_libtiff_wrote(mode, compression, error, tmp_path):
+    colours = np.dstack([EIGHT, EIGHT[::-1], EIGHT[:, ::-1]]) // 2 + 60
+    image = Image.fromarray(colours).convert(mode)
+    quality = {"quality": 100} if compression == "jpeg" else {}
+    image.save(tmp_path / "a.tif", compression=compression, **quality)
+    np.testing.assert_allclose(read_scan(tmp_path / "a.tif"), image.convert("L"), atol=error + 1)
+
+
+@pytest.mark.parametrize("bits", [2, 4, 10, 12, 14])
+def test_packed_samples_fill_the_range(bits, tmp_path):
+    levels = (SIXTEEN >> 16 - bits).astype(np.uint8 if bits < 8 else np.uint16)
+    tifffile.imwrite(tmp_path / "a.tif", levels, bitspersample=bits)
+    expected = levels / (2**bits - 1)
+    np.testing.assert_allclose(grey(read_scan(tmp_path / "a.tif")), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("suffix", [".pnm", ".jp2"])
+@pytest.mark.parametrize("levels", [EIGHT, SIXTEEN], ids=["8", "16"])
+def test_rarer_formats_keep_their_depth(suffix, levels, tmp_path):
+    Image.fromarray(levels).save(tmp_path / f"a{suffix}")
+    assert_reads_as(tmp_path / f"a{suffix}", levels)
+    cv2.imwrite(str(tmp_path / "a.ppm"), channels(levels, 3))
+    assert_reads_as(tmp_path / "a.ppm", levels)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("suffix", [".webp", ".avif", ".heic"])
+def test_what_phones_write_is_read_upright(suffix, orientation, tmp_path):
+    image, path = Image.fromarray(EIGHT).convert("RGB"), tmp_path / f"é{suffix}"
+    image.getexif()[274] = orientation
+    exif = image.getexif().tobytes()
+    if suffix == ".heic":
+        pillow_heif.from_bytes("RGB", image.size, image.tobytes()).save(path, quality=-1, exif=exif)
+    else:
+        image.save(path, quality=100, lossless=True, exif=exif)
+    expected = ImageOps.exif_transpose(image).convert("L")
+    np.testing.assert_allclose(read_scan(path), expected, atol=2)
+    assert decoding.pixel_count(path) == EIGHT.size
+
+
+def test_a_heic_keeps_its_ten_bits_and_is_refused_if_cut_short(tmp_path):
+    path = tmp_path / "a.heic"
+    samples = channels(SIXTEEN, 3).tobytes()
+    pillow_heif.from_bytes("RGB;16", SIXTEEN.shape[::-1], samples).save(path, quality=-1)
+    np.testing.assert_allclose(read_scan(path), SIXTEEN, atol=80)
+    whole = path.read_bytes()
+    for share in (0.02, 0.5, 0.9):
+        path.write_bytes(whole[: int(share * len(whole))])
+        with pytest.raises(CdplabError, match=r"a\.heic.*cut short"):
+            read_scan(path)
 
 
 @pytest.mark.usefixtures("_either_route")
@@ -156,7 +229,16 @@ def test_every_orientation(orientation, tmp_path):
                 )
 
 
+def preview_first(path, subifds=1, **options):
+    with tifffile.TiffWriter(path) as file:
+        file.write(channels(EIGHT[::4, ::4], 3), subfiletype=1, subifds=subifds)
+        file.write(SIXTEEN, **options)
+
+
 def test_previews_are_not_pages(tmp_path):
+    for subifds in (None, 1):
+        preview_first(tmp_path / "a.tif", subifds)
+        assert_reads_as(tmp_path / "a.tif", SIXTEEN)
     with tifffile.TiffWriter(tmp_path / "a.tif") as file:
         file.write(SIXTEEN)
         file.write(channels(EIGHT[::4, ::4], 3), subfiletype=1)
@@ -168,8 +250,14 @@ def test_previews_are_not_pages(tmp_path):
     np.testing.assert_allclose(read_scan(tmp_path / "a.jpg"), EIGHT, atol=2)
 
 
+def test_a_raw_file_is_refused_though_it_begins_as_an_image(tmp_path):
+    tifffile.imwrite(tmp_path / "a.CR2", EIGHT)
+    with pytest.raises(CdplabError, match="raw file"):
+        read_scan(tmp_path / "a.CR2")
+
+
 @pytest.mark.usefixtures("_either_route")
-@pytest.mark.parametrize("suffix", [".png", ".tif", ".jpg", ".bmp"])
+@pytest.mark.parametrize("suffix", [".png", ".tif", ".jpg", ".bmp", ".webp"])
 def test_a_file_cut_short_is_refused(suffix, tmp_path):
     path = tmp_path / f"cut{suffix}"
     deep = [SIXTEEN, channels(SIXTEEN, 3)] if suffix in (".png", ".tif") else []
@@ -188,15 +276,11 @@ def test_a_file_cut_short_is_refused(suffix, tmp_path):
         (lambda path: None, "No such file"),
         (lambda path: path.mkdir(), "directory"),
         (lambda path: path.touch(), "empty"),
-        (lambda path: path.write_text("%PDF-1.4"), "PDF"),
-        (lambda path: path.write_bytes(b"\0\0\0\x18ftypheic"), "HEIC"),
+        (lambda path: path.write_text("<svg/>"), "not PNG, TIFF"),
+        (lambda path: tifffile.imwrite(path, EIGHT, extratags=DNG), "raw file"),
+        (lambda path: preview_first(path, photometric="cfa"), "raw file"),
+        (lambda path: tifffile.imwrite(path, EIGHT, photometric="depth_map"), "rare kind"),
         (lambda path: tifffile.imwrite(path, np.stack([EIGHT] * 2)), "several pages"),
-        (
-            lambda path: tifffile.imwrite(
-                path, np.stack([SIXTEEN] * 3), photometric="rgb", **PLANES
-            ),
-            "planes",
-        ),
         (lambda path: tifffile.imwrite(path, EIGHT / np.float32(7)), "which is white"),
         (lambda path: tifffile.imwrite(path, EIGHT * np.float32("nan")), "which is white"),
         (lambda path: png(path, SIXTEEN, size=(30000, 30000)), "limit is 700 million"),
@@ -341,3 +425,11 @@ def test_every_outside_file_agrees_with_opencv():
         if levels.shape[2] == 4:
             expected = expected * levels[..., 3] + 1 - levels[..., 3]
         assert np.abs(grey(read_scan(path)) - expected).mean() < 0.002, path
+
+
+@pytest.mark.skipif(not HARD.is_dir(), reason=f"{HARD} is absent")
+def test_outside_files_with_more_than_the_image():
+    clean, infrared = (read_scan(HARD / name) for name in ("clean.png", "rgb-and-infrared.tif"))
+    np.testing.assert_array_equal(grey(infrared), grey(clean))
+    with pytest.raises(CdplabError, match="raw file"):
+        read_scan(HARD / "preview-first.dng")

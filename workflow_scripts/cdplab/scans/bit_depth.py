@@ -9,7 +9,7 @@ from statistics import median
 import numpy as np
 
 from cdplab.images import Pixels
-from cdplab.scans.decoding import bands
+from cdplab.scans.readers.picture import bands
 
 WHITE = 65535
 WHITES = (255, 4095, WHITE)  # of 8, 12 and 16 bits

@@ -28,12 +28,11 @@ def read_scan_and_peak(path: Path) -> tuple[Pixels, int]:
     """Also the largest value stored, on a scale of 16 bits, from which white was judged."""
     decoded = decode(Path(path))
     levels, peak = decoded.levels, int(decoded.levels.max())
-    if levels.dtype == np.uint8:
-        return levels, peak * 257
-    fill_range(levels, white_level(peak))
+    if levels.dtype == np.uint16:
+        fill_range(levels, white_level(peak))
     if decoded.min_is_white:  # the peak was ink, and says nothing about how bright the scan is
         peak = int(np.invert(levels, out=levels).max())
-    return levels, peak
+    return levels, peak * (257 if levels.dtype == np.uint8 else 1)
 
 
 def read_template(path: Path, longest_side: int, px_per_symbol: int | None = None) -> Patterns:
