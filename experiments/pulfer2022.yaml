@@ -2,7 +2,7 @@
 # same rows on a laptop. docs/papers.md explains both.
 description: >-
   The supervised authenticator of Pulfer et al. (2022) on two simulated HP Indigo presses.
-paper: pulfer2022 # finds its rows by the names of the methods and printers below
+paper: pulfer2022 # finds its rows by the methods' settings and the printers' names
 
 replicates: 5
 replicated: authenticators # five seeds on one data set, as they had

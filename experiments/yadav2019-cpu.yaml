@@ -4,7 +4,7 @@
 description: >-
   The estimation attacks of Yadav et al. (2019) on a simulated Xerox Phaser 6500 and Epson V850,
   with an SAE scaled down for a CPU: a quarter as wide, and trained briefly.
-paper: yadav2019 # finds its rows by the names of the methods below
+paper: yadav2019
 
 templates: {symbols: 100, density_tolerance: 0.02}
 # Their 60 training and validation codes, and 40 test codes. No authenticator here learns.
@@ -22,7 +22,7 @@ attacks:
   sharpen: {method: otsu, enhance: sharpen}
   inverse:
 
-  # Table 1, from 5 codes. Add `classifier: qda`, `svm` or `naive_bayes` to replace LDA.
+  # Table 1, from 5 codes. An entry with `classifier: qda`, `svm` or `naive_bayes` tries another.
   lda_f1: {method: lda, features: f1}
   lda_f2: {method: lda, features: f2}
   lda_f3: {method: lda, features: f3}

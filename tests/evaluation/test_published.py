@@ -3,7 +3,9 @@
 import pytest
 import yaml
 
+from cdplab.report.tables import published_tables
 from cdplab.storage.tables import read_tables
+from stand_ins import write_stand_in
 from support import ROOT, plan_of, run_in_process
 
 BRIEF = {"width": 2, "epochs": 1, "steps_per_epoch": 1, "batch_size": 2}
@@ -57,9 +59,78 @@ def test_yadav(tmp_path):
     assert figures.loc["Otsu at 27.5%: original", "accepted"]["simulated"] == (ber <= 0.275).mean()
     assert len(list(results.glob("figures/*yadav_figure[245].png"))) == 3
 
+    page = (results / "report.html").read_text(encoding="utf-8")
+    assert "at 16 px per symbol, so those from scans at 4 aren" in page
+    assert "Published →" not in page
+    assert "are missed by" not in page
+
+
+def test_methods_play_their_parts_by_their_settings_and_not_by_their_names():
+    attacks = {
+        "sae": {"training_codes": 59, "validation_codes": 1, "patches": "grid"},
+        "small": {"method": "sae", "training_codes": 5, "patches": "grid_13_fold"},
+        "lda_f3": {"method": "lda", "classifier": "qda"},
+        "otsu": {"prints": 2},
+    }
+    defences = {"ber_127": {"method": "ber"}}
+    plan = plan_of("paper: yadav2019", attacks=attacks, authenticators=defences)
+    [cast] = plan.of("write_tables")[0].arguments["paper"]["casts"]
+    assert cast["attacks"] == {"sae_60": "sae", "sae_5_aug": "small"}
+    assert cast["images_per_code"] == {"sae_60": 1, "sae_5_aug": 13}
+    assert cast["authenticators"] == {"ber_otsu": "ber_127"}
+
+
+FEW_OF_YADAV = """
+{paper: yadav2019, miss_rate: 0.4, controls: false, attacks: {otsu: }, authenticators: {ber: },
+ printers: phaser6500, scanners: v850-9600, attacker_scanner: v850-9600}
+"""
+
+
+def test_each_point_of_a_sweep_has_its_own_parts_and_resolution(tmp_path):
+    sweep = {"authenticators.ber.level": [127, 100], "scanners": ["v850-9600", "v850-2400"]}
+    small = {"templates": {"symbols": 16}, "splits": {"validation": 2, "test": 6}}
+    results = run_in_process(plan_of(FEW_OF_YADAV, sweep=sweep, **small), tmp_path)
+    [published] = read_tables(results, "published")
+    found = published.dropna(subset="simulated")
+    assert set(found["authenticators.ber.level"]) == {127}
+    assert set(zip(found["scanners"], found["px_per_symbol"], strict=True)) == {
+        ("v850-9600", 16),
+        ("v850-2400", 4),
+    }
+    assert "Published → simulated" in (results / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("px_per_symbol", [None, 16])
+def test_real_scans_are_called_real_and_compared_only_at_the_papers_resolution(
+    tmp_path, px_per_symbol
+):
+    folder = write_stand_in("csgc", tmp_path / "data", codes=12).folder
+    plan = plan_of(FEW_OF_YADAV, data={"folder": str(folder), "px_per_symbol": px_per_symbol})
+    [published] = read_tables(run_in_process(plan, tmp_path, "write_tables"), "published")
+    figures = published.query("metric == 'ber'").set_index("row")[["real", "simulated"]].notna()
+    assert figures.loc["Otsu: original"].tolist() == [True, False]
+    assert figures.loc["Otsu: fake by thresholding"].tolist() == [False, True]
+    assert set(published["px_per_symbol"].dropna()) == {4}  # however they are enlarged
+    assert list(published_tables(published)) == []
+
+    finer = published.assign(px_per_symbol=16)
+    notes = {
+        table.note for table in published_tables(finer) if "Otsu: original" in str(table.cells)
+    }
+    assert notes == {"Published → measured on these real scans."}
+
 
 def test_pulfer(tmp_path):
-    results = run_in_process(plan_of("", **shrunk("pulfer2022") | {"replicates": 2}), tmp_path)
+    settings = shrunk("pulfer2022") | {"replicates": 2}
+    names = ["pearson", "resnet18_setup3", "mine", "resnet18"]  # which mustn't matter
+    settings["authenticators"] = dict(
+        zip(
+            names,
+            [{"method": "correlation"}, *list(settings["authenticators"].values())[1:]],
+            strict=True,
+        )
+    )
+    results = run_in_process(plan_of("", **settings), tmp_path)
     published, metrics = read_tables(results, "published", "metrics")
     assert len(published) == 2 * 16 * 3
     assert published["simulated"].notna().all()
@@ -71,7 +142,7 @@ def test_pulfer(tmp_path):
         " and fake_printer == 'indigo7600'"
     )["auc"]
     assert (figure["published"], figure["simulated"]) == (0.26, auc)
-    assert set(metrics.query("authenticator != 'correlation'")["threshold"]) == {0.5}
+    assert set(metrics.query("authenticator != 'pearson'")["threshold"]) == {0.5}
 
     page = (results / "report.html").read_text(encoding="utf-8")
     assert "Not reliably. Over 12 cases" in page  # one step of training learns nothing

@@ -17,6 +17,7 @@ from cdplab.config.overrides import overridden
 from cdplab.config.planning import summaries
 from cdplab.config.planning.detectors import Planner
 from cdplab.config.planning.originals import MAX_JOBS, Originals
+from cdplab.config.planning.papers import paper_of
 from cdplab.config.planning.questions import check_design, questions
 from cdplab.config.planning.real_originals import RealOriginals
 from cdplab.config.real_data import fit_to_data
@@ -74,10 +75,11 @@ def make_plan(name: str, spec: ExperimentSpec) -> Plan:
     for labels, planner in planned:
         estimations += summaries.estimations(planner, labels)
         trials += [summaries.trial(planner, each, labels) for each in planner.detectors()]
+    paper = paper_of(planned)
     tables = Job(
         "write_tables",
         "tables",
-        {"estimations": estimations, "trials": trials, "paper": spec.paper},
+        {"estimations": estimations, "trials": trials, "paper": paper},
         (f"cdplab.evaluation.{spec.paper}",) if spec.paper else (),
     )
     theory = None
@@ -93,7 +95,7 @@ def make_plan(name: str, spec: ExperimentSpec) -> Plan:
     results = {
         "tables": tables,
         "theory": theory,
-        "paper": spec.paper,
+        "paper": paper,
         "roles": roles,
         "answers": answers,
     }

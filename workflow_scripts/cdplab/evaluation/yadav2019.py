@@ -1,25 +1,33 @@
-"""Tables 1 to 5 of Yadav et al. (2019), from the methods that yadav2019.yaml names."""
+"""Tables 1 to 5 of Yadav et al. (2019)."""
 
 from typing import Any
 
-from cdplab.evaluation.published import Tables
+from cdplab.evaluation.published import Measured, Tables
 
-AUGMENTED_IMAGES = 13
+PX_PER_SYMBOL = 16  # 9600 spi
 
 
-def simulated(figure: Any, tables: Tables) -> float:
+def measure(figure: Any, tables: Tables) -> Measured:
+    part, cast = figure["attack"], tables.cast
+    if part not in ("original", *cast.attacks):
+        return Measured()
     if figure["table"] in ("Table 4", "Table 5"):
         return _verified(figure, tables)
-    rows = tables.estimation[tables.estimation["attack"] == figure["attack"]]
+    rows = tables.estimation[tables.estimation["attack_part"] == part]
     if figure["metric"] == "training_images":
-        fold = AUGMENTED_IMAGES if "augmentation" in figure["row"] else 1
-        return fold * rows["training_codes"].mean()
-    return rows[figure["metric"]].mean()
+        values = cast.images_per_code[part] * rows["training_codes"]
+    else:
+        values = rows[figure["metric"]]
+    return Measured(values.mean(), tuple(cast.px_per_symbol(part)))
 
 
-def _verified(figure: Any, tables: Tables) -> float:
+def _verified(figure: Any, tables: Tables) -> Measured:
     """What the verifier's own binarisation makes of originals and fakes."""
-    ber = -tables.scores(figure["authenticator"], figure["attack"])
+    part, cast = figure["attack"], tables.cast
+    if not (authenticator := cast.authenticators.get(figure["authenticator"])):
+        return Measured()
+    attack = cast.attacks.get(part, "original")
+    ber = -tables.scores(authenticator, attack)
     accepted = (ber.round(9) <= figure["epsilon"]).mean()
     figures = {
         "ber": ber.mean(),
@@ -27,4 +35,5 @@ def _verified(figure: Any, tables: Tables) -> float:
         "accepted": accepted,
         "rejected": 1 - accepted,
     }
-    return figures[figure["metric"]]
+    copied_from = [] if part == "original" else cast.px_per_symbol(part)
+    return Measured(figures[figure["metric"]], (*cast.px_per_symbol(), *copied_from), (attack,))

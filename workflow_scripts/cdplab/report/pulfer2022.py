@@ -17,11 +17,11 @@ from cdplab.report.words import describe_point, percent
 RELIABLE_AUC = 0.99
 # A model copes with a case if it gets no more than this share of either class wrong.
 COPES_UP_TO = 0.1
-SETUP_1 = "resnet18"
+SETUPS = ("resnet18", "resnet18_setup2", "resnet18_setup3")
 
 
 def plots(scores: pd.DataFrame, samples: list[Sample]) -> Iterator[Plot]:
-    rows = scores[scores["authenticator"] == "correlation"]
+    rows = scores[scores["authenticator_part"] == "correlation"]
     if rows.empty:
         return
     genuine = rows["attack"] == "original"
@@ -34,13 +34,13 @@ def plots(scores: pd.DataFrame, samples: list[Sample]) -> Iterator[Plot]:
     draw_kde(panel, pooled_by_source(rows), line_styles(rows[["source", "family"]]))
     panel.set_xlabel("Correlation with the template")
     shared_legend(figure)
-    caption = "Figure 3 of Pulfer et al., simulated: correlation of originals and of all fakes."
+    caption = "After Figure 3 of Pulfer et al.: correlation of originals and of all fakes."
     yield Plot("kde_pulfer_figure3", figure, caption)
 
 
 def findings(published: pd.DataFrame, metrics: pd.DataFrame) -> list[str]:
-    networks = metrics["authenticator"].str.startswith(SETUP_1) & (metrics["threat"] != "control")
-    rows = over_replicates(metrics[networks])
+    networks = metrics[metrics["authenticator_part"].isin(SETUPS)]
+    rows = over_replicates(networks.assign(authenticator=networks["authenticator_part"]))
     swept, sentences = swept_columns(metrics), []
     for point in [part for _, part in rows.groupby(swept, sort=False)] if swept else [rows]:
         point = of_known_attacks(point)
@@ -48,7 +48,7 @@ def findings(published: pd.DataFrame, metrics: pd.DataFrame) -> list[str]:
         if not (seen := point[point["seen"]]).empty:
             question = "Can a classifier detect the kinds of fake that it was trained on?"
             sentences.append(f"{question}{where} {_first_answer(seen)}")
-        if not (shifted := point[~point["seen"] & (point["authenticator"] == SETUP_1)]).empty:
+        if not (shifted := point[~point["seen"] & (point["authenticator"] == SETUPS[0])]).empty:
             question = "Does it detect fakes from a printer that it hasn't seen?"
             sentences.append(f"{question}{where} {_second_answer(shifted)}")
     return sentences

@@ -113,22 +113,26 @@ def _estimates(estimation: pd.DataFrame) -> pd.DataFrame:
 
 def published_tables(published: pd.DataFrame) -> Iterator[Table]:
     """Each table of the paper, with both figures in each cell."""
-    rows = papers.over_replicates(published)
+    rows = papers.comparable(published)
     rows = rows[rows["metric"] != "rejected"]  # which is just the rest of "accepted"
     rows = rows.assign(cell=[_side_by_side(row) for _, row in rows.iterrows()])
-    note = "Published → simulated. A star marks figures that the channel was fitted to."
-    for name, table in rows.groupby("table", sort=False):
+    notes = {
+        "simulated": "Published → simulated. A star marks figures that the channel was fitted to.",
+        "real": "Published → measured on these real scans.",
+    }
+    for (name, origin), table in rows.groupby(["table", "origin"], sort=False):
+        note = notes[str(origin)]
         keys = [*swept_columns(published), "row"]
         cells = table.pivot_table("cell", keys, "metric", aggfunc="first", sort=False).reset_index()
         yield Table(f"The paper's {name}", note, cells.rename(columns=_PUBLISHED_HEADINGS))
 
 
 def _side_by_side(row: Any) -> str:
-    figures = row[["published", "simulated"]]
+    figures = row[["published", "measured"]]
     if row["metric"].startswith(("training", "validation")):
         shown = [f"{count:,.0f}" for count in figures]
     elif row["metric"] == "auc":
-        shown = [f"{row['published']:.2f}", f"{row['simulated']:.3f}"]
+        shown = [f"{row['published']:.2f}", f"{row['measured']:.3f}"]
     else:
         shown = [f"{100 * rate:.{2 if 'ber' in row['metric'] else 1}f}" for rate in figures]
     return " → ".join(shown) + (" *" if row["fitted"] else "")

@@ -12,13 +12,14 @@ import pandas as pd
 from cdplab.authenticators.interface import authenticator_module
 from cdplab.config.authenticators import AuthenticatorSpec
 from cdplab.evaluation.answers import read_answer
+from cdplab.evaluation.published import Paper
 from cdplab.evaluation.summary import at_largest_area, first_point
 from cdplab.evaluation.trials import Source, Trial
 from cdplab.images import Pairs
 from cdplab.report.arena_plots import cost_plots, heat_maps
 from cdplab.report.design_plots import design_plots
 from cdplab.report.network_plots import Projection, feature_plot, training_plot
-from cdplab.report.papers import paper_report
+from cdplab.report.papers import paper_plots
 from cdplab.report.roles import Roles
 from cdplab.report.sample_pictures import (
     CORNER_SYMBOLS,
@@ -94,7 +95,7 @@ def run(
     job: Context,
     tables: Path,
     theory: Path | None,
-    paper: str | None,
+    paper: Paper | None,
     roles: Roles,
     answers: list[Path],
     trials: list[Trial],
@@ -116,7 +117,7 @@ def run(
         trend_plots(defences),
         cost_plots(estimation, defences),
         theory_plots(*read_tables(job.results, "theory", "minimax")) if theory else [],
-        paper_report(paper).plots(scores, pictured) if paper else [],
+        paper_plots(paper, scores, pictured) if paper else [],
         [mapper.picture(job, pictured)] if mapper else [],
         _pictures(pictured),
         [] if estimates.empty else [estimation_plot(estimates)],

@@ -37,6 +37,8 @@ def run(
     formats = {}
     for role, files in scans.items():
         wanted = px_per_symbol if role == "verifier" else None
-        sample = load_pairs(templates, files, wanted, registered).pairs.scans
+        loaded = load_pairs(templates, files, wanted, registered)
+        sample, native = loaded.pairs.scans, loaded.native_px_per_symbol
         formats[role] = {"px_per_symbol": sample.px_per_symbol, "bits": 8 * sample.pixels.itemsize}
+        formats[role]["native_px_per_symbol"] = round(native)
     job.vouch(formats=formats)

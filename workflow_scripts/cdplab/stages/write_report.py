@@ -8,11 +8,12 @@ from typing import Any
 import pandas as pd
 
 from cdplab.evaluation.answers import Answer, read_answer
+from cdplab.evaluation.published import Paper
 from cdplab.evaluation.summary import first_point
 from cdplab.report import checks, design_words, findings
 from cdplab.report.design_tables import design_tables
 from cdplab.report.page import Page, Picture, Verdict
-from cdplab.report.papers import paper_report
+from cdplab.report.papers import paper_findings
 from cdplab.report.roles import Roles
 from cdplab.report.tables import Table, published_tables, result_tables
 from cdplab.report.theory_plots import theory_findings
@@ -40,7 +41,7 @@ def run(
     job: Context,
     tables: Path,
     theory: Path | None,
-    paper: str | None,
+    paper: Paper | None,
     figures: Path,
     design: Path | None,
     name: str,
@@ -55,7 +56,7 @@ def run(
     shown = result_tables(estimation, roles.defences(metrics), metrics)
     if paper:
         [published] = read_tables(job.results, "published")
-        sentences += paper_report(paper).findings(published, metrics)
+        sentences += paper_findings(paper, published, metrics)
         shown += published_tables(published)
     if not answers:  # which speak for the whole sweep, where findings would for its first point
         sentences += findings.findings(first_point(estimation), headline, roles)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from cdplab.errors import CdplabError
-from cdplab.evaluation.published import published_table
+from cdplab.evaluation.published import Paper, published_table
 from cdplab.evaluation.trials import Labels, Samples, Trial, by_source
 from cdplab.scans.binarise import bit_error_rates
 from cdplab.stages.context import Context
@@ -29,7 +29,7 @@ class Estimation:
 
 
 def run(
-    job: Context, estimations: list[Estimation], trials: list[Trial], paper: str | None
+    job: Context, estimations: list[Estimation], trials: list[Trial], paper: Paper | None
 ) -> None:
     estimation = _estimation_table(estimations, trials[0].labels)
     # Through one table, so that a swept setting has the same type in every row.
