@@ -18,6 +18,8 @@ from cdplab.seeds import Seed
 
 QUIET_SYMBOLS = 8
 TILE_PX = 1024
+SHARED = Path(__file__).parents[2] / "shared/data"
+DAMAGES = ("pen", "scratch", "curved scratch", "glare", "blot", "sticker")
 
 
 @dataclass(frozen=True)
@@ -161,11 +163,58 @@ def sheet_errors(page, geometry):
 
 def real_photos():
     """Each photo in shared/data/photos after its template, or nothing if they are absent."""
-    folder = Path(__file__).parents[2] / "shared/data/photos"
     return [
         (read_template(path.with_name(path.name.replace("photo", "template")), 64), read_scan(path))
-        for path in sorted(folder.glob("*_photo.png"))
+        for path in sorted(SHARED.glob("photos/*_photo.png"))
     ]
+
+
+def real_scan(number):
+    """A template of shared/data/csgc, from 101 to 400, and its scan at 4 px per symbol."""
+    folder, name = SHARED / "csgc/2400dpi_NEW", f"Scan{number:05}.tif"
+    template = read_template(folder / "bin_exact_crop_4" / name, 400)
+    return template, read_scan(folder / "resize_exact_crop" / name)
+
+
+def on_paper(image):
+    return np.pad(image, len(image) // 10, constant_values=235)
+
+
+def darkened(image, levels):
+    """As from a sheet with more ink, whose darkest parts the scanner clips to black."""
+    return (image.astype(int) - levels).clip(0).astype(np.uint8)
+
+
+def damaged(image, kind, seed):
+    """A cropped scan with one of `DAMAGES`, at a random place, and sized in proportion to it."""
+    generator, side = Seed(seed).child(kind).generator(), len(image)
+    y, x = (np.indices(image.shape) + 0.5) / side - generator.uniform(0.15, 0.85, (2, 1, 1))
+    angle = generator.uniform(0, np.pi) if seed % 4 else seed % 8 / 8 * np.pi
+    along, across = np.tensordot(_turn(np.degrees(angle)), [x, y], 1)
+    if kind == "glare":
+        return (image + 400 * np.exp(-(x**2 + y**2) / 0.02)).clip(0, 255).astype(np.uint8)
+    covered, level = {
+        "pen": (np.abs(across) < 0.02, 12),
+        "scratch": (np.abs(across) < 0.012, 240),
+        "curved scratch": (np.abs(across - 0.8 * along**2) < 0.012, 240),
+        "blot": (np.hypot(x, y) < 0.15, 12),
+        "sticker": (np.maximum(np.abs(along), np.abs(across)) < 0.2, 230),
+    }[kind]
+    opacity = cv2.GaussianBlur(covered.astype(np.float32), (0, 0), 0.7)
+    paint = generator.normal(level, 2, image.shape)
+    return (image + opacity * (paint - image)).clip(0, 255).astype(np.uint8)
+
+
+def odd_columns_shifted(image, pixels):
+    image = image.copy()
+    image[:, 1::2] = np.roll(image[:, 1::2], pixels, axis=0)
+    return image
+
+
+def partly_another(template, part):
+    other = template.copy()
+    other[part] = random_template(template.shape, 999)[part]
+    return other
 
 
 def otsu_ber(template, registered):

@@ -170,11 +170,10 @@ def test_an_image_without_a_code(image):
 @pytest.mark.parametrize(
     "part", [np.s_[:36, :36], np.s_[70:110, 60:100], np.s_[:, -9:], np.s_[96:, :]]
 )
-@pytest.mark.parametrize("cover", ["paper", "another code"])
-def test_a_partly_covered_code_is_refused(part, cover, aligned):
+def test_a_code_that_is_partly_another_is_refused(part, aligned):
     template, scans = printed(64, 1)
     image = cropped(scans)
-    image[part] = 230 if cover == "paper" else cropped(printed(64, 2)[1])[part]
+    image[part] = cropped(printed(64, 2)[1])[part]
     with pytest.raises(RegistrationError):
         register(template, image if aligned else np.pad(image, 20, constant_values=230))
 

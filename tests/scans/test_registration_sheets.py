@@ -88,12 +88,12 @@ def test_the_command_lists_the_codes_that_failed(folder, scan):
     found = locate_page([SHEET], TEMPLATES, scan[0]).found
     image = scan[0].copy()
     x, y = found[FIRST_PAGE[1]].placement.corners[0].astype(int)
-    image[y : y + 100, x : x + 100] = 0
+    image[y : y + 130, x : x + 256] = 0
     write_scan(Path("part.tif"), image[: int(found[FIRST_PAGE[6]].placement.corners[0, 1]) - 100])
     (folder / f"templates/{FIRST_PAGE[3]}.png").unlink()
 
     output = register(f"codes/{SHEET.name}.json", "part.tif", "-o", "cut", exit_code=1)
-    assert f"{FIRST_PAGE[1]}: Only part" in output
+    assert f"{FIRST_PAGE[1]}: Too little of the code is left" in output
     assert f"{FIRST_PAGE[3]}: Its template is missing" in output
     assert output.count("outside the scan") == 3
     assert sorted(f.stem for f in Path("cut").iterdir()) == [FIRST_PAGE[n] for n in (0, 2, 4, 5)]

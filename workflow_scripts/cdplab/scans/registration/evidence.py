@@ -1,16 +1,20 @@
 """Whether the symbols read at a placement are the template's, over the whole of the code."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from cdplab.images import Floats, Patterns
-from cdplab.scans.registration.texture import even_contrast, local_mean
+from cdplab.images import Floats, Patterns, cell_means
+from cdplab.scans.registration.damage import featureless
+from cdplab.scans.registration.texture import SAMPLES_PER_CELL, even_contrast, local_mean
 
 MIN_MATCH = 5.5
+MAX_DAMAGED_SHARE = 0.35
+UNMATCHED_SHARE = 0.5
+LINE_SYMBOLS = 25
 SMALLEST_WINDOW = 6
 MANY_WINDOWS = 50
 GAP_SHARE = 0.4  # a part is missing if it has less than this share of the usual correlation,
@@ -21,39 +25,85 @@ ISLAND_SIDES = (7, 8, 10, 13)
 ISLAND_ERRORS = 0.05
 ISLAND_NATS = 4.0
 
+_BACKGROUNDS: tuple[Callable[[Floats], cv2.typing.MatLike], ...] = (
+    lambda levels: local_mean(levels, 5),
+    lambda levels: cv2.blur(levels, (LINE_SYMBOLS, 1)),
+    lambda levels: cv2.blur(levels, (1, LINE_SYMBOLS)),
+)
+
 
 @dataclass(frozen=True)
 class Evidence:
-    """`match` is in standard deviations above chance. `flaw` says how a match is only partial."""
+    """`match` is in standard deviations above chance. `flaw` says how a match is only partial.
+
+    `damaged_share` of the symbols had to be set aside, as showing nothing, for the rest to match.
+    """
 
     match: float
     correlation: float
-    flaw: str | None
+    flaw: str | None = None
+    damaged_share: float = 0.0
 
 
-def detail(symbols: Floats) -> Floats:
-    """One level a symbol, less the shading, at unit contrast."""
-    return even_contrast(symbols - local_mean(symbols, 5), 9)
+def detail(symbols: Floats, shown: Patterns | None = None) -> Floats:
+    """One level a symbol, less the shading and the lines along its axes, at unit contrast.
+
+    Paper blurs into the outer rows and columns. Beside a dark print that makes a line far stronger
+    than the symbols in it, as do a printer's bands. Symbols not `shown` are 0 and affect no others.
+    """
+    weights = np.ones_like(symbols) if shown is None else shown.astype(np.float32)
+    fine = symbols
+    for mean in _BACKGROUNDS:
+        fine = weights * (fine - mean(weights * fine) / (mean(weights) + 1e-6))
+    return even_contrast(fine, 9) * np.sqrt(local_mean(weights, 9).clip(0))
 
 
-def template_detail(template: Patterns) -> Floats:
-    return detail((~template).astype(np.float32))
+def template_detail(template: Patterns, shown: Patterns | None = None) -> Floats:
+    return detail((~template).astype(np.float32), shown)
 
 
-def weigh(template: Patterns, seen: Floats, freedom_nats: float) -> Evidence:
-    """Judges a `detail`, read at a placement that was the best of exp(`freedom_nats`) or so.
+def weigh(template: Patterns, view: Floats, freedom_nats: float) -> Evidence:
+    """Judges a view, read at a placement that was the best of exp(`freedom_nats`) or so.
 
     For n random symbols, an unrelated image reaches a correlation r with probability below
     exp(-n r^2 / 2). The choice of placement multiplies that by the number of choices.
     """
-    wanted = template_detail(template)
-    products = np.stack([wanted * seen, wanted * wanted, seen * seen])
-    correlation = float(_correlation(*products.sum(axis=(1, 2))))
-    match = np.sqrt(
+    levels = cell_means(view, SAMPLES_PER_CELL)
+    wanted, seen = template_detail(template), detail(levels)
+    correlation = float(_correlation(*_products(wanted, seen).sum(axis=(1, 2))))
+    match = math.sqrt(
         max(0, _effective_symbols(template) * max(0, correlation) ** 2 - 2 * freedom_nats)
     )
-    flaw = (_island(wanted, seen) or _gap(products)) if match >= MIN_MATCH else None
-    return Evidence(float(match), correlation, flaw)
+    if match < MIN_MATCH or not partial_match(wanted, seen):
+        return Evidence(match, correlation)
+
+    # Damage hides symbols, while another code or a wrong placement shows other ones.
+    shown = ~featureless(view)
+    damaged = float(np.mean(~shown & _unmatched(wanted, seen)))
+    if damaged > MAX_DAMAGED_SHARE:
+        flaw = (
+            f"Too little of the code is left: about {damaged:.0%} of it is covered, damaged or "
+            f"lost in glare, and at most {MAX_DAMAGED_SHARE:.0%} may be."
+        )
+        return Evidence(match, correlation, flaw, damaged)
+    rest = partial_match(template_detail(template, shown), detail(levels, shown), shown)
+    return Evidence(match, correlation, rest, damaged)
+
+
+def partial_match(wanted: Floats, seen: Floats, shown: Patterns | None = None) -> str | None:
+    """How the match of two `detail`s is uneven, if it is."""
+    shown = np.ones(wanted.shape, bool) if shown is None else shown
+    return _island(wanted, seen, shown) or _gap(_products(wanted, seen), shown)
+
+
+def _products(wanted: Floats, seen: Floats) -> Floats:
+    return np.stack([wanted * seen, wanted * wanted, seen * seen])
+
+
+def _unmatched(wanted: Floats, seen: Floats) -> Patterns:
+    """Where the surroundings lack the usual match. Solid ink where it belongs doesn't."""
+    local = _correlation(*(local_mean(each, 5) for each in _products(wanted, seen)))
+    return local < UNMATCHED_SHARE * np.quantile(local, 0.75)
 
 
 def _effective_symbols(template: Patterns) -> float:
@@ -64,15 +114,15 @@ def _effective_symbols(template: Patterns) -> float:
     return template.size * 2 * p * (1 - p) * math.log((1 - p) / p) / (1 - 2 * p)
 
 
-def _island(wanted: Floats, seen: Floats) -> str | None:
+def _island(wanted: Floats, seen: Floats, shown: Patterns) -> str | None:
     """Names a part that is flawless in a clear image whose other symbols are often wrong.
 
     Codes of one family share whole blocks. A reprint's errors are scattered, and spare no block.
     """
     wrong = wanted * seen <= 0
-    if np.mean(wrong & (np.abs(seen) > CLEAR_LEVEL)) < MANY_CLEAR_ERRORS:
+    if np.sum(wrong & (np.abs(seen) > CLEAR_LEVEL)) <= MANY_CLEAR_ERRORS * shown.sum():
         return None
-    rate = float(wrong.mean())
+    rate = float(wrong[shown].mean())
     for side in ISLAND_SIDES:
         whole = slice(side // 2, -((side - 1) // 2))
         local = cv2.blur(wrong.astype(np.float32), (side, side))[whole, whole]
@@ -84,35 +134,36 @@ def _island(wanted: Floats, seen: Floats) -> str | None:
             row, column = np.add(np.unravel_index(local.argmin(), local.shape), side // 2)
             return (
                 f"Only part of the code matches: the symbols around row {row}, column {column} do, "
-                f"but {rate:.0%} of all differ. It is another code with parts in common, or is "
-                "partly covered."
+                f"but {rate:.0%} of all differ. It is another code with parts in common."
             )
     return None
 
 
-def _gap(products: Floats) -> str | None:
+def _gap(products: Floats, shown: Patterns) -> str | None:
     """Names the part that most clearly fails to match as the rest does."""
-    totals = np.array([cv2.integral(each, sdepth=cv2.CV_64F) for each in products], np.float64)
-    rows, columns = products[0].shape
-    quarters, _, _ = _windows(totals, max(1, rows // 3), max(1, columns // 3))
-    usual = float(np.quantile(quarters, 0.75))
+    layers = [*products, shown.astype(np.float32)]
+    totals = np.array([cv2.integral(each, sdepth=cv2.CV_64F) for each in layers], np.float64)
+    rows, columns = shown.shape
+    quarters, counts, _, _ = _windows(totals, max(1, rows // 3), max(1, columns // 3))
+    if not counts.any():
+        return None
+    usual = float(np.quantile(quarters[counts > 0], 0.75))
     worst, place = GAP_SDS, None
     for height, width in _window_shapes(rows, columns):
-        local, tops, lefts = _windows(totals, height, width)
-        row, column = np.unravel_index(local.argmin(), local.shape)
-        lowest = float(local[row, column])
-        chance = 1 / np.sqrt(height * width)
-        if rows * columns >= MANY_WINDOWS * height * width:
+        local, counts, tops, lefts = _windows(totals, height, width)
+        shortfalls = (_fisher(usual) - _fisher(local)) * np.sqrt(counts)
+        if counts.any() and shown.size >= MANY_WINDOWS * height * width:
             # A mottled print varies more than chance alone would make it, and shows by how much.
-            low, high = np.quantile(local, [0.25, 0.75])
-            chance = max(chance, (_fisher(high) - _fisher(low)) / 1.35)
-        shortfall = (_fisher(usual) - _fisher(lowest)) / chance
-        if lowest < GAP_SHARE * usual and shortfall > worst:
-            worst = shortfall
+            low, high = np.quantile(shortfalls[counts > 0], [0.25, 0.75])
+            shortfalls /= max(1, (high - low) / 1.35)
+        shortfalls[local >= GAP_SHARE * usual] = 0
+        row, column = np.unravel_index(shortfalls.argmax(), local.shape)
+        if shortfalls[row, column] > worst:
+            worst = shortfalls[row, column]
             place = f"row {tops[row] + height // 2}, column {lefts[column] + width // 2}"
     return place and (
-        f"Only part of the code matches: the symbols around {place} don't. It is covered, damaged "
-        "or sharply creased there, or is another code with parts in common."
+        f"Only part of the code matches: the symbols around {place} don't. It is another code with "
+        "parts in common, or is torn, sharply creased or overprinted there."
     )
 
 
@@ -127,21 +178,22 @@ def _window_shapes(rows: int, columns: int) -> Iterator[tuple[int, int]]:
         yield rows, thickness
 
 
-def _windows(totals: Floats, height: int, width: int) -> tuple[Floats, Floats, Floats]:
-    """The correlation in overlapping windows, and their tops and lefts."""
+def _windows(totals: Floats, height: int, width: int) -> tuple[Floats, Floats, Floats, Floats]:
+    """In overlapping windows, the correlation and the symbols behind it. Then tops and lefts."""
     tops, lefts = (
         np.unique(np.r_[0 : n - side : max(1, side // 3), n - side - 1])
         for n, side in zip(totals.shape[1:], (height, width), strict=True)
     )
     bands = totals[:, tops + height] - totals[:, tops]
-    both, wanted, seen = bands[:, :, lefts + width] - bands[:, :, lefts]
-    # A window that is nearly all ink or all paper in the template has nothing to show.
-    return np.where(wanted > 0.4 * height * width, _correlation(both, wanted, seen), 1), tops, lefts
+    both, wanted, seen, shown = bands[:, :, lefts + width] - bands[:, :, lefts]
+    # A window that is half hidden, or nearly all ink or paper in the template, tells nothing.
+    counts = np.where((wanted > 0.4 * shown) & (shown > 0.5 * height * width), shown, 0)
+    return _correlation(both, wanted, seen), counts, tops, lefts
 
 
 def _correlation(both: Floats, first: Floats, second: Floats) -> Floats:
     return both / np.sqrt(np.abs(first * second) + 1e-3)
 
 
-def _fisher(correlation: float) -> float:
-    return float(np.arctanh(np.clip(correlation, -0.99, 0.99)))
+def _fisher(correlation: Floats | float) -> Floats:
+    return np.asarray(np.arctanh(np.clip(correlation, -0.99, 0.99)))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from cdplab.config.consistency import MAX_SCAN_PX
@@ -19,7 +20,7 @@ from cdplab.scans.registration.guesses import Guess
 from cdplab.scans.registration.placement import Placement
 from cdplab.scans.registration.sampling import Pyramid, resample
 from cdplab.scans.registration.search import guesses
-from cdplab.scans.registration.texture import SAMPLES_PER_CELL, grid_for
+from cdplab.scans.registration.texture import grid_for
 
 MIN_SYMBOLS = 8
 MIN_NATIVE_PX_PER_SYMBOL = 0.8
@@ -48,6 +49,7 @@ class Registered:
     `native_px_per_symbol` is how finely the image sampled the code, along the coarser axis.
     `match` is the evidence that it is the template's code, in standard deviations above chance
     once the search and the warp are allowed for. It is no measure of authenticity: fakes match too.
+    `damaged_share` of the code is blotted out. It is 0 unless that leaves a clear gap in the match.
     """
 
     pixels: Pixels
@@ -57,6 +59,7 @@ class Registered:
     correlation: float
     placement: Placement
     resampled: bool
+    damaged_share: float
 
 
 @dataclass(frozen=True)
@@ -109,8 +112,8 @@ def locate(
         placement = refinement.refine(template, pyramid, guess)
         if placement is None:
             continue
-        seen = detail(cell_means(pyramid.view(placement, grid), SAMPLES_PER_CELL))
-        located = Located(placement, weigh(template, seen, search_nats + placement.warp_nats))
+        view = pyramid.view(placement, grid)
+        located = Located(placement, weigh(template, view, search_nats + placement.warp_nats))
         misses += located.evidence.match >= MIN_MATCH
         # A poorer fit of something already refused must not slip through by hiding the flaw.
         if located.evidence.match >= match_to_beat:
@@ -129,9 +132,8 @@ def cut_out(
     native = round(located.native_px_per_symbol, 4)
     k = px_per_symbol or nearest_px_per_symbol(placement.shape, native)
     pixels = image if untouched else resample(image, placement, k)
-    return Registered(
-        pixels, k, native, evidence.match, evidence.correlation, placement, not untouched
-    )
+    match, correlation, damaged = evidence.match, evidence.correlation, evidence.damaged_share
+    return Registered(pixels, k, native, match, correlation, placement, not untouched, damaged)
 
 
 def check_px_per_symbol(shape: tuple[int, ...], px_per_symbol: int | None) -> None:
@@ -171,10 +173,12 @@ def _check_image(template: Patterns, image: Pixels) -> None:
 
 def _as_it_is(template: Patterns, image: Pixels, k: int) -> tuple[Located, bool] | None:
     """If the image matches with no alignment: that placement, and whether it is clearly right."""
-    seen = detail(cell_means(image, k))
-    evidence = weigh(template, seen, freedom_nats=0)
+    grid = grid_for(template.shape, max(template.shape))
+    view = cv2.resize(image.astype(np.float32), grid[::-1], interpolation=cv2.INTER_AREA)
+    evidence = weigh(template, np.asarray(view, np.float32), freedom_nats=0)
     if evidence.match < MIN_MATCH or evidence.flaw:
         return None
+    seen = detail(cell_means(image, k))
     placement = Placement((template.shape[0], template.shape[1]), np.diag([k, k, 1.0]))
     return Located(placement, evidence), is_clearly_aligned(template_detail(template), seen)
 
