@@ -104,6 +104,15 @@ FAULTS = [
         "sharpen_radius_um: 500}}}",
         ["v850-6400", "sharpen_radius_um"],
     ),
+    (
+        "{templates: {symbols: 8}, splits: {train: 50001}, authenticators: {one_class_svm: }}",
+        ["one_class_svm", "50,001 scans", "at most 50,000"],
+    ),
+    ("authenticators: {two_class_svm: {c: 1e9}}", ["two_class_svm", "at most 5 ", "Lower c"]),
+    (
+        "{templates: {symbols: 400}, attacks: {lda: {features: f2, classifier: svm}}}",
+        ["attacks.lda", "92,160,000 features"],
+    ),
 ]
 
 

@@ -31,6 +31,8 @@ RESERVED_NAMES = (ORIGINAL, TRUE_TEMPLATE, OTHER_TEMPLATE)
 
 MAX_SCAN_PX = 8192
 MAX_LDA_FEATURES = 5200
+# Each is set against thousands of support vectors. This much takes half a minute a code.
+MAX_SVM_FEATURES_PER_CODE = 2**26
 # Scans that one job holds at once, which leaves room to work within 4 GB.
 MAX_SHARD_GB = 1.2
 MAX_TRAINING_GB = 2.0
@@ -158,6 +160,13 @@ def _check_attacks(spec: ExperimentSpec, equipment: Equipment) -> None:
                 raise CdplabError(
                     f"attacks.{name}: {attack.features} has {count} features at {side} px per "
                     f"symbol, and at most {MAX_LDA_FEATURES} are allowed. Use f3."
+                )
+            kept = min(count, attack.components) if attack.features in ("f4", "f5") else count
+            per_code = kept * spec.templates.symbols**2
+            if attack.classifier == "svm" and per_code > MAX_SVM_FEATURES_PER_CODE:
+                raise CdplabError(
+                    f"attacks.{name}: an SVM would read {per_code:,} features in each code, and at "
+                    f"most {MAX_SVM_FEATURES_PER_CODE:,} are allowed. Use f3, or another classifier."
                 )
 
 

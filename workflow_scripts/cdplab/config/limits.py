@@ -3,7 +3,7 @@
 import math
 
 from cdplab.config.attacks import CompactSpec, NeuralReprint, SaeSpec, UNetSpec
-from cdplab.config.authenticators import ResNet18Spec, SymbolGridAuthenticator
+from cdplab.config.authenticators import ResNet18Spec, Svm, SymbolGridAuthenticator
 from cdplab.config.devices import UM_PER_INCH, PrinterSpec, ScannerSpec
 from cdplab.config.experiment import ExperimentSpec
 from cdplab.errors import CdplabError
@@ -13,6 +13,8 @@ MAX_BLURRED_DOTS = 2**24
 MAX_BLURRED_PX = 2**33
 # 4 GB for one layer of a network, and training holds many layers.
 MAX_BATCH_VALUES = 2**30
+# An SVM's training grows with the square of its scans, and with `c`. This much takes minutes.
+MAX_SVM_SCANS, USUAL_SVM_C = 50_000, 10
 
 _PRINTER_BLURS = ("dot_spread_um", "jitter_size_um", "grain_size_um", "light_scatter_um")
 
@@ -52,6 +54,16 @@ def check_batches(spec: ExperimentSpec, attack_px: dict[str, int], verifier_px: 
                     f"width of {method.width} has {values:,} values in one layer, and at most "
                     f"{MAX_BATCH_VALUES:,} are allowed. Lower batch_size, width or {setting}."
                 )
+
+
+def check_svm(name: str, spec: Svm, scans: int) -> None:
+    c = max(getattr(spec, "c", 0), USUAL_SVM_C)
+    if scans > (most := int(MAX_SVM_SCANS * math.sqrt(USUAL_SVM_C / c))):
+        advice = "c or splits.train" if c > USUAL_SVM_C else "splits.train"
+        raise CdplabError(
+            f"authenticators.{name} would train an SVM on {scans:,} scans, and at most {most:,} "
+            f"are allowed. Lower {advice}, or train it on fewer attacks."
+        )
 
 
 def _check_blurs(

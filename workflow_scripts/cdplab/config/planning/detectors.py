@@ -9,10 +9,12 @@ from cdplab.config.authenticators import (
     EnrolledPrintSpec,
     LearningAuthenticator,
     SupervisedAuthenticator,
+    Svm,
 )
 from cdplab.config.consistency import MAX_TRAINING_GB, ORIGINAL, check_memory
 from cdplab.config.equipment import Device, Scanner
 from cdplab.config.jobs import Job
+from cdplab.config.limits import check_svm
 from cdplab.config.planning.fakes import Fakes, Source
 from cdplab.config.planning.originals import Originals
 from cdplab.config.preset_files import Printer
@@ -77,6 +79,8 @@ class Planner:
         if not isinstance(spec, LearningAuthenticator):
             return None
         genuine = self.fakes.sources(ORIGINAL, detector.printers)
+        if isinstance(spec, Svm):
+            check_svm(name, spec, splits.train * len(genuine + detector.fakes_seen))
         check_memory(
             f"authenticators.{name}",
             [
