@@ -69,6 +69,6 @@ def test_training_refuses_scans_that_outgrow_the_machine(rule, tmp_path, monkeyp
 
 
 def test_a_design_asks_for_at_least_what_the_jobs_that_it_repeats_do():
-    heavy = {"authenticators": {"resnet18": {"crop_symbols": "null", "batch_size": 128}}}
+    heavy = {"authenticators": {"resnet18": {"crop_symbols": None, "batch_size": 128}}}
     plan = load_plan([ROOT / "experiments/design.yaml"], heavy)
     assert largest(plan, "answer_design")[0] >= largest(plan, "train_authenticator")[0] > 4000

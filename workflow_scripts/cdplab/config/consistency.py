@@ -166,7 +166,7 @@ def _check_attacks(spec: ExperimentSpec, equipment: Equipment) -> None:
             if attack.classifier == "svm" and per_code > MAX_SVM_FEATURES_PER_CODE:
                 raise CdplabError(
                     f"attacks.{name}: an SVM would read {per_code:,} features in each code, and at "
-                    f"most {MAX_SVM_FEATURES_PER_CODE:,} are allowed. Use f3, or another classifier."
+                    f"most {MAX_SVM_FEATURES_PER_CODE:,} are allowed. Use f3, or LDA."
                 )
 
 
