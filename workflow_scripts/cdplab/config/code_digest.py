@@ -4,7 +4,8 @@ import ast
 import hashlib
 from collections.abc import Iterable
 from functools import cache
-from pathlib import Path
+from importlib.util import resolve_name
+from pathlib import Path, PurePosixPath
 
 from cdplab.errors import CdplabError
 
@@ -23,11 +24,10 @@ def source_files(*modules: str) -> tuple[str, ...]:
     found: set[str] = set()
     waiting = list(modules)
     while waiting:
-        module = waiting.pop()
-        file = "/".join(module.split(".")[1:]) + ".py"
-        if module not in _DECLARATIONS and file not in found and (PACKAGE_FOLDER / file).is_file():
-            found.add(file)
-            waiting += _imports(file)
+        if (module := waiting.pop()) not in _DECLARATIONS:
+            for file in _files_run_by(module) - found:
+                found.add(file)
+                waiting += _imports(file)
     # A module's data, such as an HTML template, lies beside it under the same stem.
     data = {file.removesuffix(".py") + suffix for file in found for suffix in (".html", ".csv")}
     return tuple(sorted(found | {file for file in data if (PACKAGE_FOLDER / file).is_file()}))
@@ -51,12 +51,21 @@ def digest_of_users_file(path: str, within: str) -> str:
 
 
 @cache
+def _files_run_by(module: str) -> frozenset[str]:
+    """Importing a module runs its file, and the `__init__.py` of each package on the way."""
+    path = PurePosixPath(*module.split(".")[1:])
+    files = [f"{path}.py", *(str(package / "__init__.py") for package in (path, *path.parents))]
+    return frozenset(file for file in files if (PACKAGE_FOLDER / file).is_file())
+
+
+@cache
 def _imports(file: str) -> list[str]:
     """Every cdplab name that a file imports, at any depth. Some are not modules."""
-    names = []
+    names, package = [], ".".join(["cdplab", *PurePosixPath(file).parent.parts])
     for node in ast.walk(ast.parse((PACKAGE_FOLDER / file).read_bytes())):
         if isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            names += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
-    return [name for name in names if name.startswith("cdplab.")]
+        elif isinstance(node, ast.ImportFrom):
+            module = resolve_name("." * node.level + (node.module or ""), package)
+            names += [module, *(f"{module}.{alias.name}" for alias in node.names)]
+    return [name for name in names if name.partition(".")[0] == "cdplab"]
