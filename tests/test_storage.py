@@ -4,6 +4,7 @@ import h5py
 import numpy as np
 import pytest
 
+from cdplab.errors import CdplabError
 from cdplab.storage.atomic import atomic_path
 from cdplab.storage.image_sets import (
     ImageSet,
@@ -70,3 +71,16 @@ def test_a_disk_that_fills_at_any_point_is_an_error_and_leaves_no_file(tmp_path,
     with files_limited_to(room), pytest.raises(OSError, match="File too large"):
         write_image_set(path, images, {})
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("absent", ["A", "b", "\N{SNOWMAN}"])  # before, between and after
+def test_a_code_that_a_set_lacks_never_gets_anothers_image(image_file, absent):
+    images = read_image_set(image_file)
+    np.testing.assert_array_equal(images.of(np.array(["é", "a"])).patterns, PATTERNS[::-1])
+    with pytest.raises(CdplabError, match=f"such as {absent}"):
+        images.of(np.array(["a", absent]))
+
+
+def test_scans_are_averaged_by_code_and_not_by_place(image_file, tmp_path):
+    write_image_set(tmp_path / "b.h5", read_image_set(image_file).of(np.array(["é", "a"])), {})
+    np.testing.assert_array_equal(read_shards([[image_file, tmp_path / "b.h5"]]).patterns, PATTERNS)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cdplab.errors import CdplabError
 from cdplab.images import Patterns, Pixels, Scans
 from cdplab.storage.formats import write_header
 from cdplab.storage.hdf5 import read_arrays, write_arrays
@@ -35,9 +36,13 @@ class ImageSet:
         return Scans(self.images, self.px_per_symbol, self.dots_per_symbol)
 
     def of(self, codes: NDArray[np.str_]) -> "ImageSet":
-        """The images of these codes. Real data needn't have a scan of every code."""
+        """The images of these codes, in their order."""
         if np.array_equal(codes, self.codes):
             return self
+        if len(missing := np.setdiff1d(codes, self.codes)):
+            raise CdplabError(
+                f"A set of images lacks {len(missing)} of the codes wanted, such as {missing[0]}."
+            )
         order = np.argsort(self.codes)
         rows = order[np.searchsorted(self.codes, codes, sorter=order)]
         return replace(self, images=self.images[rows], codes=codes, runs=self.runs[rows])
@@ -77,7 +82,7 @@ def read_averaged(copies: Sequence[Path], rows: slice = slice(None)) -> ImageSet
         return first
     total: Pixels = first.images.astype(np.uint16 if first.images.itemsize == 1 else np.uint32)
     for path in copies[1:]:
-        total += read_image_set(path, rows).images
+        total += read_image_set(path, rows).of(first.codes).images
     mean = (total + len(copies) // 2) // len(copies)
     return replace(first, images=mean.astype(first.images.dtype))
 
