@@ -12,6 +12,7 @@ from cdplab.design import candidates, confirmation
 from cdplab.design.candidates import Point
 from cdplab.design.question import answer
 from cdplab.design.streams import Kind, independent
+from cdplab.errors import CdplabError
 from cdplab.report.design_words import headline, summary
 from small_design import SMALL
 from support import plan_of
@@ -139,6 +140,22 @@ def test_where_averaging_is_the_trouble_a_unique_code_is_the_remedy(monkeypatch)
     assert found.chosen is None
     assert [row["remedy"] for row in found.remedies if row["promising"]] == ["unique_code"]
     assert "A unique code for each item would likely meet it" in summary(found, [found])[1]
+
+
+def test_a_failure_while_a_remedy_is_tried_gives_no_answer(monkeypatch):
+    def out_of_memory(jobs):
+        raise CdplabError("cuda:0 ran out of memory")
+
+    with pytest.raises(CdplabError, match="ran out of memory"):
+        ask(monkeypatch, {8: 1}, out_of_memory)
+
+
+def test_a_remedy_past_a_limit_is_named_in_the_answer(monkeypatch):
+    monkeypatch.setattr("cdplab.config.consistency.MAX_SCAN_PX", 16 * 3)
+    found = ask(monkeypatch, {16: 1}, NormalBench(lambda *_: 1))
+    assert [row["remedy"] for row in found.remedies] == ["enrolled_print"]
+    assert list(found.barred_remedies) == ["better_scanner", "larger_code"]
+    assert "A larger code couldn't be tried" in " ".join(summary(found, [found]))
 
 
 def test_the_attacker_retrains_on_averaged_prints_and_nothing_retrains_for_drift():

@@ -54,7 +54,7 @@ def answer(
     # Where every size fails alike, chance picks the closest. The largest has the most to gain.
     keys = (*choices, "authenticator")
     alike = [c for c in candidates if all(c.row[key] == found.closest[key] for key in keys)]
-    found.remedies = list(remedies(bench, alike[-1], target))
+    found.remedies, found.barred_remedies = remedies(bench, alike[-1], target)
     return found
 
 

@@ -31,6 +31,8 @@ class Answer:
     confirmation: list[Row] = field(default_factory=list)
     robustness: list[Row] = field(default_factory=list)
     remedies: list[Row] = field(default_factory=list)
+    barred_remedies: dict[str, str] = field(default_factory=dict)
+    """The limit that kept each from being tried."""
     tails: list[Row] = field(default_factory=list)
     """For each kind of probe, points of its errors against the threshold, in the deciding test."""
     experiment: Row | None = None

@@ -21,6 +21,13 @@ FAR_BELOW = 1000
 DRIFTS = {"dot_gain": "ink per dot", "focus": "blur", "noise": "sensor noise"}
 _STATED = ("templates.symbols", "templates.ink_density", "templates.dots_per_symbol", "areas")
 
+_REMEDIES = {
+    "unique_code": "A unique code for each item",
+    "enrolled_print": "An enrolled print (a factory scan of each item)",
+    "better_scanner": "A better scanner",
+    "larger_code": "A larger code",
+}
+
 
 def share(rate: float) -> str:
     """As a percentage with two significant digits, since targets are small."""
@@ -182,19 +189,20 @@ def _refusal(answer: Answer, answers: list[Answer]) -> Iterator[str]:
             verdict = "is unlikely to be enough"
         rate = extrapolated(row, "p_fa_extrapolated", answer.p_fa)
         yield f"{remedy_of(row)} {verdict}: by extrapolation, {rate} of fakes are accepted."
+    for remedy, limit in answer.barred_remedies.items():
+        yield f"{_REMEDIES[remedy]} couldn't be tried, since it passes a limit. {limit}"
     for other in answers:
         if other.printer == answer.printer and (chosen := other.chosen):
             how = "" if chosen["outcome"] == CONFIRMED else ", by extrapolation"
             side = f"{chosen['side_mm']:.3g} mm"
             yield f"With {other.scanner} instead, a code of {side} meets it{how}."
-    if not any(row["remedy"] == "unique_code" for row in answer.remedies):
+    if "unique_code" not in {*answer.barred_remedies, *(row["remedy"] for row in answer.remedies)}:
         yield "These rates already assume a unique code for each item."
 
 
 def remedy_of(row: Row) -> str:
-    return {
-        "unique_code": "A unique code for each item",
-        "enrolled_print": "An enrolled print (a factory scan of each item)",
-        "better_scanner": f"A better scanner ({row['verifier']})",
-        "larger_code": f"A larger code ({row['side_mm']:.3g} mm)",
-    }[row["remedy"]]
+    details = {
+        "better_scanner": f" ({row['verifier']})",
+        "larger_code": f" ({row['side_mm']:.3g} mm)",
+    }
+    return _REMEDIES[row["remedy"]] + details.get(row["remedy"], "")
