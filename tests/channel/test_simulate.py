@@ -2,12 +2,14 @@ import numpy as np
 import pytest
 import torch
 
+from cdplab.channel.memoryless import transmit
 from cdplab.channel.noise import Noise
 from cdplab.channel.printer import print_dots
 from cdplab.channel.scanner import scan_paper
 from cdplab.channel.simulate import print_and_scan
 from cdplab.config.preset_files import load_printer, load_scanner
-from cdplab.images import cell_means, enlarge, grey
+from cdplab.errors import CdplabError
+from cdplab.images import Pairs, cell_means, enlarge, grey
 from cdplab.seeds import Seed
 
 INDIGO, V850 = load_printer("indigo5500"), load_scanner("v850-2400", bit_depth=16)
@@ -88,3 +90,35 @@ def test_cuda_agrees_with_the_cpu():
         for device in ("cpu", "cuda")
     )
     np.testing.assert_allclose(grey(cuda), grey(cpu), atol=0.5 / 255)
+
+
+@pytest.mark.parametrize(
+    ("ink", "paper", "dtype"),
+    [
+        (0, 255, "uint8"),
+        (0, 255, "float32"),
+        (0, 65535, "uint16"),
+        (1, 0, "int64"),
+        (1, 0, "float"),
+    ],
+)
+def test_templates_as_files_or_numbers_hold_them_print_alike(ink, paper, dtype):
+    templates = np.where(PATTERNS, ink, paper).astype(dtype)
+    memoryless = load_printer("memoryless-gaussian")
+    for channel in (
+        lambda patterns: print_and_scan(patterns, INDIGO, V850, PRINTS),
+        lambda patterns: transmit(patterns, memoryless, PRINTS),
+    ):
+        np.testing.assert_array_equal(
+            (scans := channel(templates)).pixels, channel(PATTERNS).pixels
+        )
+    np.testing.assert_array_equal(Pairs(templates, scans).templates, PATTERNS)
+
+
+def test_what_is_no_stack_of_templates_is_refused():
+    with pytest.raises(CdplabError, match="2 values, from 30 to 200"):
+        print_and_scan(np.where(PATTERNS, 30, 200), INDIGO, V850, PRINTS)
+    with pytest.raises(CdplabError, match=r"These are \(14, 23\), with 1 seeds"):
+        print_and_scan(PATTERNS[0], INDIGO, V850, PRINTS[:1])
+    with pytest.raises(CdplabError, match="these reach 255"):
+        print_dots(torch.tensor(255.0 * PATTERNS), INDIGO, Noise(PRINTS), Noise(RUNS))

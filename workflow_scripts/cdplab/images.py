@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cdplab.errors import CdplabError
+
 Patterns = NDArray[np.bool_]
 Pixels = NDArray[np.unsignedinteger[Any]]
 Floats = NDArray[np.floating[Any]]
@@ -47,6 +49,9 @@ class Pairs:
     enrolled: Scans | None = None
     """The factory's scan of each genuine item, for an authenticator that compares with it."""
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "templates", as_patterns(self.templates))
+
     def __len__(self) -> int:
         return len(self.templates)
 
@@ -67,10 +72,26 @@ class Tuples:
     originals: list[Scans]
     fakes: list[Scans]
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "templates", as_patterns(self.templates))
+
     @property
     def genuine(self) -> Pairs:
         """The first source of originals: the only one, for a model that sees no fakes."""
         return Pairs(self.templates, self.originals[0])
+
+
+def as_patterns(templates: NDArray[Any]) -> Patterns:
+    """From booleans, from 1 for ink, or from pixels as files hold them, with ink black."""
+    if templates.dtype == np.bool_:
+        return templates
+    for ink, paper in ((1, 0), (0, 255), (0, 65535)):
+        if np.isin(templates, (ink, paper)).all():
+            return np.equal(templates, ink)
+    raise CdplabError(
+        "Templates are True or 1 for ink, or else 0 for ink and 255 or 65535 for paper. These have "
+        f"{len(np.unique(templates))} values, from {templates.min():g} to {templates.max():g}."
+    )
 
 
 def grey(pixels: Pixels) -> NDArray[np.float32]:

@@ -12,7 +12,7 @@ from scipy import special, stats
 
 from cdplab.config.memoryless import MemorylessSpec
 from cdplab.errors import CdplabError
-from cdplab.images import Floats, Patterns, Scans, cell_means, grey
+from cdplab.images import Floats, Patterns, Scans, as_patterns, cell_means, grey
 from cdplab.seeds import Seed
 
 LEVELS = 256
@@ -36,7 +36,7 @@ def transmit(patterns: Patterns, spec: MemorylessSpec, prints: Sequence[Seed]) -
     """One scan of each pattern (codes, rows, columns), at one pixel per symbol."""
     paper, ink = level_probabilities(spec).cumsum(axis=1)[:, :-1]
     pixels = np.empty(patterns.shape, np.uint8)
-    for scan, inked, seed in zip(pixels, patterns, prints, strict=True):
+    for scan, inked, seed in zip(pixels, as_patterns(patterns), prints, strict=True):
         chance = seed.generator().random(inked.shape)
         scan[inked] = ink.searchsorted(chance[inked], side="right")
         scan[~inked] = paper.searchsorted(chance[~inked], side="right")
@@ -55,7 +55,7 @@ def learn_probabilities(templates: Patterns, sources: Sequence[Scans]) -> Floats
     """The table as smoothed histograms, pooled over several scans of the same templates."""
     counts = np.zeros((2, LEVELS))
     for scans in sources:
-        for inked, levels in zip(templates, symbol_levels(scans), strict=True):
+        for inked, levels in zip(as_patterns(templates), symbol_levels(scans), strict=True):
             counts += [np.bincount(levels[part], minlength=LEVELS) for part in (~inked, inked)]
     if not counts.any(axis=1).all():
         raise CdplabError("The training codes need both inked and blank symbols.")

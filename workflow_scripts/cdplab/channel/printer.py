@@ -9,6 +9,7 @@ from torch import Tensor
 from cdplab.channel.filters import blur, blur_and_sample, smooth_noise
 from cdplab.channel.noise import Noise
 from cdplab.config.devices import PrinterSpec
+from cdplab.errors import CdplabError
 
 SAMPLES_PER_DOT = 8
 GRAINS_PER_DOT = 4
@@ -29,6 +30,8 @@ def print_dots(dots: Tensor, printer: PrinterSpec, prints: Noise, runs: Noise) -
 
     `prints` has a seed for each print, and `runs` the seed of the print run that it belongs to.
     """
+    if (most := dots.max()) > 2:  # grey levels, rather than a step past 1 for a derivative
+        raise CdplabError(f"Dots are 1 for ink and 0 for none, and these reach {most:g}.")
     dots = F.pad(dots, (MARGIN_DOTS,) * 4)
     rows, columns = dots.shape[1:]
     pitch_um = printer.dot_pitch_um

@@ -11,7 +11,8 @@ from cdplab.channel.noise import Noise
 from cdplab.channel.other_resolution import print_at_size
 from cdplab.channel.scanner import quantise, scan_paper
 from cdplab.config.devices import UM_PER_INCH, PrinterSpec, ScannerSpec
-from cdplab.images import Patterns, Scans
+from cdplab.errors import CdplabError
+from cdplab.images import Patterns, Scans, as_patterns
 from cdplab.runtime import progress
 from cdplab.seeds import Seed
 
@@ -40,6 +41,13 @@ def print_and_scan(
     per symbol, or several if `symbols_per_side` says that it spans fewer symbols than cells.
     `code_dpi` is the resolution that the code was designed for, if not this printer's.
     """
+    if patterns.ndim != 3 or len(patterns) != len(prints):
+        raise CdplabError(
+            f"Patterns are (codes, rows, columns), with a seed for each code. These are "
+            f"{patterns.shape}, with {len(prints)} seeds."
+        )
+    if not 0 <= patterns.min(initial=0) <= patterns.max(initial=0) <= 1:  # as shares of ink are
+        patterns = as_patterns(patterns)
     runs, code_dpi = runs or prints, code_dpi or printer.resolution_dpi
     px_per_symbol = scanner.px_per_symbol(UM_PER_INCH / code_dpi, dots_per_symbol)
     cells_per_symbol = patterns.shape[-1] // (symbols_per_side or patterns.shape[-1])
