@@ -32,7 +32,7 @@ rule write_design:
         inputs_of("write_design"),
     output:
         tables=reported_tables("write_design"),
-        recommended=directory(result("recommended")),
+        recommended=directory(result(RECOMMENDED)),
         record=result(OUTPUTS["write_design"].format(sole_stem("write_design"))),
     log:
         log_file("write_design", sole_stem("write_design")),

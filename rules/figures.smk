@@ -8,7 +8,7 @@ rule draw_figures:
     input:
         inputs_of("draw_figures"),
     output:
-        figures=report(directory(result("figures")), patterns=["{name}.png"], category="Figures"),
+        figures=report(directory(result(FIGURES)), patterns=["{name}.png"], category="Figures"),
         record=result(OUTPUTS["draw_figures"].format(sole_stem("draw_figures"))),
     log:
         log_file("draw_figures", sole_stem("draw_figures")),

@@ -75,6 +75,28 @@ def test_a_removed_method_leaves_even_when_there_is_nothing_to_run(copied):
     assert set(metrics["authenticator"]) == {"correlation"}
 
 
+def test_the_users_own_files_outlast_every_kind_of_run(copied):
+    figures = copied / "results/default/figures"
+    drawn = {path.name for path in figures.iterdir()}
+    [edited, deleted, *_] = sorted(figures.glob("*_press_*.png"))
+    mine = [figures / "mine.png", figures / "talk/roc.pdf", figures.parent / "provenance/my.json"]
+    for path in [*mine, edited]:
+        path.parent.mkdir(exist_ok=True)
+        path.write_text("mine")
+    deleted.unlink()
+    snakemake(copied, "templates")
+    assert deleted.exists()
+
+    (copied / "press.yaml").rename(copied / "mill.yaml")
+    replace_text(copied / "config.yaml", "press.yaml", "mill.yaml")
+    snakemake(copied, "templates")
+    assert {path.name for path in figures.iterdir()} == {"mine.png", "talk", edited.name}
+    snakemake(copied)
+    assert {name.replace("press", "mill") for name in drawn} < {p.name for p in figures.iterdir()}
+    assert not deleted.exists()
+    assert [path.read_text() for path in [*mine, edited]] == ["mine"] * 4
+
+
 def test_a_replaced_preset_outdates_the_results_and_its_return_restores_them(copied):
     table = copied / "results/default/estimation.csv"
     before = table.read_text()

@@ -2,17 +2,27 @@
 
 import json
 import os
-import shutil
 from pathlib import Path
 
 from cdplab.config.code_digest import code_digest
-from cdplab.config.jobs import CHECKPOINT_FILE, JOB_FILE, OUTPUTS, PUBLISHED, Job, to_json
+from cdplab.config.jobs import (
+    CHECKPOINT_FILE,
+    FIGURES,
+    JOB_FILE,
+    OUTPUTS,
+    PUBLISHED,
+    RECOMMENDED,
+    Job,
+    to_json,
+)
 from cdplab.config.needs import needs_of
 from cdplab.config.plan import Plan
+from cdplab.config.shared_folders import copy_out, withdraw
 from cdplab.errors import CdplabError
 
 PLAN_FILE, FINISHED_PLAN_FILE = "plan.json", ".finished-plan.json"
 OWNER_FILE = ".experiment"  # the path of the experiment's file
+ANY_STEM = "*." + "[0-9a-f]" * 12
 PARTIAL_FILES = ".*.partial.*"  # as storage.atomic names them
 
 
@@ -73,12 +83,14 @@ def _withdraw_outdated(plan: Plan) -> None:
     stems = {job.stem for job in plan.jobs}
     for rule in PUBLISHED:
         # Without its instructions, a job that an earlier run left in a queue can't publish.
-        for pattern in (OUTPUTS[rule].format("*"), JOB_FILE.format(rule=rule, stem="*")):
+        for pattern in (OUTPUTS[rule].format(ANY_STEM), JOB_FILE.format(rule=rule, stem="*")):
             for path in plan.folder.glob(pattern):
                 if path.stem not in stems:
                     path.unlink()
     for path in outdated_results(plan):
-        (shutil.rmtree if path.is_dir() else Path.unlink)(path)
+        (withdraw if path.is_dir() else Path.unlink)(path)
+    for originals in filter(Path.is_dir, (plan.folder / FIGURES, plan.folder / RECOMMENDED)):
+        copy_out(originals, replace=False)
 
 
 def _describe(job: Job, plan: Plan, device: str) -> str:

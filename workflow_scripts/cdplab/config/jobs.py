@@ -47,15 +47,17 @@ JOB_FILE = "jobs/{rule}/{stem}.json"
 LOG_FILE = "logs/{rule}/{stem}.log"
 CHECKPOINT_FILE = "checkpoints/{rule}/{stem}.safetensors"
 
+FIGURES, RECOMMENDED = "provenance/figures", "provenance/recommended"  # see shared_folders
+
 # Files with fixed names, for people to read. The rule's output above vouches for them.
 PUBLISHED = {
     "write_tables": ["estimation.csv", "metrics.csv", "scores.csv", "published.csv"],
     "work_out_theory": ["theory.csv", "minimax.csv"],
     "write_design": [
         *("design.csv", "confirmation.csv", "robustness.csv", "remedies.csv"),
-        "recommended",
+        RECOMMENDED,
     ],
-    "draw_figures": ["figures"],
+    "draw_figures": [FIGURES],
     "write_report": ["report.html"],
 }
 

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from cdplab.config.job_files import FINISHED_PLAN_FILE, PLAN_FILE, is_finished
+from cdplab.config.job_files import ANY_STEM, FINISHED_PLAN_FILE, PLAN_FILE, is_finished
 from cdplab.config.jobs import CHECKPOINT_FILE, JOB_FILE, LOG_FILE, OUTPUTS
 from cdplab.config.locks import alone_in
 from cdplab.errors import CdplabError
@@ -26,8 +26,9 @@ def _unused_files(folder: Path) -> list[Path]:
     # A brief trial of other settings mustn't cost a week's models.
     if not is_finished(folder) and (folder / FINISHED_PLAN_FILE).exists():
         current |= set(json.loads((folder / FINISHED_PLAN_FILE).read_text()))
-    stem = "*." + "[0-9a-f]" * 12
-    patterns = {output.format(stem) for output in OUTPUTS.values()}
-    patterns |= {each.format(rule="*", stem=stem) for each in (JOB_FILE, LOG_FILE, CHECKPOINT_FILE)}
+    patterns = {output.format(ANY_STEM) for output in OUTPUTS.values()}
+    patterns |= {
+        each.format(rule="*", stem=ANY_STEM) for each in (JOB_FILE, LOG_FILE, CHECKPOINT_FILE)
+    }
     found = (path for pattern in patterns for path in folder.glob(pattern))
     return sorted(path for path in found if path.stem not in current)

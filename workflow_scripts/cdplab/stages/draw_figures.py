@@ -11,6 +11,7 @@ import pandas as pd
 
 from cdplab.authenticators.interface import authenticator_module
 from cdplab.config.authenticators import AuthenticatorSpec
+from cdplab.config.jobs import FIGURES
 from cdplab.evaluation.answers import read_answer
 from cdplab.evaluation.published import Paper
 from cdplab.evaluation.summary import at_largest_area, first_point
@@ -34,7 +35,7 @@ from cdplab.report.summary_plots import estimation_plot, trend_plots
 from cdplab.report.theory_plots import theory_plots
 from cdplab.seeds import Seed
 from cdplab.stages.context import Context
-from cdplab.storage.folders import atomic_folder
+from cdplab.storage.folders import shared_folder
 from cdplab.storage.image_sets import read_codes, read_image_set
 from cdplab.storage.models import read_model
 from cdplab.storage.scores import read_features, read_scores
@@ -124,7 +125,7 @@ def run(
         score_plots(scores),
         _network_plots(models, features),
     )
-    with atomic_folder(job.results / "figures") as folder:
+    with shared_folder(job.results / FIGURES) as folder:
         captions = save_all(plots, folder)
     job.vouch(captions=captions)
 

@@ -5,10 +5,11 @@ from pathlib import Path
 import pandas as pd
 import yaml
 
+from cdplab.config.jobs import RECOMMENDED
 from cdplab.evaluation.answers import read_answer
 from cdplab.report.design_words import headline
 from cdplab.stages.context import Context
-from cdplab.storage.folders import atomic_folder
+from cdplab.storage.folders import shared_folder
 from cdplab.storage.tables import write_table
 
 TABLES = {
@@ -29,7 +30,7 @@ def run(job: Context, answers: list[Path]) -> None:
         ]
         table = pd.DataFrame(rows, columns=None if rows else ["printer", "scanner"])
         write_table(job.results / f"{name}.csv", table)
-    with atomic_folder(job.results / "recommended") as folder:
+    with shared_folder(job.results / RECOMMENDED) as folder:
         for answer in found:
             if answer.experiment:
                 (folder / f"{answer.name}.yaml").write_text(

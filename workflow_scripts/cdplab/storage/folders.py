@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from cdplab.config.shared_folders import copy_out
+
 
 @contextmanager
 def atomic_folder(path: Path) -> Iterator[Path]:
@@ -25,3 +27,11 @@ def atomic_folder(path: Path) -> Iterator[Path]:
         partial.rename(path)
     finally:
         clear()
+
+
+@contextmanager
+def shared_folder(originals: Path) -> Iterator[Path]:
+    """An `atomic_folder`, whose files are then copied to where people look for them."""
+    with atomic_folder(originals) as folder:
+        yield folder
+    copy_out(originals)
