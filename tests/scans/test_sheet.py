@@ -1,12 +1,14 @@
-"""The `sheet` command, checked through poppler."""
+"""The `sheet` command, checked through poppler, Ghostscript and CUPS."""
 
 import json
+import re
 import secrets
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -16,15 +18,23 @@ from captures import seeded_sheet
 from cdplab.cli.main import app
 from cdplab.errors import CdplabError
 from cdplab.images import enlarge
-from cdplab.scans.image_files import read_scan
+from cdplab.scans.image_files import read_scan, write_scan
+from cdplab.scans.registration.single import RegistrationError
+from cdplab.scans.registration.whole_sheet import locate_page
 from cdplab.scans.sheets import pdf, writing
 from cdplab.scans.sheets.drawing import draw_page
-from cdplab.scans.sheets.layout import SheetSpec
+from cdplab.scans.sheets.layout import PAPERS_MM, SheetSpec
 from cdplab.scans.sheets.manifest import read_sheet, read_sheets, read_templates
 from support import ROOT
 
 V1_SHEET = ROOT / "tests/formats/v1/sheet"
 SMALL = ["--paper", "60x60", "--count", "3"]
+PDFTOPDF = Path("/usr/lib/cups/filter/pdftopdf")
+PPD = Path("/usr/share/ppd/cupsfilters/pxlmono.ppd")
+needs_cups = pytest.mark.skipif(
+    not (PDFTOPDF.exists() and PPD.exists() and shutil.which("pdftoppm") and shutil.which("gs")),
+    reason="cups-filters, poppler or Ghostscript is not installed",
+)
 
 
 def sheet_command(folder, *options, exit_code=0):
@@ -44,6 +54,21 @@ def assert_holds_its_codes(ink, sheet, page, templates):
             area[: side + 2 * quiet, : side + 2 * quiet],
             np.pad(enlarge(templates[code.id], sheet.dots_per_symbol), quiet),
         )
+
+
+def assert_same_dots(raster, paper):
+    """Every dot black or white as on the page, wherever on the paper it lies."""
+    printed, wanted = (
+        levels[top : top + height, left : left + width]
+        for levels in (read_scan(raster), paper * np.uint8(255))
+        for left, top, width, height in [cv2.boundingRect(~levels)]
+    )
+    assert np.array_equal(printed, wanted)
+
+
+def scan_of(ink):
+    """At 3 pixels a dot."""
+    return cv2.GaussianBlur(enlarge(np.where(ink, 30, 220).astype(np.uint8), 3), (0, 0), 1.5)
 
 
 def contents(folder):
@@ -74,8 +99,78 @@ def test_poppler_and_the_tiff_give_back_every_dot(tmp_path, options):
             assert tiff.mode == "1"
             assert tiff.info["dpi"] == pytest.approx([sheet.printer_dpi] * 2)
             paper = np.asarray(tiff)
-        assert np.array_equal(read_scan(raster), paper * np.uint8(255))
+        assert_same_dots(raster, paper)
         assert_holds_its_codes(~paper, sheet, page, templates)
+
+
+def through_cups(document, options, dpi, renderer="poppler", described=True):
+    """The first page as a print queue rasterises it, with or without a printer's description."""
+    environment = {"PPD": str(PPD)} if described else {}
+    command = [PDFTOPDF, "1", "user", "title", "1", options, document]
+    queued, raster = document.with_name("queued.pdf"), document.with_name("page.pgm")
+    output = subprocess.run(command, env=environment, check=True, capture_output=True).stdout
+    queued.write_bytes(output[output.index(b"%PDF") :])
+    command = {
+        "poppler": ["pdftoppm", "-gray", "-singlefile", "-r", str(dpi), queued],
+        "ghostscript": ["gs", "-q", "-sDEVICE=pgmraw", f"-r{dpi}", "-o", "-", queued],
+    }[renderer]
+    with raster.open("wb") as file:
+        subprocess.run(command, stdout=file, check=True)
+    return raster
+
+
+def written(folder, **settings):
+    """A sheet's PDF, and its page's dots."""
+    sheet = writing.write_sheet(SheetSpec(**settings), folder)
+    return folder / f"{sheet.name}.pdf", read_scan(writing.tiff_path(folder, sheet, 1)) > 0
+
+
+@needs_cups
+@pytest.mark.parametrize("dpi", [600, 1200])
+@pytest.mark.parametrize("paper", PAPERS_MM)
+def test_every_dot_survives_cups(paper, dpi, tmp_path):
+    width_mm, height_mm = PAPERS_MM[paper]
+    symbols = 20 * dpi // 25  # large codes, so that few fill the page
+    count = int((width_mm - 24) // 24.5 * ((height_mm - 37) // 28))
+    document, dots = written(tmp_path, paper=paper, printer_dpi=dpi, symbols=symbols, count=count)
+    assert_same_dots(through_cups(document, f"media={paper.capitalize()}", dpi), dots)
+
+
+@needs_cups
+@pytest.mark.parametrize("renderer", ["poppler", "ghostscript"])
+def test_every_dot_survives_being_centred_on_the_paper(renderer, tmp_path):
+    """Without a description A4 is a fraction of a point wider, and Letter is far shorter."""
+    document, dots = written(tmp_path, count=325)
+    assert_same_dots(through_cups(document, "PageSize=A4", 600, renderer, described=False), dots)
+    assert_same_dots(through_cups(document, "media=Letter print-scaling=none", 600, renderer), dots)
+
+
+@needs_cups
+@pytest.mark.parametrize(
+    ("paper", "media", "renderer"), [("A4", "Letter", "poppler"), ("Letter", "A4", "ghostscript")]
+)
+def test_a_sheet_shrunk_to_other_paper_is_refused_with_the_cause(paper, media, renderer, tmp_path):
+    document, _ = written(tmp_path, paper=paper, count=20)
+    dots = read_scan(through_cups(document, f"media={media}", 600, renderer))[500:1700, 400:1700]
+    write_scan(tmp_path / "scan.png", scan_of(dots < 128))
+    arguments = ["register", str(tmp_path), str(tmp_path / "scan.png"), "-o", str(tmp_path / "cut")]
+    result = CliRunner().invoke(app, arguments, catch_exceptions=False)
+    assert result.exit_code == 2
+    assert re.search(f"was scaled when it was printed.*made for {paper} paper", result.output)
+    assert not (tmp_path / "cut").exists()
+
+
+@pytest.mark.parametrize("scale", [0.86, 0.94, 0.97, 1, 1.06])
+def test_only_a_page_printed_at_its_own_size_registers(scale):
+    sheet, templates = seeded_sheet(3, paper="70x70", count=6)
+    page = draw_page(sheet, 1, templates)
+    scaled = page.resize([round(n * scale) for n in page.size], Image.Resampling.NEAREST)
+    scan = scan_of(~np.asarray(scaled)[450:1200, 250:-250])
+    if scale == 1:
+        assert len(locate_page([sheet], templates, scan).found) == 6
+    else:
+        with pytest.raises(RegistrationError, match=r"scaled.*70x70 mm paper"):
+            locate_page([sheet], templates, scan)
 
 
 @pytest.mark.parametrize("dpi", [150, 600, 2400])

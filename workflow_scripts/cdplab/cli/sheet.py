@@ -28,7 +28,7 @@ def sheet(
     """Write a printable sheet of fresh, secret codes, and their templates."""
     prepare()
     from cdplab.config.validation import validate
-    from cdplab.scans.sheets.layout import SheetSpec
+    from cdplab.scans.sheets.layout import SheetSpec, paper_name
     from cdplab.scans.sheets.manifest import TEMPLATE_FOLDER
     from cdplab.scans.sheets.writing import tiff_path, write_sheet
 
@@ -47,7 +47,8 @@ def sheet(
         f"Wrote {count} code{'s' * (count > 1)} on {made.pages} page{'s' * several}: "
         f"{output / made.name}.pdf, {tiff_path(output, made, 1)}{' and so on' * several}, "
         f"and templates in {output / TEMPLATE_FOLDER}. Keep them all secret.",
-        f"Print at {printer_dpi:g} dpi and 100%, with no scaling or toner saving. Scan in grey at "
+        f"Print on {paper_name(made)} paper at {printer_dpi:g} dpi and 100%, with no scaling or "
+        "toner saving. For other paper, give --paper. Scan in grey at "
         f"{3 * printer_dpi / dots_per_symbol:.0f} ppi or more. Then, for each page:",
         f"  {shlex.join(command)}",
     )

@@ -11,7 +11,7 @@ from itertools import chain
 
 import numpy as np
 
-from cdplab.images import Floats, Patterns, Pixels
+from cdplab.images import Floats, Patterns, Pixels, cell_means
 from cdplab.scans.registration.guesses import (
     GUESS_CELLS,
     Guess,
@@ -22,10 +22,13 @@ from cdplab.scans.registration.guesses import (
 )
 from cdplab.scans.registration.outlines import outlines
 from cdplab.scans.registration.placement import Placement, rectangle
+from cdplab.scans.registration.refine import refine
 from cdplab.scans.registration.sampling import Pyramid
 from cdplab.scans.registration.search import guesses
 from cdplab.scans.registration.single import Located, RegistrationError, locate
+from cdplab.scans.registration.texture import SAMPLES_PER_CELL, grid_for
 from cdplab.scans.sheets.manifest import PlacedCode, Sheet
+from cdplab.scans.sheets.rescaling import check_scale
 
 MAX_OUTLINES_COMPARED = 300  # at each level of the pyramid
 MAX_ANCHORS_TRIED = 6
@@ -110,12 +113,39 @@ def _find_anchor(
     for sheet, code, corners in _likely_pairs(sheets, templates, pyramid):
         template, shape = templates[code.id], (sheet.symbols, sheet.symbols)
         if guess := best_guess(pyramid, shape, thumbnail(template), corners):
+            if placement := refine(template, pyramid, guess):
+                check_scale(sheet, _flat_views(sheet, code, placement, templates, pyramid))
             with contextlib.suppress(RegistrationError):
                 return Anchor(sheet, code, locate(template, pyramid, [guess]))
     raise RegistrationError(
         "No code of the sheet was found. The image shows another sheet, or is too coarse or too "
         "blurred: scan at the printer's resolution or finer."
     )
+
+
+def _flat_views(
+    sheet: Sheet,
+    code: PlacedCode,
+    placement: Placement,
+    templates: Mapping[str, Patterns],
+    pyramid: Pyramid,
+) -> list[tuple[Patterns, Floats]]:
+    """The templates of `code` and its neighbours, each with its symbols as read with no warp."""
+    square = rectangle((sheet.symbols * sheet.dots_per_symbol,) * 2)
+    offsets = {
+        each.id: np.array([each.left_dots - code.left_dots, each.top_dots - code.top_dots])
+        for each in sheet.on_page(code.page)
+        if each.id in templates
+    }
+    views = []
+    for name in sorted(offsets, key=lambda name: np.hypot(*offsets[name]))[:NEIGHBOURS]:
+        corners = _forecast(square, placement.corners, square + offsets[name])
+        guess = Guess(Placement.from_corners(placement.shape, corners), GUESS_CELLS)
+        if fitted := refine(templates[name], pyramid, guess):
+            flat = Placement(fitted.shape, fitted.homography)
+            grid = grid_for(flat.shape, sheet.symbols)
+            views.append((templates[name], cell_means(pyramid.view(flat, grid), SAMPLES_PER_CELL)))
+    return views
 
 
 def _likely_pairs(

@@ -60,7 +60,8 @@ def _surroundings(pen: ImageDraw.ImageDraw, sheet: Sheet, page: int) -> None:
     span_mm = (right + marker - left) / sheet.printer_dpi * layout.MM_PER_INCH
     header = (
         f"cdplab sheet {sheet.id}, page {page} of {sheet.pages}. Secret: don't copy or share.\n"
-        f"Print at {sheet.printer_dpi:g} dpi and 100%: the squares then span {span_mm:.1f} mm."
+        f"Print on {layout.paper_name(sheet)} at {sheet.printer_dpi:g} dpi and 100%: "
+        f"the squares then span {span_mm:.1f} mm."
     )
     start = left + 2 * marker
     size = dots(HEADER_TYPE_MM)

@@ -91,6 +91,15 @@ def lay_out(spec: SheetSpec, sheet_id: str) -> Sheet:
     )
 
 
+def paper_name(sheet: Sheet) -> str:
+    """As print dialogs have it, or else its size."""
+    size = sheet.page_width_dots, sheet.page_height_dots
+    for name, sides_mm in PAPERS_MM.items():
+        if tuple(dots(mm, sheet.printer_dpi) for mm in sides_mm) == size:
+            return name.capitalize()
+    return "{:.0f}x{:.0f} mm".format(*(n / sheet.printer_dpi * MM_PER_INCH for n in size))
+
+
 def _paper_mm(paper: str) -> tuple[float, float]:
     if size := re.fullmatch(r"(\d{1,4}(?:\.\d+)?)x(\d{1,4}(?:\.\d+)?)(?:mm)?", paper.lower()):
         return float(size[1]), float(size[2])
