@@ -1,12 +1,17 @@
-"""Measures registration on real photos, and on simulated captures whose geometry is known.
+"""Measures registration on real scans and photos, and on simulated captures of known geometry.
 
-PYTHONPATH=tests python benchmarks/registration.py [photos] [sheets] [scenes] [aligned]
+PYTHONPATH=tests python benchmarks/registration.py [PART ...]
+
+The parts are scans, spoilt, photos, sheets, scenes and aligned.
 """
 
 import contextlib
+import re
 import sys
 import time
+from collections import Counter, defaultdict
 
+import cv2
 import numpy as np
 
 import captures
@@ -17,6 +22,8 @@ from cdplab.scans.registration.whole_sheet import locate_page
 from cdplab.seeds import Seed
 
 FIRST_SEED = 5000  # apart from the tests' seeds
+REAL_SCANS = range(101, 401)
+HELD_OUT = range(251, 401, 5)  # the limits were set on scans up to 250
 
 
 def attempt(template, image):
@@ -25,6 +32,53 @@ def attempt(template, image):
     with contextlib.suppress(RegistrationError):
         found = register(template, image)
     return found, time.process_time() - started
+
+
+def outcome(template, image, true_positions=None):
+    """The start of the refusal, or else whether the placement is right to a quarter of a symbol."""
+    try:
+        found = register(template, image, refine=true_positions is not None)
+    except RegistrationError as error:
+        return re.split("[:.]", str(error))[0]
+    if true_positions is None:
+        return "registers"
+    apart = np.hypot(*(found.placement.positions(template.shape) - true_positions)) / 4
+    return "registers" if np.sqrt(np.mean(apart**2)) < 0.25 else "MISPLACED"
+
+
+def scans():
+    pairs = [captures.real_scan(number) for number in REAL_SCANS]
+    for levels in (0, 50):
+        for name, lay in [("bare", np.asarray), ("on paper", captures.on_paper)]:
+            counts = Counter(outcome(t, lay(captures.darkened(i, levels))) for t, i in pairs)
+            print(f"scans, {name}, {levels} levels darker: {dict(counts)}")
+
+
+def spoilt():
+    counts = defaultdict(Counter)
+    for number in HELD_OUT:
+        template, scan = captures.real_scan(number)
+        paper = captures.on_paper(scan)
+        truth = register(template, paper).placement.positions(template.shape)
+        images = {
+            **{k: captures.on_paper(captures.damaged(scan, k, number)) for k in captures.DAMAGES},
+            **{f"blur of {n} symbols": cv2.GaussianBlur(paper, (0, 0), 4 * n) for n in (1, 2, 4)},
+            **{f"odd columns {n} px off": captures.odd_columns_shifted(paper, n) for n in (2, 12)},
+            "negative": ~paper,
+        }
+        templates = {
+            "another template": captures.real_scan(number - 1)[0],
+            **{
+                f"template wrong in {n}x{n}": captures.partly_another(template, np.s_[-n:, -n:])
+                for n in (50, 20, 14)
+            },
+        }
+        for name, image in images.items():
+            counts[name][outcome(template, image, truth)] += 1
+        for name, other in templates.items():
+            counts[name][outcome(other, paper)] += 1
+    for name, each in counts.items():
+        print(f"{name}: {dict(each)}")
 
 
 def photos():
@@ -116,6 +170,6 @@ def aligned():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (photos, sheets, scenes, aligned)}
+    parts = {part.__name__: part for part in (scans, spoilt, photos, sheets, scenes, aligned)}
     for part in sys.argv[1:] or parts:
         parts[part]()

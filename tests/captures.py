@@ -82,6 +82,11 @@ def printed(shape, seed, printer="indigo5500", scanner="v850-2400", wrong=0.0):
     return template, scanned((template ^ flips)[None], printer, scanner, seed)
 
 
+def cropped(scans):
+    rim = QUIET_SYMBOLS * scans.px_per_symbol
+    return scans.pixels[0, rim:-rim, rim:-rim].copy()
+
+
 def photograph(template, scans, seed, *, zoom=1.2, tilt=0.07, wave=0.3, field=2.0, quiet=5.0):
     """The code turned, perhaps mirrored, tilted, stretched, wrinkled and unevenly lit.
 

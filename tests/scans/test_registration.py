@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from captures import QUIET_SYMBOLS, Geometry, photograph, printed, random_template
+from captures import QUIET_SYMBOLS, Geometry, cropped, photograph, printed, random_template
 from cdplab.channel.simulate import print_and_scan
 from cdplab.config.preset_files import load_printer, load_scanner
 from cdplab.errors import CdplabError
@@ -26,11 +26,6 @@ def rms_error(template, scans, seed, **scene):
 
 def clean(template, k, quiet=QUIET_SYMBOLS):
     return np.where(enlarge(np.pad(template, quiet), k), 40, 220).astype(np.uint8)
-
-
-def cropped(scans):
-    rim = QUIET_SYMBOLS * scans.px_per_symbol
-    return scans.pixels[0, rim:-rim, rim:-rim].copy()
 
 
 def shifted(image, x, y):

@@ -7,11 +7,18 @@ import pytest
 from PIL import Image
 from typer.testing import CliRunner
 
-from captures import photograph, printed, scan_sheet, seeded_sheet, sheet_errors
+from captures import (
+    odd_columns_shifted,
+    photograph,
+    printed,
+    scan_sheet,
+    seeded_sheet,
+    sheet_errors,
+)
 from cdplab.cli.main import app
 from cdplab.images import cell_means
 from cdplab.scans.image_files import read_scan, write_scan
-from cdplab.scans.registration.single import RegistrationError
+from cdplab.scans.registration.single import NegativeError, RegistrationError
 from cdplab.scans.registration.whole_sheet import locate_page
 
 SHEET, TEMPLATES = seeded_sheet(1, count=15, paper="68x70")
@@ -66,6 +73,13 @@ def test_the_page_is_recognised_among_several_sheets_when_turned_and_mirrored():
 def test_a_scan_of_another_sheet_is_refused(scan):
     with pytest.raises(RegistrationError, match="No code of the sheet"):
         locate_page([OTHER_SHEET], OTHER_TEMPLATES, scan[0])
+
+
+def test_a_negative_or_faulty_scan_of_a_sheet_is_called_so(scan):
+    with pytest.raises(NegativeError):
+        locate_page([SHEET], TEMPLATES, 255 - scan[0])
+    with pytest.raises(RegistrationError, match="every other column"):
+        locate_page([SHEET], TEMPLATES, odd_columns_shifted(scan[0], 4))
 
 
 def test_the_command_names_each_code_and_overwrites_only_on_request(folder):
@@ -127,7 +141,7 @@ def test_the_command_on_one_photo(tmp_path, monkeypatch):
     template, scans = printed(64, 1)
     Image.fromarray(photograph(template, scans, 0)[0]).save("photo.jpg", quality=90, dpi=(72, 72))
     Image.fromarray(~template).save("own.png")
-    Image.fromarray(template).save("other.png")
+    Image.fromarray(printed(64, 2)[0]).save("other.png")
 
     assert "photo.jpg: The code was not found" in register(
         "other.png", "photo.jpg", "-o", "out.png", exit_code=2

@@ -8,12 +8,12 @@ import cv2
 import numpy as np
 
 from cdplab.images import Floats, Patterns, cell_means
+from cdplab.scans.registration.causes import is_blurred, is_echo, point_spread
 from cdplab.scans.registration.damage import featureless
 from cdplab.scans.registration.texture import SAMPLES_PER_CELL, even_contrast, local_mean
 
 MIN_MATCH = 5.5
-MAX_DAMAGED_SHARE = 0.35
-UNMATCHED_SHARE = 0.5
+MATCHED_SHARE = 0.5
 LINE_SYMBOLS = 25
 SMALLEST_WINDOW = 6
 MANY_WINDOWS = 50
@@ -36,13 +36,22 @@ _BACKGROUNDS: tuple[Callable[[Floats], cv2.typing.MatLike], ...] = (
 class Evidence:
     """`match` is in standard deviations above chance. `flaw` says how a match is only partial.
 
-    `damaged_share` of the symbols had to be set aside, as showing nothing, for the rest to match.
+    Only where the match is uneven are `shown` and `matched` worked out, for each symbol.
     """
 
     match: float
     correlation: float
+    blurred: bool = False
     flaw: str | None = None
-    damaged_share: float = 0.0
+    shown: Patterns | None = None
+    matched: Patterns | None = None
+
+    @property
+    def damaged_share(self) -> float:
+        """Solid ink where it belongs shows nothing either, but its surroundings match."""
+        if self.shown is None or self.matched is None:
+            return 0.0
+        return float(np.mean(~self.shown & ~self.matched))
 
 
 def detail(symbols: Floats, shown: Patterns | None = None) -> Floats:
@@ -74,25 +83,19 @@ def weigh(template: Patterns, view: Floats, freedom_nats: float) -> Evidence:
     match = math.sqrt(
         max(0, _effective_symbols(template) * max(0, correlation) ** 2 - 2 * freedom_nats)
     )
-    if match < MIN_MATCH or not partial_match(wanted, seen):
-        return Evidence(match, correlation)
+    spread = point_spread(template, levels)
+    if match < MIN_MATCH or is_echo(spread):
+        return Evidence(0, correlation)
+    if not _unevenness(wanted, seen, np.ones_like(template)):
+        return Evidence(match, correlation, is_blurred(spread))
 
     # Damage hides symbols, while another code or a wrong placement shows other ones.
     shown = ~featureless(view)
-    damaged = float(np.mean(~shown & _unmatched(wanted, seen)))
-    if damaged > MAX_DAMAGED_SHARE:
-        flaw = (
-            f"Too little of the code is left: about {damaged:.0%} of it is covered, damaged or "
-            f"lost in glare, and at most {MAX_DAMAGED_SHARE:.0%} may be."
-        )
-        return Evidence(match, correlation, flaw, damaged)
-    rest = partial_match(template_detail(template, shown), detail(levels, shown), shown)
-    return Evidence(match, correlation, rest, damaged)
+    flaw = _unevenness(template_detail(template, shown), detail(levels, shown), shown)
+    return Evidence(match, correlation, is_blurred(spread), flaw, shown, _matched(wanted, seen))
 
 
-def partial_match(wanted: Floats, seen: Floats, shown: Patterns | None = None) -> str | None:
-    """How the match of two `detail`s is uneven, if it is."""
-    shown = np.ones(wanted.shape, bool) if shown is None else shown
+def _unevenness(wanted: Floats, seen: Floats, shown: Patterns) -> str | None:
     return _island(wanted, seen, shown) or _gap(_products(wanted, seen), shown)
 
 
@@ -100,10 +103,10 @@ def _products(wanted: Floats, seen: Floats) -> Floats:
     return np.stack([wanted * seen, wanted * wanted, seen * seen])
 
 
-def _unmatched(wanted: Floats, seen: Floats) -> Patterns:
-    """Where the surroundings lack the usual match. Solid ink where it belongs doesn't."""
+def _matched(wanted: Floats, seen: Floats) -> Patterns:
+    """Where the surroundings match about as well as is usual in this code."""
     local = _correlation(*(local_mean(each, 5) for each in _products(wanted, seen)))
-    return local < UNMATCHED_SHARE * np.quantile(local, 0.75)
+    return local > MATCHED_SHARE * np.quantile(local, 0.75)
 
 
 def _effective_symbols(template: Patterns) -> float:

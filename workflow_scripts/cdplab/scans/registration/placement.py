@@ -6,7 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from cdplab.images import Floats
+from cdplab.images import Floats, Patterns
 
 BUMP_WIDTH = 0.8  # in spacings: wide enough that neighbouring bumps blend without ripple
 
@@ -58,6 +58,13 @@ class Placement:
 
     def shifted(self, symbols: Floats) -> "Placement":
         return self.after(np.array([[1, 0, symbols[0]], [0, 1, symbols[1]], [0, 0, 1.0]]))
+
+    def flattened(self, trusted: Patterns) -> "Placement":
+        """The homography alone that agrees with this placement at most of the `trusted` symbols."""
+        centres_xy = np.argwhere(trusted)[:, ::-1] + 0.5
+        in_image = self.positions(self.shape)[:, trusted].T
+        homography, _ = cv2.findHomography(centres_xy, in_image, cv2.LMEDS)
+        return Placement(self.shape, np.asarray(homography, np.float64))
 
     def displacement(self, grid: tuple[int, int], part: Part = WHOLE) -> Floats:
         """The warp at the centres of a grid of cells that covers the code: (2, *grid)."""

@@ -27,13 +27,20 @@ NOISE_BLOCK_CELLS = 4
 NOISE_LEFT = 0.7  # the share of independent noise that outlasts taking off the neighbours' mean
 
 
-def refine(template: Patterns, pyramid: Pyramid, guess: Guess) -> Placement | None:
-    """The nearby placement that fits best, or None if the likeness fades on the way there."""
+def refine(
+    template: Patterns, pyramid: Pyramid, guess: Guess, shown: Patterns | None = None
+) -> Placement | None:
+    """The nearby placement that fits best, or None if the likeness fades on the way there.
+
+    Symbols that aren't `shown` take no part.
+    """
     placement, coarsest, side = guess.placement, guess.cells, float(np.sqrt(template.size))
     levels = 1 + max(0, int(np.ceil(np.log2(side / coarsest))))
     for level, cells in enumerate(np.geomspace(side, min(coarsest, side), levels)[::-1]):
         last = level == levels - 1
-        fitted = _fit_level(template, pyramid, placement, cells, last, flat=not (level or last))
+        fitted = _fit_level(
+            template, pyramid, placement, shown, cells, last, flat=not (level or last)
+        )
         if fitted is None:
             return None
         placement = fitted
@@ -41,23 +48,31 @@ def refine(template: Patterns, pyramid: Pyramid, guess: Guess) -> Placement | No
 
 
 def _fit_level(
-    template: Patterns, pyramid: Pyramid, placement: Placement, cells: float, last: bool, flat: bool
+    template: Patterns,
+    pyramid: Pyramid,
+    placement: Placement,
+    shown: Patterns | None,
+    cells: float,
+    last: bool,
+    flat: bool,
 ) -> Placement | None:
     grid = grid_for(template.shape, cells)
     texture_of = texture if last else coarse_texture
-    terms = _appearance_terms(texture_of(ideal_view(template, grid)))
+    hidden = np.zeros(grid, bool) if shown is None else ideal_view(shown, grid) > 0.5
+    terms = _appearance_terms(texture_of(_blanked(ideal_view(template, grid), hidden)))
     unmix = np.linalg.pinv((terms @ terms.T).astype(np.float64)).astype(np.float32)
     samples_per_symbol = np.divide(grid, template.shape)[::-1].astype(np.float32)
     settled = SETTLED_SYMBOLS if last else SETTLED_CELLS * SAMPLES_PER_CELL / samples_per_symbol[0]
     allowed = [0] if flat else [n for n in BUMP_COUNTS if (n - 2) * MIN_CELLS_PER_BUMP <= cells]
 
     for steps in range(MAX_STEPS):
-        seen = texture_of(pyramid.view(placement, grid))
+        seen = texture_of(_blanked(pyramid.view(placement, grid), hidden))
         likeness = float(terms[0] @ seen.ravel())
         if likeness <= 0:
             return None
         expected = (unmix @ (terms @ seen.ravel()) @ terms).reshape(grid)
-        slopes, residual = _standardised(_slopes(expected, samples_per_symbol), seen - expected)
+        slopes = _slopes(expected, samples_per_symbol) * ~hidden
+        slopes, residual = _standardised(slopes, seen - expected)
         # Comparing the grids of bumps is the costly part, and the winner seldom changes.
         counts = allowed if steps % 3 == 0 else [placement.warp.shape[1]]
         before, placement = placement, step(placement, slopes, residual, counts or [0])
@@ -68,6 +83,10 @@ def _fit_level(
             break
     correlation = likeness / float(np.linalg.norm(terms[0]) * np.linalg.norm(seen))
     return placement if correlation * cells > MIN_CORRELATION_SDS else None
+
+
+def _blanked(view: Floats, hidden: Patterns) -> Floats:
+    return np.where(hidden, view[~hidden].mean(), view) if hidden.any() else view
 
 
 def _appearance_terms(ideal: Floats) -> Floats:

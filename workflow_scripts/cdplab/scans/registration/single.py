@@ -8,18 +8,20 @@ import numpy as np
 
 from cdplab.config.consistency import MAX_SCAN_PX
 from cdplab.errors import CdplabError
-from cdplab.images import Patterns, Pixels, cell_means
+from cdplab.images import Floats, Patterns, Pixels, cell_means
 from cdplab.scans.registration import refine as refinement
 from cdplab.scans.registration.aligned import (
     ALIGNED_SYMBOLS,
     is_clearly_aligned,
     whole_px_per_symbol,
 )
+from cdplab.scans.registration.causes import is_smooth, shifted_lines
 from cdplab.scans.registration.evidence import MIN_MATCH, Evidence, detail, template_detail, weigh
 from cdplab.scans.registration.guesses import Guess
 from cdplab.scans.registration.placement import Placement
 from cdplab.scans.registration.sampling import Pyramid, resample
 from cdplab.scans.registration.search import guesses
+from cdplab.scans.registration.sweep import SWEPT_CELLS
 from cdplab.scans.registration.texture import grid_for
 
 MIN_SYMBOLS = 8
@@ -28,6 +30,13 @@ SEARCH_NATS = 25.0  # a search stands for about 10^11 distinct homographies
 MAX_MISSES = 4  # fits that find the code and are refused
 MAX_DOUBT_SYMBOLS = 0.25
 OVERHANG_SYMBOLS = 0.3  # how far the centre of an outer symbol may lie off the image
+MAX_DAMAGED_SHARE = 0.35
+BLURRED_LIKENESS = 0.35  # of thumbnails: about five times what chance gives
+BLURRED = "The capture is too blurred to show the symbols: it is out of focus or shaken."
+NEGATIVE = (
+    "The image is a negative: it is light where the template has ink. Capture it as a positive, "
+    "or check that the template's ink is black."
+)
 
 
 class RegistrationError(CdplabError):
@@ -40,6 +49,10 @@ class CodeNotFoundError(RegistrationError):
 
 class CutOffError(RegistrationError):
     """The code is there, but runs past the edge of the image."""
+
+
+class NegativeError(RegistrationError):
+    """The code is there, with ink and paper exchanged."""
 
 
 @dataclass(frozen=True)
@@ -82,18 +95,40 @@ def register(
     """
     check_template(template, px_per_symbol)
     _check_image(template, image)
+    try:
+        located, in_place = _find(template, image, refine)
+    except RegistrationError as error:
+        _check_lines(image, np.divide(image.shape[::-1], 2))
+        if isinstance(error, CodeNotFoundError) and _registers(template, ~image):
+            raise NegativeError(NEGATIVE) from None
+        raise
+    k = whole_px_per_symbol(template.shape, image.shape)
+    return cut_out(image, located, px_per_symbol, untouched=in_place and px_per_symbol in (None, k))
+
+
+def _find(template: Patterns, image: Pixels, refine: bool) -> tuple[Located, bool]:
+    """Where the code is, and whether that is the image just as it lies."""
     pyramid = Pyramid(image)
     k = whole_px_per_symbol(template.shape, image.shape)
     as_it_is = _as_it_is(template, image, k) if k else None
     if as_it_is is None:
-        return cut_out(image, locate(template, pyramid, guesses(template, pyramid)), px_per_symbol)
+        return locate(template, pyramid, guesses(template, pyramid)), False
 
     located, clearly_aligned = as_it_is
     start = Guess(located.placement, max(template.shape) / 2)
     if refine or (not clearly_aligned and _is_displaced(template, pyramid, start)):
         # The code is known to be here, so there is no search to allow for.
-        return cut_out(image, locate(template, pyramid, [start], search_nats=0), px_per_symbol)
-    return cut_out(image, located, px_per_symbol, untouched=px_per_symbol in (None, k))
+        return locate(template, pyramid, [start], search_nats=0), False
+    _check_lines(image, located.placement.corners.mean(axis=0))
+    return located, True
+
+
+def _registers(template: Patterns, image: Pixels) -> bool:
+    try:
+        _find(template, image, refine=False)
+    except RegistrationError:
+        return False
+    return True
 
 
 def locate(
@@ -102,27 +137,55 @@ def locate(
     tried: Iterable[Guess],
     search_nats: float = SEARCH_NATS,
 ) -> Located:
-    """The first guess that refines to the whole of the template's code."""
-    grid = grid_for(template.shape, max(template.shape))
+    """The first guess that refines to the template's code, wherever the image shows symbols."""
     refusal: RegistrationError = CodeNotFoundError(
         "The code was not found. The image shows another code or none, or is too blurred."
     )
     misses, match_to_beat = 0, MIN_MATCH
     for guess in tried:
-        placement = refinement.refine(template, pyramid, guess)
-        if placement is None:
+        located = _fitted(template, pyramid, guess, search_nats)
+        if located is None:
+            if not misses and _is_blurred_likeness(template, pyramid, guess):
+                refusal = RegistrationError(BLURRED)
             continue
-        view = pyramid.view(placement, grid)
-        located = Located(placement, weigh(template, view, search_nats + placement.warp_nats))
-        misses += located.evidence.match >= MIN_MATCH
+        _check_lines(pyramid.image, located.placement.corners.mean(axis=0))
+        located = _refitted_around_damage(template, pyramid, located, search_nats)
         # A poorer fit of something already refused must not slip through by hiding the flaw.
         if located.evidence.match >= match_to_beat:
             if (fault := _fault(located, pyramid.image.shape)) is None:
                 return located
             refusal, match_to_beat = fault, located.evidence.match
-        if misses == MAX_MISSES:
+        if (misses := misses + 1) == MAX_MISSES:
             break
     raise refusal
+
+
+def _fitted(
+    template: Patterns,
+    pyramid: Pyramid,
+    guess: Guess,
+    search_nats: float,
+    shown: Patterns | None = None,
+) -> Located | None:
+    """The guess refined, if it then matches beyond chance."""
+    placement = refinement.refine(template, pyramid, guess, shown)
+    if placement is None:
+        return None
+    view = pyramid.view(placement, grid_for(template.shape, max(template.shape)))
+    evidence = weigh(template, view, search_nats + placement.warp_nats)
+    return Located(placement, evidence) if evidence.match >= MIN_MATCH else None
+
+
+def _refitted_around_damage(
+    template: Patterns, pyramid: Pyramid, located: Located, search_nats: float
+) -> Located:
+    """The edge of a blot can drag the warp far off. Starts again from the part that matches."""
+    evidence = located.evidence
+    if evidence.matched is None or not 0 < evidence.damaged_share <= MAX_DAMAGED_SHARE:
+        return located
+    start = Guess(located.placement.flattened(evidence.matched), np.sqrt(template.size) / 2)
+    again = _fitted(template, pyramid, start, search_nats, evidence.shown)
+    return again if again and again.evidence.match > evidence.match else located
 
 
 def cut_out(
@@ -171,36 +234,69 @@ def _check_image(template: Patterns, image: Pixels) -> None:
         raise CodeNotFoundError("The code was not found. The image is blank.")
 
 
+def _check_lines(image: Pixels, centre: Floats) -> None:
+    if line := shifted_lines(image, centre):
+        raise RegistrationError(
+            f"The capture is faulty: every other {line} of pixels is shifted, as by a scanner's "
+            "staggered sensor or by interlaced video. Capture it again."
+        )
+
+
 def _as_it_is(template: Patterns, image: Pixels, k: int) -> tuple[Located, bool] | None:
     """If the image matches with no alignment: that placement, and whether it is clearly right."""
     grid = grid_for(template.shape, max(template.shape))
     view = cv2.resize(image.astype(np.float32), grid[::-1], interpolation=cv2.INTER_AREA)
     evidence = weigh(template, np.asarray(view, np.float32), freedom_nats=0)
-    if evidence.match < MIN_MATCH or evidence.flaw:
+    placement = Placement((template.shape[0], template.shape[1]), np.diag([k, k, 1.0]))
+    located = Located(placement, evidence)
+    if evidence.match < MIN_MATCH or _fault(located, image.shape):
         return None
     seen = detail(cell_means(image, k))
-    placement = Placement((template.shape[0], template.shape[1]), np.diag([k, k, 1.0]))
-    return Located(placement, evidence), is_clearly_aligned(template_detail(template), seen)
+    return located, is_clearly_aligned(template_detail(template), seen)
 
 
 def _fault(located: Located, image_shape: tuple[int, ...]) -> RegistrationError | None:
-    """Why a placement that matches beyond chance is still no good."""
-    placement, native = located.placement, located.native_px_per_symbol
+    """Why a placement that matches beyond chance is still no good. Causes precede their effects."""
+    placement, evidence, native = located.placement, located.evidence, located.native_px_per_symbol
     if native < MIN_NATIVE_PX_PER_SYMBOL:
         return RegistrationError(
             f"The capture is too small: it has {native:.2f} px per symbol, and needs about 1."
         )
-    x, y = placement.positions(placement.shape)
-    overhang_px = max(-x.min(), -y.min(), x.max() - image_shape[1], y.max() - image_shape[0])
-    if overhang_px > (OVERHANG_SYMBOLS + 2 * placement.doubt_symbols) * native:
+    if evidence.blurred:
+        return RegistrationError(BLURRED)
+    if _is_cut_off(located, image_shape):
         return CutOffError(
             "The capture is incomplete: part of the code is cut off by the edge of the image."
+        )
+    if evidence.damaged_share > MAX_DAMAGED_SHARE:
+        return RegistrationError(
+            f"Too little of the code is left: about {evidence.damaged_share:.0%} of it is covered, "
+            f"damaged or lost in glare, and at most {MAX_DAMAGED_SHARE:.0%} may be."
         )
     if placement.doubt_symbols > MAX_DOUBT_SYMBOLS:
         return RegistrationError(
             "The capture is too poor: the code is there, but too faint to be aligned exactly."
         )
-    return RegistrationError(located.evidence.flaw) if located.evidence.flaw else None
+    return RegistrationError(evidence.flaw) if evidence.flaw else None
+
+
+def _is_cut_off(located: Located, image_shape: tuple[int, ...]) -> bool:
+    placement, evidence = located.placement, located.evidence
+    allowed_px = (OVERHANG_SYMBOLS + 2 * placement.doubt_symbols) * located.native_px_per_symbol
+    if evidence.flaw and evidence.matched is not None:
+        # A part that doesn't match may have wandered off the image.
+        placement = placement.flattened(evidence.matched)
+    x, y = placement.positions(placement.shape)
+    overhang_px = max(-x.min(), -y.min(), x.max() - image_shape[1], y.max() - image_shape[0])
+    return bool(overhang_px > allowed_px)
+
+
+def _is_blurred_likeness(template: Patterns, pyramid: Pyramid, guess: Guess) -> bool:
+    """Whether an outline has the code's coarse pattern, and nothing as fine as a symbol."""
+    # The sweep's correlations are the best of so many that chance makes them high.
+    if guess.cells <= SWEPT_CELLS or guess.correlation < BLURRED_LIKENESS:
+        return False
+    return is_smooth(pyramid.view(guess.placement, (template.shape[0], template.shape[1])))
 
 
 def _is_displaced(template: Patterns, pyramid: Pyramid, start: Guess) -> bool:

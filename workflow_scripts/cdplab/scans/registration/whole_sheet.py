@@ -4,7 +4,6 @@ One code is recognised by its pattern. The manifest then says where its neighbou
 that is found corrects the forecast for the next, so the page may be turned, stretched or warped.
 """
 
-import contextlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -25,7 +24,14 @@ from cdplab.scans.registration.placement import Placement, rectangle
 from cdplab.scans.registration.refine import refine
 from cdplab.scans.registration.sampling import Pyramid
 from cdplab.scans.registration.search import guesses
-from cdplab.scans.registration.single import Located, RegistrationError, locate
+from cdplab.scans.registration.single import (
+    NEGATIVE,
+    CodeNotFoundError,
+    Located,
+    NegativeError,
+    RegistrationError,
+    locate,
+)
 from cdplab.scans.registration.texture import SAMPLES_PER_CELL, grid_for
 from cdplab.scans.sheets.manifest import PlacedCode, Sheet
 from cdplab.scans.sheets.rescaling import check_scale
@@ -57,7 +63,14 @@ def locate_page(
     sheets: Sequence[Sheet], templates: Mapping[str, Patterns], image: Pixels
 ) -> ScannedPage:
     """Finds which page of `sheets` the image shows, and then each of its codes."""
-    anchor = _find_anchor(sheets, templates, Pyramid(image))
+    try:
+        anchor = _find_anchor(sheets, templates, Pyramid(image))
+    except CodeNotFoundError as absent:
+        try:
+            _find_anchor(sheets, templates, Pyramid(~image))
+        except RegistrationError:
+            raise absent from None
+        raise NegativeError(NEGATIVE) from None
     sheet, codes = anchor.sheet, anchor.sheet.on_page(anchor.code.page)
     side = sheet.symbols * sheet.dots_per_symbol
     origins = np.array([(code.left_dots, code.top_dots) for code in codes])
@@ -110,17 +123,22 @@ def _locate_near(template: Patterns, image: Pixels, corners: Floats) -> Located:
 def _find_anchor(
     sheets: Sequence[Sheet], templates: Mapping[str, Patterns], pyramid: Pyramid
 ) -> Anchor:
+    refusal: RegistrationError = CodeNotFoundError(
+        "No code of the sheet was found. The image shows another sheet, or is too coarse or too "
+        "blurred: scan at the printer's resolution or finer."
+    )
     for sheet, code, corners in _likely_pairs(sheets, templates, pyramid):
         template, shape = templates[code.id], (sheet.symbols, sheet.symbols)
         if guess := best_guess(pyramid, shape, thumbnail(template), corners):
             if placement := refine(template, pyramid, guess):
                 check_scale(sheet, _flat_views(sheet, code, placement, templates, pyramid))
-            with contextlib.suppress(RegistrationError):
+            try:
                 return Anchor(sheet, code, locate(template, pyramid, [guess]))
-    raise RegistrationError(
-        "No code of the sheet was found. The image shows another sheet, or is too coarse or too "
-        "blurred: scan at the printer's resolution or finer."
-    )
+            except CodeNotFoundError:
+                continue
+            except RegistrationError as error:
+                refusal = RegistrationError(f"No code of the sheet registers. {code.id}: {error}")
+    raise refusal
 
 
 def _flat_views(
