@@ -75,6 +75,14 @@ def test_a_misnamed_or_blank_image_is_left_out_even_if_said_to_be_aligned(load, 
     np.testing.assert_array_equal(real.pairs.scans.pixels, SCANS[[0, 3]])
 
 
+def test_a_scan_with_a_covered_corner_is_left_out(load, tmp_path):
+    covered = SCANS[1].copy()
+    covered[: len(covered) // 2, : len(covered) // 2] = 230
+    real = load([SCANS[0], covered])
+    assert real.ids == ["0"]
+    assert "covered or damaged" in real.left_out[tmp_path / "scan1.png"]
+
+
 def test_files_of_every_depth_come_to_one_scale(load):
     deep = [
         np.rint(grey(SCANS[n]) * top).astype(np.uint16) for n, top in enumerate((255, 4095, 65535))

@@ -79,6 +79,8 @@ def _register_code(
         f"Wrote {output}, at {found.px_per_symbol} px per symbol ({source}). It matches the "
         f"template by {found.match:.0f} standard deviations, which a fake can do too."
     )
+    if found.damaged_share >= 0.01:
+        say(f"About {found.damaged_share:.0%} of the code is covered, damaged or solid ink.")
 
 
 def _register_sheet(

@@ -24,6 +24,8 @@ from cdplab.scans.registration.single import (
 MAX_SET_GB = 4.0
 # In standard deviations of the correlation between unrelated codes.
 _ALIGNED_Z = 5.0
+# Experiments use every symbol. Solid ink can hide this share of them in a sound, dark print.
+_HARMLESS_DAMAGE = 0.06
 
 
 @dataclass(frozen=True)
@@ -131,6 +133,8 @@ def _aligned(
     own = len(image) // rows
     if not (registered and image.shape == (rows * own, columns * own) and _shows(template, image)):
         found = register(template, image, px_per_symbol)
+        if found.damaged_share > _HARMLESS_DAMAGE:
+            raise RegistrationError(f"About {found.damaged_share:.0%} of it is covered or damaged.")
         return found.pixels, found.native_px_per_symbol
     if px_per_symbol in (None, own):
         return image, float(own)
