@@ -145,7 +145,7 @@ def test_csgc_scans_at_9600_spi(templates, scans, tmp_path):
     names = "bin_exact_crop_4/Scan01.tif", "resize_exact_crop/Scan01.tif", "whole/Scan01.tif"
     coarse = touch(tmp_path / "2400dpi_NEW", *names)
     both = find_data_set(tmp_path)
-    assert (both.templates, both.left_out) == ({"Scan1": coarse[0]}, {})
+    assert (both.templates, list(both.left_out)) == ({"Scan1": coarse[0]}, [coarse[2].parent])
     assert both.originals == {"phaser6500": {"Scan1": coarse[1]}}
     assert both.high_resolution == {"phaser6500": {"Scan1": fine[1]}}
 
@@ -167,6 +167,23 @@ def test_whatever_may_be_a_capture_is_used_or_named(tmp_path):
     assert found.left_out.keys() == {*named, tmp_path / "templates/5.png"}
     assert "4.png" in found.left_out[named[0]]
     assert "raw file" in found.left_out[named[1]]
+
+
+@pytest.mark.parametrize(
+    ("used", "strays"),
+    [
+        (["templates/1.png", "originals/1.png"], ["fake/1.png", "Repeats/a/01.dng", "1.tif"]),
+        (["templates/1.png", "originals_55/1.png"], ["originals_55/later/1.png", "fakes_55/1.png"]),
+        (
+            ["template_original/1.png", INDIGO.format(2400, 50), INDIGO.format(2400, 30)],
+            [INDIGO.format(1200, 50)],
+        ),
+    ],
+)
+def test_a_folder_of_captures_outside_the_layout_is_named(used, strays, tmp_path):
+    touch(tmp_path, *used, "sheet-a.pdf", "results/figures/roc.png", "notes/1.txt")
+    folders = {path.parent for path in touch(tmp_path, *strays)}
+    assert find_data_set(tmp_path).left_out.keys() == folders
 
 
 def test_the_own_layout_with_everything(tmp_path):

@@ -68,6 +68,10 @@ def captures_in(folder: Path, *, nested: bool = False) -> list[Path]:
     return [path for each in folders for path in _entries(each) if may_be_capture(path)]
 
 
+def has_capture_of(codes: Files, folder: Path) -> bool:
+    return any(code_id(path) in codes and may_be_capture(path) for path in _entries(folder))
+
+
 def images_in(folder: Path) -> list[Path]:
     return list(filter(is_image, captures_in(folder)))
 
@@ -76,12 +80,19 @@ def subfolders(folder: Path) -> list[Path]:
     return [path for path in _entries(folder) if path.is_dir()]
 
 
-def folder_tree(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
-    """`folder` and all below it. Links are followed, unless they lead back up."""
-    if (real := folder.resolve()) not in above:
+def folder_tree(
+    folder: Path, above: tuple[Path, ...] = (), unread: dict[Path, str] | None = None
+) -> Iterator[Path]:
+    """`folder` and all below it. Links are followed, unless they lead back up.
+
+    A folder that can't be listed is an error, unless `unread` is there to receive it.
+    """
+    if unread is not None and not os.access(folder, os.R_OK | os.X_OK):
+        unread[folder] = "There is no permission to look into it."
+    elif (real := folder.resolve()) not in above:
         yield folder
         for child in subfolders(folder):
-            yield from folder_tree(child, (*above, real))
+            yield from folder_tree(child, (*above, real), unread)
 
 
 def _entries(folder: Path) -> list[Path]:

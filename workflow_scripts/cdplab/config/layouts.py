@@ -1,6 +1,6 @@
 """The files of a data set, in the user's own layout or in that of a public set.
 
-The public layouts were read from other people's loaders, not from the data.
+But for CSGC at 2400 spi, the public layouts were read from other people's loaders, not from data.
 """
 
 import re
@@ -14,6 +14,7 @@ from cdplab.config.data_folders import (
     Files,
     find_images,
     folder_tree,
+    has_capture_of,
     images_in,
     in_order,
     subfolders,
@@ -53,7 +54,7 @@ class DataSet:
     registered: bool = True
     """Whether the scans are aligned with their templates already."""
     unread: dict[Path, str] = field(default_factory=dict)
-    """Files that may be captures but aren't read, each with the reason."""
+    """Files and folders that may be captures but aren't read, each with the reason."""
 
     @property
     def left_out(self) -> dict[Path, str]:
@@ -68,8 +69,11 @@ class _Search:
     folder: Path
     density: int
     unread: dict[Path, str] = field(default_factory=dict)
+    known: set[Path] = field(default_factory=set)
+    """The folders that were listed, or that the layout passes over on purpose."""
 
     def images(self, folder: Path, nested: bool = False) -> Files:
+        self.known.update(folder_tree(folder) if nested else [folder])
         return find_images(folder, nested=nested, unread=self.unread)
 
     def required(self, folder: Path, nested: bool = False) -> Files:
@@ -79,6 +83,14 @@ class _Search:
         raise CdplabError(
             f"{folder} has no images ({', '.join(USUAL_SUFFIXES)} and so on).{next(others, '')}"
         )
+
+    def note_strays(self, templates: Files, expected: str) -> None:
+        """Other folders with captures of these codes, such as `fake/` where `fakes/` was meant."""
+        for folder in folder_tree(self.folder, unread=self.unread):
+            if folder not in self.known and has_capture_of(templates, folder):
+                self.unread.setdefault(
+                    folder, f"It has images of the codes, but the layout is {expected}."
+                )
 
 
 def find_data_set(folder: Path, layout: str = "auto", *, density: int = 50) -> DataSet:
@@ -100,6 +112,7 @@ def find_data_set(folder: Path, layout: str = "auto", *, density: int = 50) -> D
         raise CdplabError(f"{folder} fits the layouts {' and '.join(matches)}. Name one of them.")
     search = _Search(folder, density)
     found = LAYOUTS[matches[0]].find(search)
+    search.note_strays(found.templates, LAYOUTS[matches[0]].expected)
     return _paired(replace(found, unread=search.unread), folder)
 
 
@@ -136,6 +149,7 @@ def _indigo(search: _Search) -> DataSet:
             if (path / f"dens{density}").is_dir()
         }
 
+    search.known.update(p for p in folder.glob("print_*/*/dens*") if p.name != f"dens{density}")
     originals = scans("print_original", f"HPI{_INDIGO}", 2400)
     if not originals:
         others = sorted({path.name for path in folder.glob("print_original/*/dens*")})
@@ -167,6 +181,7 @@ def _indigo_templates(search: _Search, folder: Path) -> Files:
     def file_size(path: Path) -> int:
         return next((file.stat().st_size for file in images_in(path) if file.exists()), 0)
 
+    search.known.update(folder_tree(folder))
     folders = [p for p in folder_tree(folder) if images_in(p) and named(p, "des") in ([], [3])]
     found = [path for path in folders if search.density in named(path, "dens")]
     found = found or [path for path in folders if not named(path, "dens")]
@@ -213,6 +228,7 @@ def _csgc(search: _Search) -> DataSet:
             f"{search.folder} has no {'scans' if templates else 'templates'}. Expected "
             f"{LAYOUTS['csgc'].expected}."
         )
+    search.known.update(templates)
     originals, *finer = map(search.images, scans)
     return DataSet(
         "csgc",
