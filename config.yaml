@@ -26,8 +26,8 @@ splits:
 # Printers: indigo5500, indigo7600, phaser6500. Scanners: v850-2400, v850-6400, v850-9600, phone.
 # The path of a YAML file of your own works too.
 printers: [indigo5500, indigo7600] # print the originals
-fake_printers: [indigo5500, indigo7600] # each reprints the estimates of both
-scanners: [v850-2400] # the verifier's
+# fake_printers: [indigo5500, indigo7600] # by default, each of the above reprints all estimates
+# scanners: [v850-2400] # the verifier's; this is the default
 attacker_scanner: v850-6400
 
 # Each entry is a name of your choice and its settings. `method` defaults to the name.
@@ -60,7 +60,8 @@ authenticators:
 
 miss_rate: 0.05 # each threshold rejects about this share of originals
 
-# To work on real scans instead (docs/files.md):
+# To work on real scans instead (docs/real-scans.md). Their fakes are then simulated on devices
+# calibrated to them, unless you name fake_printers or scanners above:
 #
 # data: path/to/folder
 #

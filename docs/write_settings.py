@@ -15,7 +15,7 @@ from cdplab.config.attacks import AttackSpec
 from cdplab.config.authenticators import AuthenticatorSpec
 from cdplab.config.design import DesignSpec, DriftSpec
 from cdplab.config.devices import PrinterSpec, ScannerSpec
-from cdplab.config.experiment import DeviceChanges, ExperimentSpec, SplitsSpec
+from cdplab.config.experiment import DataSpec, DeviceChanges, ExperimentSpec, SplitsSpec
 from cdplab.config.spec import types_in
 from cdplab.config.templates import TemplateSpec
 from cdplab.config.validation import describe_range
@@ -27,6 +27,7 @@ MARKER = "<!-- `make docs` writes everything below this line. -->\n"
 def page() -> str:
     sections: dict[str, type[BaseModel]] = {
         "Top level": ExperimentSpec,
+        "`data`": DataSpec,
         "`templates`": TemplateSpec,
         "`splits`": SplitsSpec,
         "`design`": DesignSpec,

@@ -20,6 +20,31 @@ rule survey_data:
         "run_job {params.job:q} {log:q}"
 
 
+rule calibration:
+    """A printer and scanner fitted to the real scans, to simulate their fakes."""
+    input:
+        outputs_of_stage("calibration"),
+
+
+rule calibrate_devices:
+    input:
+        inputs_of("calibrate_devices"),
+    output:
+        output_of("calibrate_devices"),
+    log:
+        log_file("calibrate_devices"),
+    conda:
+        ENVIRONMENT
+    resources:
+        **resources_of("calibrate_devices"),
+    params:
+        job=job_file("calibrate_devices"),
+    message:
+        "Calibrating: {wildcards.stem}"
+    shell:
+        "run_job {params.job:q} {log:q}"
+
+
 rule import_images:
     input:
         inputs_of("import_images"),

@@ -6,6 +6,7 @@ import pytest
 
 from cdplab.config.plan import load_plan
 from cdplab.errors import CdplabError
+from stand_ins import write_stand_in
 from support import ROOT
 
 ALIAS_BOMB = "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(12))
@@ -167,7 +168,10 @@ def test_an_experiment_takes_nothing_from_config_yaml(load):
 @pytest.mark.parametrize(
     "path", [ROOT / "config.yaml", *ROOT.glob("experiments/*.yaml")], ids=lambda path: path.stem
 )
-def test_shipped_experiments_have_a_plan(path):
-    plan = load_plan([path])
+def test_shipped_experiments_have_a_plan(path, tmp_path):
+    changes = {}
+    if path.stem == "real-scans":
+        changes["data"] = str(write_stand_in("csgc", tmp_path, codes=16, symbols=8).folder)
+    plan = load_plan([path], changes)
     assert len({job.output for job in plan.jobs}) == len(plan.jobs)
     assert plan.spec.description

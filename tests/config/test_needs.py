@@ -1,5 +1,7 @@
 """What jobs ask of a scheduler."""
 
+from dataclasses import replace
+
 import pytest
 
 from cdplab.config import machine
@@ -7,6 +9,7 @@ from cdplab.config.extents import extent_of
 from cdplab.config.jobs import OUTPUTS
 from cdplab.config.needs import LONGEST_MINUTES, needs_of
 from cdplab.config.plan import load_plan
+from cdplab.config.training import TrainingSpec
 from cdplab.errors import CdplabError
 from cdplab.storage.image_sets import read_image_set
 from support import ROOT, plan_of, run_in_process
@@ -46,6 +49,14 @@ def test_more_work_asks_for_more(rule):
     (small_mb, small_s), (mb, seconds) = largest(small, rule), largest(plan_of(NETWORKS), rule)
     assert mb > small_mb
     assert seconds > small_s
+
+
+def test_a_network_needs_no_width():
+    class Fixed(TrainingSpec):
+        pass
+
+    job = plan_of(NETWORKS).of("train_attack")[0]
+    assert needs_of(replace(job, arguments=job.arguments | {"spec": Fixed()})).can_use_gpu
 
 
 def test_only_the_channel_and_networks_can_use_a_gpu():

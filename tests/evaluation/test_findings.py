@@ -21,7 +21,12 @@ def estimation(**attacks):
     columns = "recipe", "training_codes", "prints_used", "ber"
     return pd.DataFrame(
         same
-        | {"attack": name, "training_printer": "x" if row[1] else None, "ber_guessing": 0.5}
+        | {
+            "attack": name,
+            "training_printer": "x" if row[1] else None,
+            "ber_guessing": 0.5,
+            "ber_swapped": np.nan,
+        }
         | dict(zip(columns, row, strict=True))
         for name, row in attacks.items()
     )
@@ -38,10 +43,12 @@ def metrics(**gaps):
             Sample(generator.normal(m, size=200), np.arange(200)) for m in (0, -gap)
         )
         names = dict.fromkeys(
-            ["authenticator", "trained_on", "scanner", "printer", "fake_printer"], "x"
+            ["authenticator", "trained_on", "scanner", "printer", "fake_printer", "fake_scanner"],
+            "x",
         )
         threat = "control" if attack.endswith("template") else "single_print"
         row = {"attack": attack, "threat": threat, "symbols": 8, "seen": False, "constant": False}
+        row["withdrawn"] = False
         rows.append({"replicate": 0} | names | row | measure(originals, fakes, -1.64))
     return pd.DataFrame(rows)
 

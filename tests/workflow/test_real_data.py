@@ -8,8 +8,10 @@ import yaml
 from PIL import Image
 from typer.testing import CliRunner
 
+from brief_calibration import brief_calibration
 from cdplab.cli.main import app
 from cdplab.config.preset_files import PRESET_FOLDER, load_scanner
+from cdplab.config.survey import read_survey
 from cdplab.errors import CdplabError
 from cdplab.storage.image_sets import read_image_set
 from cdplab.storage.tables import read_table
@@ -30,7 +32,8 @@ authenticators:
 
 def run(data, folder, until="write_tables", **changes):
     plan = plan_of(EXPERIMENT, data=data, **changes)
-    results = run_in_process(plan, folder, until)
+    with brief_calibration():
+        results = run_in_process(plan, folder, until)
     return plan, results, read_table(results / "metrics.csv")
 
 
@@ -82,7 +85,8 @@ def test_a_public_layout_needs_one_entry(layout, tmp_path):
     # Every code is in one split, with the very pixels of its file.
     printer, seen = next(iter(written.originals)), []
     for job in plan.of("import_images"):
-        if job.name.startswith((f"{printer}.verifier", f"{printer}.attacker.attacker")):
+        own = job.name.startswith((f"{printer}.verifier", f"{printer}.attacker.attacker"))
+        if own and job.arguments["split"] != "calibration":
             imported = read_image_set(results / job.output)
             rows = [
                 written.ids.index(code.partition("-")[2].removeprefix("Scan"))
@@ -117,12 +121,16 @@ def test_a_few_finer_scans_do_not_starve_the_attacker(own, tmp_path):
     assert "only 17%" in plan.of("write_report")[0].arguments["data"]["notes"][0]
 
 
-def test_fakes_are_not_simulated_with_other_dots_than_the_sheets(tmp_path):
+def test_fakes_are_simulated_with_the_dots_of_the_sheets(tmp_path):
     options = "--dots-per-symbol", "2", "--symbols", "24", "--count", "20"
     assert CliRunner().invoke(app, ["sheet", "-o", str(tmp_path / "data"), *options]).exit_code == 0
     shutil.copytree(tmp_path / "data/templates", tmp_path / "data/originals")
-    with pytest.raises(CdplabError, match="dots_per_symbol to 2"):
-        run(str(tmp_path / "data"), tmp_path)
+    plan = plan_of(EXPERIMENT, data=str(tmp_path / "data"), scanners="v850-2400")
+    results = run_in_process(plan, tmp_path, until="print_fakes")
+    assert read_survey(results / plan.of("survey_data")[0].output).dpi == 600
+    assert {read_image_set(results / j.output).dots_per_symbol for j in plan.of("print_fakes")} == {
+        2
+    }
 
 
 def test_a_replaced_scan_outdates_the_results(own, tmp_path):

@@ -4,7 +4,7 @@ A template is boolean, True for ink. A scan is uint8 or uint16, black at 0. Both
 of shape (codes, rows, columns).
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -36,8 +36,8 @@ class Scans:
         _, rows, columns = self.pixels.shape
         return rows // self.px_per_symbol, columns // self.px_per_symbol
 
-    def centre(self, symbols: int) -> "Scans":
-        return replace(self, pixels=centre(self.pixels, symbols, self.px_per_symbol))
+    def centre(self, symbols: int, tiles: int = 1) -> "Scans":
+        return replace(self, pixels=centre(self.pixels, symbols, self.px_per_symbol, tiles))
 
 
 @dataclass(frozen=True)
@@ -59,9 +59,10 @@ class Pairs:
         enrolled = None if self.enrolled is None else self.enrolled[codes]
         return Pairs(self.templates[codes], self.scans[codes], enrolled)
 
-    def centre(self, symbols: int) -> "Pairs":
-        enrolled = None if self.enrolled is None else self.enrolled.centre(symbols)
-        return Pairs(centre(self.templates, symbols), self.scans.centre(symbols), enrolled)
+    def centre(self, symbols: int, tiles: int = 1) -> "Pairs":
+        enrolled = None if self.enrolled is None else self.enrolled.centre(symbols, tiles)
+        templates = centre(self.templates, symbols, tiles=tiles)
+        return Pairs(templates, self.scans.centre(symbols, tiles), enrolled)
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,18 @@ class Tuples:
     templates: Patterns
     originals: list[Scans]
     fakes: list[Scans]
+    estimates: list[Patterns] = field(default_factory=list)
+    """Forgers' estimates of the templates. Checked against these, the originals are fakes."""
+
+    @property
+    def authentic(self) -> list[Pairs]:
+        return [Pairs(self.templates, scans) for scans in self.originals]
+
+    @property
+    def forged(self) -> list[Pairs]:
+        """Each source of fakes, with the templates that it is checked against."""
+        swapped = [Pairs(estimates, self.originals[0]) for estimates in self.estimates]
+        return [Pairs(self.templates, scans) for scans in self.fakes] + swapped
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "templates", as_patterns(self.templates))
@@ -112,8 +125,20 @@ def cell_means(images: NDArray[Any], side: int) -> NDArray[np.float32]:
     return bands.reshape(*stack, rows // side, columns // side, side).sum(axis=-1) / side**2
 
 
-def centre(images: NDArray[Any], symbols: int, px_per_symbol: int = 1) -> NDArray[Any]:
-    """The central square of `symbols` a side, cut along the symbol grid."""
-    top, left = ((n // px_per_symbol - symbols) // 2 * px_per_symbol for n in images.shape[-2:])
+def centre(
+    images: NDArray[Any], symbols: int, px_per_symbol: int = 1, tiles: int = 1
+) -> NDArray[Any]:
+    """The central square of `symbols` a side, cut along the symbol grid.
+
+    With `tiles`, up to so many such squares across and down. Each code's then follow one another.
+    """
     side = symbols * px_per_symbol
-    return images[..., top : top + side, left : left + side]
+
+    def starts(length: int) -> range:
+        span = min(tiles, length // side) * side
+        first = (length - span) // px_per_symbol // 2 * px_per_symbol
+        return range(first, first + span, side)
+
+    tops, lefts = map(starts, images.shape[-2:])
+    squares = [images[..., top : top + side, left : left + side] for top in tops for left in lefts]
+    return squares[0] if len(squares) == 1 else np.stack(squares, axis=1).reshape(-1, side, side)

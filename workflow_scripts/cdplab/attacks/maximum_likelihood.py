@@ -8,7 +8,7 @@ from cdplab.storage.models import Model
 
 
 def fit(spec: MaximumLikelihoodSpec, training: Pairs, validation: Pairs, runtime: Runtime) -> Model:
-    return Model({"probabilities": learn_probabilities(training.templates, [training.scans])})
+    return Model({"probabilities": learn_probabilities([training])})
 
 
 def estimate(spec: MaximumLikelihoodSpec, model: Model, scans: Scans, runtime: Runtime) -> Patterns:

@@ -12,8 +12,8 @@ from cdplab.storage.models import Model
 
 def fit(spec: NeymanPearsonSpec, training: Tuples, validation: Tuples, runtime: Runtime) -> Model:
     """The log ratio for each colour and level. All sources of fakes count as one."""
-    original = learn_probabilities(training.templates, training.originals)
-    fake = learn_probabilities(training.templates, training.fakes)
+    original = learn_probabilities(training.authentic)
+    fake = learn_probabilities(training.forged)
     if spec.levels == "binary":
         colours = (read_as_ink(original) > 0.5).astype(int)
         original, fake = (binarised(table, 1.0 * colours)[:, colours] for table in (original, fake))

@@ -18,7 +18,7 @@ from cdplab.config.authenticators import (
     SsimSpec,
     TwoClassSvmSpec,
 )
-from cdplab.images import Floats, Pairs, Scans, Tuples
+from cdplab.images import Floats, Pairs, Tuples
 from cdplab.runtime import Runtime
 from cdplab.storage.models import Model
 
@@ -29,12 +29,12 @@ def fit(spec: SvmSpec, training: Tuples, validation: Tuples, runtime: Runtime) -
     whole = min(training.genuine.scans.symbols)
     sides = [2**power for power in range(3, (whole - 1).bit_length())] + [whole]
 
-    def of(sources: list[Scans], side: int) -> list[Floats]:
-        return [similarities(Pairs(training.templates, s).centre(side), runtime) for s in sources]
+    def of(sources: list[Pairs], side: int) -> list[Floats]:
+        return [similarities(s if side == whole else s.centre(side), runtime) for s in sources]
 
     arrays = {"sides": np.array(sides)}
     for side in sides:
-        machine = _machine(spec, of(training.originals, side), of(training.fakes, side))
+        machine = _machine(spec, of(training.authentic, side), of(training.forged, side))
         arrays |= {f"{side}.{name}": values for name, values in machine.items()}
     return Model(arrays)
 

@@ -12,7 +12,7 @@ from scipy import special, stats
 
 from cdplab.config.memoryless import MemorylessSpec
 from cdplab.errors import CdplabError
-from cdplab.images import Floats, Patterns, Scans, as_patterns, cell_means, grey
+from cdplab.images import Floats, Pairs, Patterns, Scans, as_patterns, cell_means, grey
 from cdplab.seeds import Seed
 
 LEVELS = 256
@@ -51,11 +51,13 @@ def symbol_levels(scans: Scans) -> NDArray[np.uint8]:
     return levels
 
 
-def learn_probabilities(templates: Patterns, sources: Sequence[Scans]) -> Floats:
-    """The table as smoothed histograms, pooled over several scans of the same templates."""
+def learn_probabilities(sources: Sequence[Pairs]) -> Floats:
+    """The table as smoothed histograms, pooled over several sources of scans."""
     counts = np.zeros((2, LEVELS))
-    for scans in sources:
-        for inked, levels in zip(as_patterns(templates), symbol_levels(scans), strict=True):
+    for pairs in sources:
+        for inked, levels in zip(
+            as_patterns(pairs.templates), symbol_levels(pairs.scans), strict=True
+        ):
             counts += [np.bincount(levels[part], minlength=LEVELS) for part in (~inked, inked)]
     if not counts.any(axis=1).all():
         raise CdplabError("The training codes need both inked and blank symbols.")

@@ -25,6 +25,11 @@ class Attack(Forgery):
     prints: int = Field(default=1, ge=1, le=32)
     """Prints of each code whose scans it averages, in training too."""
 
+    @property
+    def can_swap_roles(self) -> bool:
+        """Whether its estimate, made from one print, can stand in the place of a template."""
+        return self.prints == 1
+
 
 class LearningAttack(Attack):
     """An attack that learns from the attacker's own templates and their prints."""
@@ -71,6 +76,10 @@ class CopierSpec(Attack):
     method: Literal["copier"] = "copier"
     halftone: Literal["threshold", "error_diffusion"] = "threshold"
     """A copier's text mode, or its photo mode."""
+
+    @property
+    def can_swap_roles(self) -> bool:
+        return False
 
 
 class InverseSpec(LearningAttack):

@@ -16,9 +16,16 @@ class Authenticator(Spec):
     knows_the_print: ClassVar[bool] = False
     differentiable: ClassVar[bool] = False
     draws_map: ClassVar[bool] = False
+    tracks_swapped: ClassVar[bool] = False
+    """Whether swapped roles give it the error rates that true fakes do, as a test checks."""
 
     fixed_threshold: float | None = None
     """Accepts scores from this value up, instead of a threshold set by `miss_rate`."""
+
+    @property
+    def can_swap_roles(self) -> bool:
+        """Whether the template decides its score, so that a wrong one can show."""
+        return self.reads_template and not self.knows_the_print
 
     def as_computed(self) -> Self:
         """Without the settings that change neither a model nor a score."""
@@ -99,6 +106,7 @@ class ResNet18Spec(SupervisedAuthenticator, TrainingSpec):
 
     module = "cdplab.authenticators.resnet18"
     differentiable = True
+    tracks_swapped = True
     method: Literal["resnet18"] = "resnet18"
     width: Width = 64
     """Channels of the first stage; 64 is the published network."""
@@ -140,6 +148,7 @@ class CodebookSpec(LearningAuthenticator):
     """Weighs each misread symbol by how reliable its 3x3 pattern is (Tutt et al. 2022)."""
 
     module = "cdplab.authenticators.codebook"
+    tracks_swapped = True
     method: Literal["codebook"] = "codebook"
     score: Literal["likelihood", "masked"] = "likelihood"
     """The log-likelihood of the errors, or minus their rate over reliable patterns."""
@@ -165,6 +174,7 @@ class SyntheticReferenceSpec(SymbolGridAuthenticator):
     """Compares the probe with the scan that a network predicts from the template."""
 
     module = "cdplab.authenticators.synthetic_reference"
+    tracks_swapped = True
     method: Literal["synthetic_reference"] = "synthetic_reference"
     comparison: Literal["adapted", "correlation"] = "adapted"
     """Fits the prediction to the probe's tone, position and focus, and weighs the symbols that
@@ -176,6 +186,7 @@ class MismatchSpec(SymbolGridAuthenticator):
 
     module = "cdplab.authenticators.mismatch"
     draws_map = True
+    tracks_swapped = True
     method: Literal["mismatch"] = "mismatch"
     flip_rate: Fraction = 0.05
     """The share of a template's symbols that training flips."""

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Iterable
+from functools import partial
 
 from cdplab.config.attacks import (
     Attack,
     CompactSpec,
     DetectorAwareSpec,
-    LdaSpec,
     LearningAttack,
     NeuralAttack,
     NeuralReprint,
@@ -19,8 +19,7 @@ from cdplab.config.equipment import Device, Equipment, Scanner
 from cdplab.config.experiment import ExperimentSpec
 from cdplab.config.memoryless import MemorylessSpec
 from cdplab.config.preset_files import Printer
-from cdplab.config.templates import MAX_DOTS_PER_SIDE
-from cdplab.config.threats import threat_of
+from cdplab.config.threats import SWAPPED, swapped_attacks, threat_of
 from cdplab.config.validation import unknown
 from cdplab.errors import CdplabError
 
@@ -30,9 +29,6 @@ OTHER_TEMPLATE = "other_template"
 RESERVED_NAMES = (ORIGINAL, TRUE_TEMPLATE, OTHER_TEMPLATE)
 
 MAX_SCAN_PX = 8192
-MAX_LDA_FEATURES = 5200
-# Each is set against thousands of support vectors. This much takes half a minute a code.
-MAX_SVM_FEATURES_PER_CODE = 2**26
 # Scans that one job holds at once, which leaves room to work within 4 GB.
 MAX_SHARD_GB = 1.2
 MAX_TRAINING_GB = 2.0
@@ -57,8 +53,11 @@ def check_references(spec: ExperimentSpec) -> None:
 
 
 def check_consistency(spec: ExperimentSpec, equipment: Equipment) -> None:
-    if not spec.data:  # whose sizes are known only once it is read
+    if spec.areas and len(set(spec.areas)) < len(spec.areas):
+        raise CdplabError("areas: sides must differ.")
+    if not spec.data:  # whose sizes are known only once it is surveyed
         _check_sizes(spec, equipment)
+    _check_swapped(spec, equipment)
     _check_attacks(spec, equipment)
     _check_authenticators(spec, equipment)
 
@@ -104,8 +103,8 @@ def check_memory(
 
 def _check_sizes(spec: ExperimentSpec, equipment: Equipment) -> None:
     symbols, dots_per_symbol = spec.templates.symbols, spec.templates.dots_per_symbol
-    if spec.areas and (max(spec.areas) > symbols or len(set(spec.areas)) < len(spec.areas)):
-        raise CdplabError(f"areas: sides must differ, and be at most the code's {symbols} symbols.")
+    if spec.areas and max(spec.areas) > symbols:
+        raise CdplabError(f"areas: sides must be at most the code's {symbols} symbols.")
     if dots_per_symbol > 1 and isinstance(equipment.printers[0].spec, MemorylessSpec):
         raise CdplabError(
             "templates.dots_per_symbol: a memoryless channel has no dots. Allowed: 1."
@@ -123,14 +122,24 @@ def _check_sizes(spec: ExperimentSpec, equipment: Equipment) -> None:
                     f"templates: {scanner.name} would scan a code from {printer.name} at {side} px "
                     f"a side, and at most {MAX_SCAN_PX} are allowed."
                 )
-        for other in (a for each in equipment.reprinters.values() for a in each[printer.name]):
-            if isinstance(printer.spec, PrinterSpec) and isinstance(other.spec, PrinterSpec):
-                finer = other.spec.resolution_dpi / printer.spec.resolution_dpi
-                if (dots := round(symbols * dots_per_symbol * finer)) > MAX_DOTS_PER_SIDE:
-                    raise CdplabError(
-                        f"fake_printers: {other.name} would reprint a code from {printer.name} "
-                        f"with {dots} dots a side, and at most {MAX_DOTS_PER_SIDE} are allowed."
-                    )
+        demands = equipment.demands(spec, printer)
+        if isinstance(printer.spec, PrinterSpec):
+            demands.check_devices(symbols * dots_per_symbol, printer.spec.resolution_dpi)
+        px = partial(px_per_symbol, spec, printer)
+        attack_px = {name: px(scanner) for name, scanner in equipment.attack_scanners.items()}
+        demands.check_methods(symbols, attack_px, max(map(px, equipment.scanners)))
+
+
+def _check_swapped(spec: ExperimentSpec, equipment: Equipment) -> None:
+    attacks = swapped_attacks(spec)
+    possible = attacks and any(each.can_swap_roles for each in spec.authenticators.values())
+    if spec.swapped == "always" and not possible:
+        raise CdplabError(
+            "swapped: it needs an attack that estimates the template from one print, and an "
+            "authenticator that compares with the template."
+        )
+    if attacks and SWAPPED in equipment.names:
+        raise CdplabError(f"devices: the tables use the name '{SWAPPED}' already. Choose another.")
 
 
 def _check_attacks(spec: ExperimentSpec, equipment: Equipment) -> None:
@@ -152,21 +161,6 @@ def _check_attacks(spec: ExperimentSpec, equipment: Equipment) -> None:
                 raise CdplabError(
                     f"attacks.{name}: needs {needed} codes to train and validate, but "
                     f"splits.attacker is {spec.splits.attacker}."
-                )
-        if isinstance(attack, LdaSpec) and attack.features != "f3":
-            scanner = equipment.attack_scanners[name]
-            side = max(px_per_symbol(spec, printer, scanner) for printer in equipment.printers)
-            if (count := side**2 * (1 if attack.features == "f1" else 9)) > MAX_LDA_FEATURES:
-                raise CdplabError(
-                    f"attacks.{name}: {attack.features} has {count} features at {side} px per "
-                    f"symbol, and at most {MAX_LDA_FEATURES} are allowed. Use f3."
-                )
-            kept = min(count, attack.components) if attack.features in ("f4", "f5") else count
-            per_code = kept * spec.templates.symbols**2
-            if attack.classifier == "svm" and per_code > MAX_SVM_FEATURES_PER_CODE:
-                raise CdplabError(
-                    f"attacks.{name}: an SVM would read {per_code:,} features in each code, and at "
-                    f"most {MAX_SVM_FEATURES_PER_CODE:,} are allowed. Use f3, or LDA."
                 )
 
 

@@ -18,6 +18,8 @@ from cdplab.errors import CdplabError
 Files = dict[str, Path]
 """Image files by the id of the code that each shows."""
 
+MANIFEST_PATTERN = "sheet-*.json"
+
 # Only a number that ends a word is padded. In a hexadecimal id, 01a2 and 1a02 are different.
 _PADDING = re.compile(r"(?<![0-9])0+(?=[0-9]+(?![^\W_]))")
 

@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 from cdplab.config.attacks import Attack, Reprint
 from cdplab.config.devices import PrinterSpec, ScannerSpec, Uncertainty
 from cdplab.config.experiment import DeviceChanges, ExperimentSpec
-from cdplab.config.limits import check_batches, check_print_blurs, check_scan_blurs
+from cdplab.config.limits import Demands
 from cdplab.config.memoryless import MemorylessSpec
 from cdplab.config.preset_files import (
     Printer,
@@ -28,6 +28,8 @@ DeviceSpec = TypeVar("DeviceSpec")
 class Device(Generic[DeviceSpec]):
     name: str
     spec: DeviceSpec
+    calibrated_on: str | None = None
+    """The real printer whose scans give its settings. `spec` then only says what kind it is."""
 
 
 Scanner = Device[ScannerSpec | None]
@@ -53,8 +55,31 @@ class Equipment:
     """Of every device that the experiment mentions."""
     assumptions: list[str]
     """Alternatives to a calibrated printer that matter with these scanners."""
-    stand_ins: dict[str, str] = field(default_factory=dict)
-    """For a real printer, the name of the one that simulates it."""
+    stand_ins: dict[str, Device[Printer]] = field(default_factory=dict)
+    """For each real printer, the one that simulates it."""
+    stand_in_scanner: Scanner | None = None
+    """The one that simulates the real verifier's."""
+
+    def stand_in(self, printer: Device[Printer]) -> Device[Printer]:
+        return self.stand_ins.get(printer.name, printer)
+
+    def demands(self, spec: ExperimentSpec, printer: Device[Printer]) -> Demands:
+        """Of all that is simulated for the codes of one of the defender's printers."""
+        printers = [self.stand_in(printer)]
+        printers += [a for name in spec.attacks for a in self.reprinters[name][printer.name]]
+        printers += [each for owned in self.training_printers.values() for each in owned]
+        scanners = [*self.scanners, *self.attack_scanners.values(), *self.factory_scanners.values()]
+        printers = [each for each in printers if not each.calibrated_on]
+        return Demands(
+            attacks=spec.attacks,
+            authenticators=spec.authenticators,
+            printers={p.name: p.spec for p in printers if isinstance(p.spec, PrinterSpec)},
+            scanners={
+                scanner.name: scanner.spec
+                for scanner in scanners
+                if scanner.spec and not scanner.calibrated_on
+            },
+        )
 
 
 def load_equipment(spec: ExperimentSpec, assumption: str = FITTED) -> Equipment:
@@ -112,7 +137,7 @@ def load_equipment(spec: ExperimentSpec, assumption: str = FITTED) -> Equipment:
         if spec.assumptions == "all"
         and any(uncertainty.applies_to(each.spec) for each in scanners + others if each.spec)
     }
-    equipment = Equipment(
+    return Equipment(
         printers,
         reprinters,
         training_printers,
@@ -122,10 +147,6 @@ def load_equipment(spec: ExperimentSpec, assumption: str = FITTED) -> Equipment:
         list(sources),
         list(assumptions),
     )
-    if not spec.data:  # whose sizes are known only once it is read
-        for printer in printers:
-            _check_limits(spec, equipment, printer.spec, all_printers)
-    return equipment
 
 
 def check_devices_are_used(entries: Iterable[str], used: Collection[str]) -> None:
@@ -133,26 +154,6 @@ def check_devices_are_used(entries: Iterable[str], used: Collection[str]) -> Non
     for name in entries:
         if name not in used:
             raise CdplabError(f"devices: nothing uses this entry: {unknown('device', name, used)}")
-
-
-def _check_limits(
-    spec: ExperimentSpec, equipment: Equipment, own: Printer, printers: list[Device[Printer]]
-) -> None:
-    """For the codes that are designed for one of the defender's printers."""
-    dots_per_symbol = spec.templates.dots_per_symbol
-    others = [*equipment.attack_scanners.values(), *equipment.factory_scanners.values()]
-    px = {BUILT_IN_SCANNER.name: 1}
-    if isinstance(own, PrinterSpec):
-        side_um = spec.templates.symbols * dots_per_symbol * own.dot_pitch_um
-        for printer in printers:
-            if isinstance(printer.spec, PrinterSpec):
-                check_print_blurs(printer.name, printer.spec, side_um)
-        for scanner in equipment.scanners + others:
-            if scanner.spec:
-                check_scan_blurs(scanner.name, scanner.spec, side_um, own.dot_pitch_um)
-                px[scanner.name] = scanner.spec.px_per_symbol(own.dot_pitch_um, dots_per_symbol)
-    attack_px = {name: px[scanner.name] for name, scanner in equipment.attack_scanners.items()}
-    check_batches(spec, attack_px, max(px[scanner.name] for scanner in equipment.scanners))
 
 
 def _load(

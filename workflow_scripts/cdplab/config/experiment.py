@@ -83,6 +83,13 @@ class DataSpec(Spec):
     fakes: Literal["auto", "real", "simulated", "both"] = "auto"
     """`auto` takes the real fakes if there are any, and otherwise simulates `attacks`."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _has_a_folder(cls, settings: Any) -> Any:
+        if isinstance(settings, dict) and settings.get("folder") is None:
+            raise ValueError("name the folder of your scans, as in --config data=FOLDER")
+        return settings
+
 
 class DeviceChanges(Spec):
     """A printer or scanner made from a preset. Any other key replaces that setting of it."""
@@ -124,9 +131,10 @@ class ExperimentSpec(Spec):
     printers: Devices = Field(default=["indigo5500"])
     """The defender's printers: presets, YAML files or names from `devices`."""
     fake_printers: Devices | None = None
-    """The printers that reprint each estimate; `null` means the defender's."""
+    """The printers that reprint each estimate; `null` means the defender's, which with `data` is
+    calibrated on the scans."""
     scanners: Devices = Field(default=["v850-2400"])
-    """The verifier's scanners."""
+    """The verifier's scanners. With `data`, leave it out to have one calibrated on the scans."""
     attacker_scanner: str = "v850-6400"
     """The attacker's scanner."""
     devices: dict[Name, DeviceChanges] = Field(default_factory=dict)
@@ -142,8 +150,13 @@ class ExperimentSpec(Spec):
     """Authenticators by name, likewise."""
     controls: bool = True
     """Also scores reprints of the true template and prints of another, to expose leaks."""
+    swapped: Literal["auto", "always", "never"] = "auto"
+    """Also presents each original with a forger's estimate in the place of its template. `auto`
+    does so wherever simulated fakes meet real originals."""
     areas: Areas | None = None
     """Sides of the central squares to score, in symbols; `null` scores whole codes."""
+    tiles: int = Field(default=1, ge=1, le=16)
+    """Scores up to this many squares of each area across a code, and as many down."""
     miss_rate: float = Field(default=0.05, ge=1e-12, lt=1)
     """The share of originals that a threshold may reject, set on the validation split."""
     sweep: dict[str, Any] = Field(default_factory=dict)

@@ -41,11 +41,14 @@ def extent_of(job: Job) -> Extent:
     if job.rule == "import_images":
         px_per_symbol = REAL_PX_PER_SYMBOL if given["scans"] else 1
         codes = len(given["templates"])
-        return Extent(codes, REAL_SYMBOLS, given["dots_per_symbol"], px_per_symbol)
+        dots_per_symbol = given["survey"].arguments["dots_per_symbol"]
+        return Extent(codes, REAL_SYMBOLS, dots_per_symbol, px_per_symbol)
     if job.rule == "estimate_templates":
         return replace(extent_of(given["scans"][0]), px_per_symbol=1, bytes_per_px=1)
     patterns, scanner = extent_of(given["patterns"]), given["scanner"]
     if scanner is None:
         return patterns
+    if given["survey"]:
+        return replace(patterns, px_per_symbol=REAL_PX_PER_SYMBOL)
     px_per_symbol = scanner.px_per_symbol(UM_PER_INCH / given["code_dpi"], patterns.dots_per_symbol)
     return replace(patterns, px_per_symbol=px_per_symbol, bytes_per_px=scanner.bit_depth // 8)

@@ -18,6 +18,7 @@ from cdplab.config.jobs import (
 from cdplab.config.needs import needs_of
 from cdplab.config.plan import Plan
 from cdplab.config.shared_folders import copy_out, withdraw
+from cdplab.config.survey import read_survey
 from cdplab.errors import CdplabError
 
 PLAN_FILE, FINISHED_PLAN_FILE = "plan.json", ".finished-plan.json"
@@ -32,6 +33,7 @@ def start_run(plan: Plan, device: str | None = None) -> None:
     `device` replaces the experiment's.
     """
     check_folder_is_own(plan)
+    _check_surveyed_sizes(plan)
     plan.folder.mkdir(parents=True, exist_ok=True)
     if plan.file:
         (plan.folder / OWNER_FILE).write_bytes(os.fsencode(plan.file))
@@ -79,6 +81,14 @@ def is_finished(folder: Path) -> bool:
     return any(folder.glob(OUTPUTS["write_report"].format("report.*")))
 
 
+def _check_surveyed_sizes(plan: Plan) -> None:
+    """A survey checks the limits itself, unless it is done already."""
+    for job in plan.of("survey_data"):
+        if (output := plan.folder / job.output).exists():
+            for demands in job.checks["demands"]:
+                demands.check_real(read_survey(output))
+
+
 def _withdraw_outdated(plan: Plan) -> None:
     stems = {job.stem for job in plan.jobs}
     for rule in PUBLISHED:
@@ -108,5 +118,6 @@ def _describe(job: Job, plan: Plan, device: str) -> str:
         "code_digest": code_digest(job.sources),
         "external": job.external,
         "arguments": job.arguments,
+        "checks": job.checks,
     }
     return to_json(description, lambda source: str(plan.folder / source.output))

@@ -16,6 +16,7 @@ from cdplab.config.training import TrainingSpec
 STAGES = {
     "templates": ["draw_templates", "survey_data"],
     "prints": ["print_originals", "import_images"],
+    "calibration": ["calibrate_devices"],
     "estimates": ["train_attack", "estimate_templates"],
     "fakes": ["print_fakes"],
     "authenticators": ["train_authenticator"],
@@ -30,6 +31,7 @@ OUTPUTS = {
     "print_originals": "prints/{}.h5",
     "survey_data": "imported/{}.json",
     "import_images": "imported/{}.h5",
+    "calibrate_devices": "calibrations/{}.json",
     "train_attack": "attacks/{}.safetensors",
     "estimate_templates": "estimates/{}.h5",
     "print_fakes": "fakes/{}.h5",
@@ -75,6 +77,8 @@ class Job:
     """The digest of each file of the user's that the job reads."""
     package_files: tuple[str, ...] = ()
     """cdplab's own data that the job reads, other than what lies beside its modules."""
+    checks: dict[str, Any] = field(default_factory=dict)
+    """Further arguments, by which the job may refuse to run. They don't change what it writes."""
 
     @cached_property
     def sources(self) -> tuple[str, ...]:

@@ -15,6 +15,7 @@ from cdplab.config.authenticators import ResNet18Spec
 from cdplab.config.devices import PrinterSpec
 from cdplab.config.extents import Extent, extent_of
 from cdplab.config.jobs import Job
+from cdplab.config.memoryless import MemorylessSpec
 from cdplab.config.training import TrainingSpec
 
 NUMPY_MB, TORCH_MB, CUDA_MB = 400, 900, 3000
@@ -27,6 +28,8 @@ IMAGE_MB_PER_PX, IMAGE_S_PER_PX = 5e-5, 2e-7
 PRODUCTS_PER_S = 5e9
 GPU_SPEED_UP = 20
 TILE_PX = 2**20
+# For a network that has no setting of that name.
+ASSUMED_WIDTH = 64
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,7 @@ class _Network:
 
     products: float
     mb: float
+    weights_mb: float
 
     @classmethod
     def of(cls, spec: Any, px_per_symbol: int) -> "_Network":
@@ -64,14 +68,17 @@ class _Network:
             if isinstance(spec, kind):
                 products, values = counts
         # Narrow layers are bound by memory rather than by arithmetic.
-        return cls(products * spec.width * max(spec.width, 32), 4e-6 * values * spec.width)
+        width = getattr(spec, "width", ASSUMED_WIDTH)
+        return cls(products * width * max(width, 32), 4e-6 * values * width, 0.1 * width**2)
 
 
 def _printing(job: Job) -> Needs:
     made, printer = extent_of(job), job.arguments["printer"]
-    if not isinstance(printer, PrinterSpec):
+    if isinstance(printer, MemorylessSpec):
         return Needs(4 * made.mb, made.px * IMAGE_S_PER_PX)
-    finer = max(printer.resolution_dpi / job.arguments["code_dpi"], 1)
+    finer = 1.0  # as a calibrated printer is
+    if isinstance(printer, PrinterSpec):
+        finer = max(printer.resolution_dpi / job.arguments["code_dpi"], 1)
     dots = (made.symbols * made.dots_per_symbol * finer + 8) ** 2
     working_mb = dots * CHANNEL_MB_PER_DOT + made.px_per_code * IMAGE_MB_PER_PX
     seconds = made.codes * dots * CHANNEL_S_PER_DOT + made.px * IMAGE_S_PER_PX
@@ -106,7 +113,9 @@ def _scoring(job: Job) -> Needs:
     sets = [extent_of(each[key]) for each in probes for key in ("scans", "enrolled") if key in each]
     # One source is read while the last is still held.
     held_mb = 2.2 * len(sets) / len(probes) * max(each.mb for each in sets)
-    return _applying(job.arguments["spec"], sets, held_mb, len(job.arguments["areas"] or [0]))
+    copies = 1 if job.arguments["tiles"] == 1 else 1.5  # for tiles are cut out
+    passes = len(job.arguments["areas"] or [0])
+    return _applying(job.arguments["spec"], sets, copies * held_mb, passes)
 
 
 def _training(spec: Any, sets: list[Extent], sources: int = 1) -> Needs:
@@ -127,8 +136,7 @@ def _training(spec: Any, sets: list[Extent], sources: int = 1) -> Needs:
         dots_per_px = 16 * (like.dots_per_symbol / k) ** 2
         mb += batch_px * dots_per_px * 4 * CHANNEL_MB_PER_DOT
         seconds += px * dots_per_px * 3 * CHANNEL_S_PER_DOT
-    weights_mb = 0.1 * getattr(spec, "width", 0) ** 2
-    return Needs(held_mb + weights_mb + mb, seconds, can_use_gpu=True)
+    return Needs(held_mb + network.weights_mb + mb, seconds, can_use_gpu=True)
 
 
 def _training_an_attack(job: Job) -> Needs:
@@ -155,7 +163,7 @@ def _score_rows(tables: Job) -> Iterator[int]:
         if source.rule == "score_probes":
             given = source.arguments
             codes = extent_of(given["templates"]).codes
-            yield codes * len(given["probes"]) * len(given["areas"] or [0])
+            yield codes * len(given["probes"]) * len(given["areas"] or [0]) * given["tiles"] ** 2
 
 
 def _importing(job: Job) -> Needs:
@@ -177,6 +185,7 @@ _ESTIMATES: dict[str, Callable[[Job], Needs]] = {
     "draw_templates": lambda job: Needs(3 * extent_of(job).mb, extent_of(job).px * IMAGE_S_PER_PX),
     "survey_data": lambda job: Needs(1500, 0.1 * len(job.arguments["templates"])),
     "import_images": _importing,
+    "calibrate_devices": lambda job: Needs(TORCH_MB + 1500, 900),
     "print_originals": _printing,
     "print_fakes": _printing,
     "train_attack": _training_an_attack,

@@ -107,7 +107,10 @@ def make_plan(name: str, spec: ExperimentSpec) -> Plan:
         data = {
             "notes": first.originals.data.notes,
             "left_out": {str(p): why for p, why in first.originals.data.files.left_out.items()},
+            "survey": first.originals.survey,
+            "areas": first.originals.areas or [],
             "imports": [job for job in jobs.values() if job.rule == "import_images"],
+            "calibrations": {j.name: j for j in jobs.values() if j.rule == "calibrate_devices"},
         }
     settings = spec.model_dump(mode="json", exclude={"device", "jobs_per_card"})
     described = {"name": name, "settings": settings, "data": data}

@@ -1,27 +1,24 @@
-"""Fitting an experiment to a folder of real scans: its printers, its methods and its splits."""
+"""Fitting an experiment to a folder of real scans: its devices, its methods and its splits."""
 
-import math
-import random
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from cdplab.config.attacks import LearningAttack, Reprint
-from cdplab.config.authenticators import LearningAuthenticator, SupervisedAuthenticator
+from cdplab.config.authenticators import SupervisedAuthenticator
 from cdplab.config.code_digest import digest_of_users_file
-from cdplab.config.consistency import RESERVED_NAMES, fewest_for_threshold
+from cdplab.config.consistency import RESERVED_NAMES
 from cdplab.config.data_folders import Files
-from cdplab.config.equipment import Device, Equipment
+from cdplab.config.equipment import Device, Equipment, Scanner
 from cdplab.config.experiment import DataSpec, ExperimentSpec
 from cdplab.config.layouts import REAL, DataSet
 from cdplab.config.memoryless import MemorylessSpec
-from cdplab.config.preset_files import Printer, load_printer
+from cdplab.config.preset_files import PRESET_FOLDER, Printer, is_preset_path, load_printer
+from cdplab.config.real_splits import split_codes
 from cdplab.config.threats import estimator_of
 from cdplab.errors import CdplabError
 
-# Whole runs go to one split if there are this many for each split.
-RUNS_PER_SPLIT = 3
+CALIBRATED = "calibrated"
 # Calibration needs second scans of a few codes only, and an experiment needs them of most.
 FEWEST_RESCANNED = 0.8
 
@@ -68,38 +65,19 @@ def fit_to_data(
     files = find(folder, settings.layout, density=settings.density)
     notes: list[str] = []
     files = _without_sparse_rescans(files, notes)
-    printers, stand_ins = _printers(files, equipment)
+    printers = _real_printers(files, equipment)
     names = [printer.name for printer in printers]
     fakes = _real_fakes(settings, files, names, spec)
-    simulated = settings.fakes in ("simulated", "both") or not fakes
-
+    simulated = settings.fakes in ("simulated", "both") or spec.swapped == "always" or not fakes
     spec = _with_possible_methods(spec, files, simulated, {kind[0] for kind in fakes}, notes)
-    if spec.attacks:
-        notes.append(
-            "Simulated fakes meet real originals here, so a defence may be telling simulation from "
-            "reality rather than fakes from originals. The true_template control shows how far; "
-            "presets from `cdplab calibrate` narrow the gap."
-        )
-    codes = list(dict.fromkeys(code for name in names for code in files.originals[name]))
-    splits, runs = _split(spec, codes, files.runs, notes)
-    counts = spec.splits.model_copy(update={name: len(ids) for name, ids in splits.items()})
-    spec = spec.model_copy(update={"splits": counts, "codes_per_run": 1})
+    scans = [files.originals[name] for name in names]
+    runs = {code: run for code, run in files.runs.items() if any(code in each for each in scans)}
+    spec, splits, runs = split_codes(spec, scans + list(fakes.values()), runs, notes)
 
-    reprinters = {
-        name: dict.fromkeys(names, next(iter(equipment.reprinters[name].values())))
-        for name in spec.attacks
-    }
+    equipment = _with_stand_ins(spec, equipment, printers, bool(files.high_resolution))
     for attack, copied, reprinter in fakes:
         device = Device(reprinter, printers[names.index(copied)].spec)
-        reprinters.setdefault(attack, {}).setdefault(copied, []).append(device)
-    equipment = replace(
-        equipment,
-        printers=printers,
-        stand_ins=stand_ins,
-        reprinters=reprinters,
-        scanners=[replace(equipment.scanners[0], name=REAL)],
-        attack_scanners={n: replace(equipment.attack_scanners[n], name=REAL) for n in spec.attacks},
-    )
+        equipment.reprinters.setdefault(attack, {}).setdefault(copied, []).append(device)
     return spec, equipment, RealData(files, fakes, splits, runs, notes, known_digests)
 
 
@@ -115,14 +93,69 @@ def _without_sparse_rescans(files: DataSet, notes: list[str]) -> DataSet:
     return files
 
 
-def _printers(files: DataSet, equipment: Equipment) -> tuple[list[Device[Printer]], dict[str, str]]:
-    """The data's printers, each with the settings and the name of the one that simulates it."""
+def _real_printers(files: DataSet, equipment: Equipment) -> list[Device[Printer]]:
+    """The data's printers. Of their settings only the resolution counts."""
     if named := [printer for printer in equipment.printers if printer.name in files.originals]:
-        return named, {}
-    if len(files.originals) > 1:
-        return [Device(name, load_printer(name)) for name in files.originals], {}
-    [name], first = files.originals, equipment.printers[0]
-    return [Device(name, first.spec)], {name: first.name}
+        return named
+    return [
+        Device(name, load_printer(name) if _has_a_preset(name) else equipment.printers[0].spec)
+        for name in files.originals
+    ]
+
+
+def _has_a_preset(printer: str) -> bool:
+    return (PRESET_FOLDER / f"{printer}.yaml").exists()
+
+
+def _with_stand_ins(
+    spec: ExperimentSpec, equipment: Equipment, printers: list[Device[Printer]], finer_scans: bool
+) -> Equipment:
+    """Calibrated devices simulate the real ones, wherever the experiment names no others.
+
+    A calibrated printer is only right with the scanner that was fitted with it.
+    """
+    own_scanner = "scanners" in spec.model_fields_set or spec.scanners[0] in spec.devices
+    own_printer = any(is_preset_path(name) or name in spec.devices for name in spec.printers)
+    given = {printer.name: printer for printer in equipment.printers}
+
+    def stand_in(real: Device[Printer]) -> Device[Printer]:
+        if not (own_scanner or own_printer):
+            name = CALIBRATED if len(printers) == 1 else f"{CALIBRATED}_{real.name}"
+            return Device(name, real.spec, calibrated_on=real.name)
+        if real.name in given or (_has_a_preset(real.name) and not own_printer):
+            return real
+        return equipment.printers[0]
+
+    stand_ins = {real.name: stand_in(real) for real in printers}
+    calibrated = [each.name for each in stand_ins.values() if each.calibrated_on]
+    if taken := [name for name in [REAL, *calibrated] if name in equipment.names]:
+        raise CdplabError(f"devices: the tables use the name '{taken[0]}' already. Choose another.")
+
+    def reprinters(attack: str) -> list[Device[Printer]]:
+        if spec.attacks[attack].fake_printers or spec.fake_printers or own_printer:
+            return next(iter(equipment.reprinters[attack].values()))
+        return list(stand_ins.values())
+
+    verifier = equipment.scanners[0]
+    if not own_scanner:
+        verifier = replace(verifier, name=CALIBRATED, calibrated_on=printers[0].name)
+
+    def attack_scanner(attack: str) -> Scanner:
+        """It has the real scans' name, and simulates whichever scanner made them."""
+        finer = finer_scans and own_scanner
+        return replace(equipment.attack_scanners[attack] if finer else verifier, name=REAL)
+
+    return replace(
+        equipment,
+        printers=printers,
+        stand_ins=stand_ins,
+        stand_in_scanner=verifier,
+        reprinters={name: {p.name: [*reprinters(name)] for p in printers} for name in spec.attacks},
+        training_printers={},
+        scanners=[replace(verifier, name=REAL)],
+        attack_scanners={name: attack_scanner(name) for name in spec.attacks},
+        factory_scanners={},
+    )
 
 
 def _real_fakes(
@@ -164,45 +197,6 @@ def _with_possible_methods(
         if isinstance(each, SupervisedAuthenticator) and each.attacks:
             kept = [a for a in each.attacks if a in attacks or a not in spec.attacks]
             authenticators[name] = each.model_copy(update={"attacks": kept or None})
-    changes = {"attacks": attacks, "authenticators": authenticators}
-    return spec.model_copy(update=changes | {"controls": spec.controls and simulated})
-
-
-def _split(
-    spec: ExperimentSpec, codes: list[str], runs: dict[str, str], notes: list[str]
-) -> tuple[dict[str, list[str]], dict[str, str]]:
-    """All codes, shared out in the proportions of `splits`; and the run that each counts in."""
-    learners = {
-        "attacker": any(isinstance(a, LearningAttack | Reprint) for a in spec.attacks.values()),
-        "train": any(isinstance(a, LearningAuthenticator) for a in spec.authenticators.values()),
-    }
-    shares = {name: share for name, share in spec.splits if learners.get(name, True)}
-    by_run: dict[str, list[str]] = {}
-    for code in codes:
-        by_run.setdefault(runs[code], []).append(code)
-    groups = list(by_run.values())
-    if len(groups) < RUNS_PER_SPLIT * len(shares):
-        runs_seen = "one print run" if len(groups) == 1 else f"only {len(groups)} print runs"
-        notes.append(
-            f"The data holds {runs_seen}, so it is split by code, and intervals take its codes as "
-            "independent. They leave out how a printer varies from run to run: on another run, "
-            "errors may be higher."
-        )
-        groups, runs = [[code] for code in codes], dict(zip(codes, codes, strict=True))
-    random.Random(spec.seed).shuffle(groups)
-
-    splits: dict[str, list[str]] = {name: [] for name, _ in spec.splits}
-    # Validation first, since a threshold needs so many codes however few there are.
-    for name in sorted(shares, key=lambda name: name != "validation"):
-        wanted = sum(map(len, groups)) * shares[name] / sum(shares.values())
-        fewest = fewest_for_threshold(spec) if name == "validation" else 0
-        shares.pop(name)
-        while groups and len(splits[name]) < max(math.floor(wanted), fewest, 3):
-            splits[name] += groups.pop()
-        if len({runs[code] for code in splits[name]}) < (2 if name == "test" else 1):
-            raise CdplabError(
-                f"data: its {len(codes)} codes leave too few for the {name} split, after the "
-                f"{len(splits['validation'])} that set thresholds at a miss_rate of "
-                f"{spec.miss_rate:g}. Add codes, or raise miss_rate."
-            )
-    return splits, runs
+    # Without its control, nothing could be said of a simulated fake.
+    changes = {"attacks": attacks, "authenticators": authenticators, "controls": bool(attacks)}
+    return spec.model_copy(update=changes)

@@ -3,6 +3,9 @@
 from cdplab.config.attacks import Attack, Reprint
 from cdplab.config.experiment import ExperimentSpec
 
+SWAPPED = "swapped"
+"""The threat of rows with swapped roles, and their `fake_printer`, since nothing is reprinted."""
+
 # What an attacker pays for. Attacks that differ in nothing else follow one recipe.
 _MEANS = {"prints", "scanner", "training_codes", "training_printers", "fake_printers"}
 
@@ -19,6 +22,13 @@ def threat_of(spec: ExperimentSpec, name: str) -> str:
         return "single_print"
     own: str | None = getattr(spec.attacks[name], "threat", None)
     return own or ("multi_print" if estimator_of(spec, name)[1].prints > 1 else "single_print")
+
+
+def swapped_attacks(spec: ExperimentSpec) -> list[str]:
+    """Those whose estimates are also presented with the originals."""
+    wanted = spec.swapped == "always" or (spec.swapped == "auto" and spec.data is not None)
+    attacks = spec.attacks.items() if wanted else ()
+    return [name for name, each in attacks if isinstance(each, Attack) and each.can_swap_roles]
 
 
 def recipe_of(spec: ExperimentSpec, name: str) -> str:

@@ -5,7 +5,6 @@ holds its figures.
 """
 
 import importlib
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from cdplab.config.survey import ScanFormat, read_survey
 from cdplab.evaluation.trials import Labels, Trial
 from cdplab.storage.scores import read_scores
 from cdplab.storage.tables import read_table
@@ -55,12 +55,12 @@ class Cast:
             return [*(self.attacker_px.get(attack, []) if attack else self.verifier_px)]
         found = self._formats["attacker" if attack else "verifier"]
         # Enlarging a scan adds no detail.
-        return [min(found["px_per_symbol"], found["native_px_per_symbol"])]
+        return [min(found.px_per_symbol, found.native_px_per_symbol)]
 
     @cached_property
-    def _formats(self) -> Any:
+    def _formats(self) -> dict[str, ScanFormat]:
         assert self.survey
-        return json.loads(self.survey.read_text())["formats"]
+        return read_survey(self.survey).formats
 
 
 @dataclass(frozen=True)

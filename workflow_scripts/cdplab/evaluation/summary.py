@@ -2,11 +2,13 @@
 
 import pandas as pd
 
+from cdplab.config.threats import SWAPPED
+
 RATES = ("auc", "eer", "p_miss", "p_fa")
 DEFENCE = ["authenticator", "trained_on", "scanner", "printer", "symbols"]
 ATTACK = ["attack", "threat", "fake_printer", "seen"]
 SEVERAL = "several"
-THREATS = ["single_print", "multi_print", "adaptive"]
+THREATS = ["single_print", "multi_print", "adaptive", SWAPPED]
 
 # Half-widths of a 95% interval. Among dozens of sound controls, some would stray past one.
 CONTROL_TOLERANCE = 1.5
@@ -23,7 +25,7 @@ def over_replicates(metrics: pd.DataFrame) -> pd.DataFrame:
     how = {"replicate": "count", "originals": "first", "fakes": "first", "threshold": "mean"}
     for rate in RATES:
         how |= {rate: "mean", f"{rate}_low": "min", f"{rate}_high": "max"}
-    how["constant"] = "any"
+    how |= {"constant": "any", "withdrawn": "any"}
     swept = swept_columns(metrics)
     rows = metrics.groupby(swept + DEFENCE + ATTACK, sort=False).agg(how).reset_index()
     return rows[[*swept, "replicate", *DEFENCE, *ATTACK, *list(how)[1:]]]
@@ -75,14 +77,20 @@ def failed_controls(metrics: pd.DataFrame) -> pd.DataFrame:
     return metrics[((attack == "true_template") & leaks) | ((attack == "other_template") & accepts)]
 
 
-def first_point(table: pd.DataFrame) -> pd.DataFrame:
+def first_point(table: pd.DataFrame, every_area: bool = False) -> pd.DataFrame:
     """The rows of a sweep's first point and, where areas differ, of the largest."""
     if table.empty:
         return table
     swept = swept_columns(table)
     rows = table[(table[swept] == table[swept].iloc[0]).all(axis=1)]
-    return at_largest_area(rows) if "symbols" in rows else rows
+    return at_largest_area(rows) if "symbols" in rows and not every_area else rows
 
 
 def at_largest_area(table: pd.DataFrame) -> pd.DataFrame:
     return table[table["symbols"] == table["symbols"].max()]
+
+
+def at_middle_area(table: pd.DataFrame) -> pd.DataFrame:
+    """Where good defences still err, and so can be told apart."""
+    areas = sorted(table["symbols"].unique())
+    return table[table["symbols"] == areas[len(areas) // 2]] if areas else table

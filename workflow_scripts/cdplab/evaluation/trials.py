@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from cdplab.config.threats import SWAPPED
 from cdplab.errors import CdplabError
 from cdplab.evaluation.intervals import Sample
 from cdplab.evaluation.measures import measure
@@ -31,6 +32,8 @@ Samples = dict[Source, Sample]
 class Fakes:
     attack: str
     threat: str
+    scanner: str
+    """Beside real originals, simulated fakes have a simulated one."""
     seen_on: list[str]
     scores: list[Path]
 
@@ -45,11 +48,13 @@ class Trial:
     validation: list[Path]
     originals: list[Path]
     fakes: list[Fakes]
+    tracks_swapped: bool
 
     @property
     def test_scores(self) -> dict[str, list[Path]]:
-        """By attack, the originals first."""
-        return {"original": self.originals} | {fakes.attack: fakes.scores for fakes in self.fakes}
+        """Of what was printed, by attack, the originals first."""
+        printed = {fakes.attack: fakes.scores for fakes in self.fakes if fakes.threat != SWAPPED}
+        return {"original": self.originals} | printed
 
     def metrics(
         self, fakes: Fakes, forged: Samples, originals: Samples, validation: Samples
@@ -66,8 +71,12 @@ class Trial:
                 "symbols": source.symbols,
                 "seen": source.fake_printer in fakes.seen_on,
             }
-            measured = measure(genuine, sample, threshold)
-            yield self.labels | row | measured | {"constant": are_constant(genuine, sample)}
+            standing = {
+                "constant": are_constant(genuine, sample),
+                "fake_scanner": fakes.scanner,
+                "withdrawn": fakes.threat == SWAPPED and not self.tracks_swapped,
+            }
+            yield self.labels | row | measure(genuine, sample, threshold) | standing
 
     def _threshold(self, validation: Samples, source: Source) -> float:
         held_out = self._originals(validation, source, "validation").scores

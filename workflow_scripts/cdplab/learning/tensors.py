@@ -12,6 +12,9 @@ from cdplab.runtime import progress
 
 CUDA_BATCH_PX = 2**22
 CUDA_BATCH_CODES = 128
+# Only small areas are worth batching on a CPU, where a call's overhead would outweigh its work.
+CPU_BATCH_PX = 2**15
+CPU_BATCH_CODES = 16
 
 # Maps ink and pixels, as `network_input` gives them, to one score for each code.
 Scorer = Callable[[Tensor, Tensor], Tensor]
@@ -49,9 +52,9 @@ def for_each_code(
     Rounding depends on the size of a batch, so all batches have one size: a code's result is then
     the same in any set.
     """
-    count, size = len(stacks[0]), 1
-    if device.type == "cuda":
-        size = min(max(CUDA_BATCH_PX // stacks[-1][0].size, 1), CUDA_BATCH_CODES)
+    on_gpu = device.type == "cuda"
+    px, most = (CUDA_BATCH_PX, CUDA_BATCH_CODES) if on_gpu else (CPU_BATCH_PX, CPU_BATCH_CODES)
+    count, size = len(stacks[0]), min(max(px // stacks[-1][0].size, 1), most)
     starts, results = range(0, count, size), []
     with torch.inference_mode():
         for start in progress(starts, len(starts), "codes" if size == 1 else "batches of codes"):

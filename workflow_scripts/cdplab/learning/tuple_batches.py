@@ -35,10 +35,12 @@ class TupleBatches:
         corners = random_corners(like.symbols, self.side, count, generator)
         turns = generator.integers(4 if self.turn else 1, size=count)
         places = np.column_stack([indices, corners, turns])
-        templates, *sources = self._on_device
-        ink = network_input(cut(templates, places, self.side, 1))
-        crops = (cut(pixels, places, self.side, like.px_per_symbol) for pixels in sources)
-        batch = torch.stack([two_channels(ink, network_input(crop)) for crop in crops])
+
+        def crop(images: Tensor, px_per_symbol: int) -> Tensor:
+            return network_input(cut(images, places, self.side, px_per_symbol))
+
+        k = like.px_per_symbol
+        batch = torch.stack([two_channels(crop(t, 1), crop(s, k)) for t, s in self._on_device])
 
         if self.turn:
             mirrored = to_device(generator.random((count, 1, 1, 1)) < 0.5, self.device)
@@ -49,9 +51,13 @@ class TupleBatches:
         return batch
 
     @cached_property
-    def _on_device(self) -> list[Tensor]:
-        sources = [scans.pixels for scans in (*self.tuples.originals, *self.tuples.fakes)]
-        return [to_device(stack, self.device) for stack in (self.tuples.templates, *sources)]
+    def _on_device(self) -> list[tuple[Tensor, Tensor]]:
+        """The templates and scans of each source. Those that sources share are moved once."""
+        pairs = self.tuples.authentic + self.tuples.forged
+        sources = [(each.templates, each.scans.pixels) for each in pairs]
+        stacks = {id(stack): stack for source in sources for stack in source}
+        moved = {key: to_device(stack, self.device) for key, stack in stacks.items()}
+        return [(moved[id(templates)], moved[id(pixels)]) for templates, pixels in sources]
 
 
 def two_channels(ink: Tensor, probes: Tensor) -> Tensor:

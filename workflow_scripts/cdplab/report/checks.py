@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from cdplab.evaluation.costs import adaptive_gains, estimators_out_of_order
+from cdplab.evaluation.evidence import Evidence, are_simulated, telling_simulation
 from cdplab.evaluation.summary import (
     CONTROL_TOLERANCE,
     at_largest_area,
@@ -14,7 +15,7 @@ from cdplab.evaluation.summary import (
     worst_attacks,
 )
 from cdplab.report.roles import Roles
-from cdplab.report.words import fakes_of, percent
+from cdplab.report.words import fakes_of, listed, percent
 
 # An estimator has learnt nothing if it errs this nearly as often as a constant guess would.
 NEARLY_GUESSING = 0.95
@@ -22,8 +23,9 @@ NEARLY_GUESSING = 0.95
 
 def warnings(estimation: pd.DataFrame, metrics: pd.DataFrame, roles: Roles) -> list[str]:
     """Signs that figures in the tables shouldn't be taken at face value."""
-    sentences = []
+    sentences = list(_withdrawals(roles.defences(metrics)))
     failed = failed_controls(roles.controls(metrics))
+    failed = failed[~(are_simulated(failed) & (failed["attack"] == "true_template"))]
     for _, row in failed.drop_duplicates(["authenticator", "attack"]).iterrows():
         if row["attack"] == "true_template":
             fault = f"tells true reprints from originals (AUC {row['auc']:.2f}), so something leaks"
@@ -35,13 +37,29 @@ def warnings(estimation: pd.DataFrame, metrics: pd.DataFrame, roles: Roles) -> l
         sentences.append(
             f"{name} gave originals and fakes one and the same score: see metrics.csv."
         )
+    evidence = Evidence.of(metrics)
+    standing = pd.concat([evidence.alike, evidence.simulated])
     return [
         *sentences,
         *_too_few_codes(metrics, roles),
         *_learnt_nothing(estimation, metrics, roles),
-        *_weak_attacks(estimation, metrics, roles),
-        *_assumptions(roles.defences(metrics)),
+        *_weak_attacks(estimation, standing, roles),
+        *_assumptions(roles.defences(standing)),
     ]
+
+
+def _withdrawals(defences: pd.DataFrame) -> Iterator[str]:
+    failed = telling_simulation(defences).drop_duplicates("authenticator")
+    for sure, rows in failed.groupby("sure", sort=False):
+        names = listed([f"{row.authenticator} (AUC {row.auc:.2f})" for row in rows.itertuples()])
+        cause = (
+            "Each tells real originals from simulated prints of the same templates, where an AUC "
+            "of 0.5 would mean that it can't, so it may reject a fake merely for being simulated."
+            if sure
+            else "Real originals against simulated prints of the same templates should give an AUC "
+            "near 0.5, and these codes are too few to show that they do."
+        )
+        yield f"Results with simulated fakes are withdrawn for {names}. {cause}"
 
 
 def _too_few_codes(metrics: pd.DataFrame, roles: Roles) -> Iterator[str]:
@@ -124,7 +142,8 @@ def controls(metrics: pd.DataFrame, roles: Roles) -> list[str]:
     sentences = []
     checks = roles.controls(metrics)
     if not checks.empty:
-        verdict = "pass" if failed_controls(checks).empty else "do not all pass"
+        passed = failed_controls(checks).empty and not checks["withdrawn"].any()
+        verdict = "pass" if passed else "do not all pass"
         sentences.append(f"The controls {verdict}.")
         if not (true := checks[checks["attack"] == "true_template"]).empty:
             reach = CONTROL_TOLERANCE * ((true["auc_high"] - true["auc_low"]) / 2).max()
@@ -136,7 +155,8 @@ def controls(metrics: pd.DataFrame, roles: Roles) -> list[str]:
         accepted = percent(checks.loc[checks["attack"] == "other_template", "p_fa"].max())
         sentences[0] += f" At most {accepted} of the prints of another template are accepted."
     blind = metrics["authenticator"].isin(roles.ignoring_template)
-    for name, rows in metrics[blind & (metrics["threat"] != "control")].groupby("authenticator"):
+    shortcuts = metrics[blind & (metrics["threat"] != "control") & ~metrics["withdrawn"]]
+    for name, rows in shortcuts.groupby("authenticator"):
         row = rows.iloc[int((rows["auc"] - 0.5).abs().argmax())]
         sentences.append(
             f"{name} ignores the template, so it measures a shortcut. It strays furthest from "

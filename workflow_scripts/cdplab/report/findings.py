@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 
 from cdplab.evaluation.costs import adaptive_gains
+from cdplab.evaluation.evidence import Evidence
 from cdplab.evaluation.summary import (
     SEVERAL,
     highest,
@@ -29,10 +30,14 @@ STRONGER_THREATS = {
 def findings(estimation: pd.DataFrame, metrics: pd.DataFrame, roles: Roles) -> list[str]:
     """The tables hold one point of a sweep and one area."""
     sentences = [] if estimation.empty else [_estimation(estimation)]
-    by_scanner = roles.defences(metrics).groupby("scanner", sort=False)
+    evidence = Evidence.of(roles.defences(metrics))
+    by_scanner = evidence.alike.groupby("scanner", sort=False)
     for scanner, defences in by_scanner:
         lead = f"With {scanner}: " if by_scanner.ngroups > 1 else ""
         sentences += [lead + sentence for sentence in _of_one_verifier(defences, roles)]
+    if not evidence.simulated.empty:
+        lead = "With simulated fakes, for the defences whose control holds: "
+        sentences += [lead + each for each in _of_one_verifier(evidence.simulated, roles)]
     return sentences
 
 

@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 from scipy.ndimage import gaussian_filter1d
 from scipy.special import ndtri
 
+from cdplab.config.threats import SWAPPED
 from cdplab.evaluation.rates import error_curve
 from cdplab.images import Floats
 from cdplab.report.style import GREY, LIGHT_GREY, Plot, line_styles, panels, shared_legend
@@ -32,6 +33,8 @@ Drawing = Callable[[Axes, dict[str, Floats], dict[str, dict[str, Any]]], None]
 
 def score_plots(scores: pd.DataFrame) -> Iterator[Plot]:
     """`scores` holds the test scores of one replicate, one point of a sweep and one area."""
+    if scores.empty:
+        return
     kinds: dict[str, tuple[Drawing, str]] = {
         "roc": (draw_roc, "ROC curves {}. A perfect defence reaches the top left corner."),
         "det": (draw_det, "DET curves {}. A curve with no errors of one kind is off the scale."),
@@ -47,7 +50,7 @@ def score_plots(scores: pd.DataFrame) -> Iterator[Plot]:
 
 
 def source_labels(scores: pd.DataFrame) -> "pd.Series[str]":
-    fakes = scores["attack"] + " fakes"
+    fakes = scores["attack"] + np.where(scores["fake_printer"] == SWAPPED, " estimates", " fakes")
     if scores["fake_printer"].replace("", None).nunique() > 1:
         fakes += " on " + scores["fake_printer"]
     return fakes.where(scores["attack"] != "original", ORIGINALS)
@@ -71,7 +74,8 @@ def detector_figure(scores: pd.DataFrame, draw: Drawing) -> Figure:
     for panel, ((authenticator, trained_on), rows) in zip(axes, detectors, strict=True):
         draw(panel, pooled_by_source(rows), styles)
         training = "" if trained_on == "nothing" else textwrap.fill(f"trained on {trained_on}", 48)
-        panel.set_title(f"{authenticator}\n{training}".strip())
+        withdrawn = " (withdrawn)" if "withdrawn" in rows and rows["withdrawn"].any() else ""
+        panel.set_title(f"{authenticator}{withdrawn}\n{training}".strip())
     shared_legend(figure)
     return figure
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
+from cdplab.evaluation.evidence import Evidence
 from cdplab.evaluation.summary import (
     SEVERAL,
-    THREATS,
     first_point,
     over_replicates,
     swept_columns,
@@ -31,11 +31,17 @@ _PUBLISHED_HEADINGS = {
     "p_fa": "P_fa (%)",
     "auc": "AUC",
 }
-_THREAT_NOTES = [
-    "The attacker has one print of the code, and no copy of the detector.",
-    "The attacker averages several prints of one code. A unique code on each item prevents that.",
-    "The attacker optimises each reprint against a copy of one detector, and tries it on all.",
-]
+_THREAT_NOTES = {
+    "single_print": "The attacker has one print of the code, and no copy of the detector.",
+    "multi_print": (
+        "The attacker averages several prints of one code. "
+        "A unique code on each item prevents that."
+    ),
+    "adaptive": (
+        "The attacker optimises each reprint against a copy of one detector, and tries it on all."
+    ),
+}
+INTERVALS = "Brackets hold 95% intervals, which allow for codes printed in one run being alike."
 
 
 @dataclass(frozen=True)
@@ -52,27 +58,32 @@ def result_tables(
     estimation: pd.DataFrame, defences: pd.DataFrame, metrics: pd.DataFrame
 ) -> list[Table]:
     """`defences` is `metrics` without the scores that are only controls."""
-    intervals = "Brackets hold 95% intervals, which allow for codes printed in one run being alike."
     every_pair = _rates(over_replicates(metrics))
-    tables = [Table("Every attack against every defence", intervals, every_pair, folded=True)]
+    tables = [Table("Every attack against every defence", INTERVALS, every_pair, folded=True)]
     if not estimation.empty:
         tables.append(
             Table("Attacks", "Bit error rates on the test codes.", _estimates(estimation))
         )
+    evidence = Evidence.of(defences)
+    tables += _worst_attack_tables(evidence.alike, "", leading=True)
+    tables += _worst_attack_tables(evidence.simulated, ", with simulated fakes", leading=False)
+    return tables
+
+
+def _worst_attack_tables(defences: pd.DataFrame, kind: str, leading: bool) -> Iterator[Table]:
     if defences.empty:
-        return tables
+        return
     among = ["authenticator", "printer", "scanner", "threat"]
     headline = worst_attacks(first_point(defences), among).sort_values("eer", kind="stable")
-    for threat, note in zip(THREATS, _THREAT_NOTES, strict=True):
+    for threat, note in _THREAT_NOTES.items():
         if not (rows := headline[headline["threat"] == threat]).empty:
-            first = not any(table.leading for table in tables)
-            title = f"Each defence against its worst {threat.replace('_', '-')} attack"
+            title = f"Each defence against its worst {threat.replace('_', '-')} attack{kind}"
             cells = _rates(rows).drop(columns=[*swept_columns(rows), "Trained on"], errors="ignore")
-            tables.append(Table(title, f"{note} {intervals}", cells, leading=first))
+            yield Table(title, f"{note} {INTERVALS}", cells, leading=leading)
+            leading = False
     if len(everywhere := worst_attacks(defences)) > len(headline):
-        title = "Worst attacks for every area, model and setting"
-        tables.append(Table(title, intervals, _rates(everywhere), folded=True))
-    return tables
+        title = f"Worst attacks for every area, model and setting{kind}"
+        yield Table(title, INTERVALS, _rates(everywhere), folded=True)
 
 
 def _rates(rows: pd.DataFrame) -> pd.DataFrame:
@@ -94,6 +105,8 @@ def _rates(rows: pd.DataFrame) -> pd.DataFrame:
     cells["Attack"] = [attack_of(row) for row in records]
     if rows["seen"].any():
         cells["Seen"] = rows["seen"].map({True: "yes", False: "no", SEVERAL: "some"})
+    if rows["withdrawn"].any():
+        cells["Withdrawn"] = rows["withdrawn"].map({True: "yes", False: "no"})
     cells["AUC"] = rows["auc"].map("{:.3f}".format)
     rates = {"eer": "Equal error rate", "p_miss": "Originals rejected", "p_fa": "Fakes accepted"}
     for rate, heading in rates.items():
@@ -107,6 +120,8 @@ def _estimates(estimation: pd.DataFrame) -> pd.DataFrame:
     rates = {"ber": "Mean", "ber_std": "Between codes", "ber_best": "Best", "ber_worst": "Worst"}
     how = {"ber": "mean", "ber_std": "mean", "ber_best": "min", "ber_worst": "max"}
     keys = list(dict.fromkeys([*swept_columns(estimation), *names]))
+    if estimation["ber_swapped"].notna().any():
+        rates["ber_swapped"], how["ber_swapped"] = "Mean, for swapped roles", "mean"
     cells = estimation.groupby(keys, sort=False).agg(how).map(percent)
     return cells.reset_index().rename(columns=names | rates)
 

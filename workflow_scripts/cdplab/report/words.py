@@ -17,6 +17,10 @@ def with_interval(row: Any, rate: str) -> str:
     return f"{percent(row[rate])} ({low} to {high})"
 
 
+def listed(items: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
 def attack_of(row: Any) -> str:
     return f"{row['tied']} attacks alike" if row.get("tied", 1) > 1 else str(row["attack"])
 

@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from cdplab.config.data_folders import MANIFEST_PATTERN
 from cdplab.config.layouts import DataSet
 from cdplab.config.preset_files import PRESET_FOLDER, load_printer
 from cdplab.config.validation import unknown
 from cdplab.errors import CdplabError
-from cdplab.scans.sheets.manifest import MANIFEST_PATTERN, read_sheet
+from cdplab.scans.sheets.manifest import read_sheet
 
 USUAL_DPI = 600.0
 ASSUMED_DOTS = "Assumed 1 printer dot per symbol: give --dots-per-symbol if it is wrong."

@@ -1,7 +1,7 @@
 """Draws every figure, as PNG and PDF."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -12,9 +12,11 @@ import pandas as pd
 from cdplab.authenticators.interface import authenticator_module
 from cdplab.config.authenticators import AuthenticatorSpec
 from cdplab.config.jobs import FIGURES
+from cdplab.config.threats import SWAPPED
 from cdplab.evaluation.answers import read_answer
+from cdplab.evaluation.evidence import Evidence
 from cdplab.evaluation.published import Paper
-from cdplab.evaluation.summary import at_largest_area, first_point
+from cdplab.evaluation.summary import at_largest_area, at_middle_area, first_point
 from cdplab.evaluation.trials import Source, Trial
 from cdplab.images import Pairs
 from cdplab.report.arena_plots import cost_plots, heat_maps
@@ -40,6 +42,9 @@ from cdplab.storage.image_sets import read_codes, read_image_set
 from cdplab.storage.models import read_model
 from cdplab.storage.scores import read_features, read_scores
 from cdplab.storage.tables import read_tables
+
+SIMULATED = "With simulated fakes, for the defences whose control holds."
+WITHDRAWN = "A withdrawn defence may be rejecting simulated fakes merely for being simulated."
 
 
 @dataclass(frozen=True)
@@ -108,21 +113,25 @@ def run(
 ) -> None:
     """`trials` are those of the first point and replicate."""
     estimation, metrics = read_tables(job.results, "estimation", "metrics")
-    defences = roles.defences(metrics)
-    scores = pd.DataFrame(row for trial in trials for row in _test_scores(trial))
+    evidence = Evidence.of(roles.defences(metrics))
+    scores = _scores(trials, first_point(metrics), swapped=False)
+    swapped_scores = _scores(trials, first_point(metrics), swapped=True)
     pictured = [sample for files in samples if (sample := files.read(secret))]
     estimates = first_point(estimation).query("replicate == 0")
     plots = chain(
         *(design_plots(read_answer(path)) for path in answers),
-        heat_maps(first_point(defences)),
-        trend_plots(defences),
-        cost_plots(estimation, defences),
+        heat_maps(first_point(evidence.alike)),
+        trend_plots(evidence.alike),
+        _swapped_plots(evidence.swapped, swapped_scores),
+        _marked(heat_maps(first_point(evidence.simulated)), "simulated", SIMULATED),
+        _marked(trend_plots(evidence.simulated), "simulated", SIMULATED),
+        cost_plots(estimation, pd.concat([evidence.alike, evidence.simulated])),
         theory_plots(*read_tables(job.results, "theory", "minimax")) if theory else [],
         paper_plots(paper, scores, pictured) if paper else [],
         [mapper.picture(job, pictured)] if mapper else [],
         _pictures(pictured),
         [] if estimates.empty else [estimation_plot(estimates)],
-        score_plots(scores),
+        _marked(score_plots(scores), "", WITHDRAWN * bool(scores["withdrawn"].any())),
         _network_plots(models, features),
     )
     with shared_folder(job.results / FIGURES) as folder:
@@ -130,16 +139,50 @@ def run(
     job.vouch(captions=captions)
 
 
-def _test_scores(trial: Trial) -> Iterator[dict[str, Any]]:
-    """A row for each source of probes but the controls, with its scores at the largest area."""
-    controls = [fakes.attack for fakes in trial.fakes if fakes.threat == "control"]
-    for attack, paths in trial.test_scores.items():
-        if paths and attack not in controls:
-            rows = read_scores(paths, [*Source._fields, "score"])
-            rows = at_largest_area(rows)
-            for names, own in rows.groupby(["printer", "fake_printer"], sort=False)["score"]:
-                source = {"attack": attack, "printer": names[0], "fake_printer": names[1]}
-                yield trial.labels | source | {"scores": own.to_numpy(copy=True)}
+def _scores(trials: list[Trial], metrics: pd.DataFrame, swapped: bool) -> pd.DataFrame:
+    """A row for each detector and source of probes but the controls, at one area."""
+    withdrawn = metrics[metrics["withdrawn"] & (metrics["threat"] != SWAPPED)]["authenticator"]
+    rows = []
+    for trial in trials:
+        kind = [
+            f for f in trial.fakes if f.threat != "control" and (f.threat == SWAPPED) == swapped
+        ]
+        if not kind or (swapped and not trial.tracks_swapped):
+            continue
+        standing = {"withdrawn": not swapped and trial.labels["authenticator"] in withdrawn.values}
+        sources = {"original": trial.originals} | {fakes.attack: fakes.scores for fakes in kind}
+        for attack, paths in sources.items():
+            for source in _by_source(paths, at_middle_area if swapped else at_largest_area):
+                rows.append(trial.labels | standing | {"attack": attack} | source)
+    return pd.DataFrame(rows)
+
+
+def _by_source(
+    paths: list[Path], area: Callable[[pd.DataFrame], pd.DataFrame]
+) -> Iterator[dict[str, Any]]:
+    if paths:
+        rows = area(read_scores(paths, [*Source._fields, "score"]))
+        for names, own in rows.groupby(list(Source._fields), sort=False)["score"]:
+            yield dict(zip(Source._fields, names, strict=True)) | {
+                "scores": own.to_numpy(copy=True)
+            }
+
+
+def _swapped_plots(metrics: pd.DataFrame, scores: pd.DataFrame) -> Iterator[Plot]:
+    if metrics.empty:
+        return
+    yield from _marked(trend_plots(metrics), SWAPPED, "With swapped roles.")
+    middle = at_middle_area(first_point(metrics, every_area=True))
+    side = middle["symbols"].iloc[0]
+    plots = chain(heat_maps(middle), score_plots(scores))
+    yield from _marked(plots, SWAPPED, f"With swapped roles, on {side} by {side} symbols.")
+
+
+def _marked(plots: Iterable[Plot], kind: str, remark: str) -> Iterator[Plot]:
+    """Plots of another kind of evidence have names of their own, and say which it is."""
+    for plot in plots:
+        name, caption = f"{plot.name}_{kind}" if kind else plot.name, f"{remark} {plot.caption}"
+        yield replace(plot, name=name, caption=caption.strip())
 
 
 def _pictures(samples: list[Sample]) -> Iterator[Plot]:

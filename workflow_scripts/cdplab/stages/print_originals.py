@@ -6,7 +6,7 @@ from pathlib import Path
 from cdplab.config.devices import PrinterSpec, ScannerSpec
 from cdplab.config.memoryless import MemorylessSpec
 from cdplab.stages.context import Context, PlannedSeed
-from cdplab.stages.scan_formats import like_real
+from cdplab.stages.devices import Devices
 from cdplab.storage.image_sets import read_image_set, write_image_set
 from cdplab.storage.models import read_model
 
@@ -14,11 +14,12 @@ from cdplab.storage.models import read_model
 def run(
     job: Context,
     patterns: Path,
-    printer: PrinterSpec | MemorylessSpec,
     tuning: Path | None,
+    printer: PrinterSpec | MemorylessSpec | Path,
+    scanner: ScannerSpec | Path | None,
     code_dpi: float | None,
-    scanner: ScannerSpec | None,
     survey: Path | None,
+    role: str,
     seed: PlannedSeed,
     scan: str,
 ) -> None:
@@ -36,11 +37,12 @@ def run(
 
         assert scanner is not None
         assert code_dpi is not None
+        printer, scanner, code_dpi = Devices(printer, scanner, code_dpi, survey).open(role)
         settings = read_model(tuning).arrays if tuning else {}
         scans = print_and_scan(
             source.patterns,
             printer.model_copy(update={name: value.item() for name, value in settings.items()}),
-            like_real(scanner, survey, "verifier", code_dpi / source.dots_per_symbol),
+            scanner,
             prints,
             [seed.child(run) for run in source.runs],
             scan=scan,

@@ -32,7 +32,7 @@ def run_job(job_file: Path) -> None:
         def work(device: str) -> None:
             provenance = {key: job[key] for key in ("identity", "code_digest", "arguments")}
             context = Context(output, device, checkpoint, provenance | {"device": device})
-            validate_call(stage.run)(context, **job["arguments"])
+            validate_call(stage.run)(context, **job["arguments"], **job["checks"])
 
         if job["device"] == "cpu":
             work("cpu")

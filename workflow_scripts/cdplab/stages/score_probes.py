@@ -22,6 +22,8 @@ class ProbeSet:
     fake_printer: str
     scans: Path
     enrolled: Path | None = None
+    estimates: Path | None = None
+    """With swapped roles, what the scans are checked against."""
 
     def read(self, templates: ImageSet) -> tuple[ImageSet, Pairs]:
         probes, enrolled = read_image_set(self.scans), None
@@ -29,6 +31,8 @@ class ProbeSet:
             factory = read_image_set(self.enrolled)
             probes = probes.of(common_codes([probes, factory]))
             enrolled = factory.of(probes.codes).scans
+        if self.estimates:
+            templates = read_image_set(self.estimates)
         return probes, Pairs(templates.of(probes.codes).patterns, probes.scans, enrolled)
 
 
@@ -38,20 +42,22 @@ def run(
     seed: PlannedSeed,
     model: Path | None,
     areas: list[int] | None,
+    tiles: int,
     templates: Path,
     probes: list[ProbeSet],
 ) -> None:
-    """Writes columns with one row for each probe and area."""
+    """Writes a row for each probe, area and tile. Without `areas`, a code is whole."""
     method, learnt = authenticator_module(spec), read_model(model) if model else Model()
     known = read_image_set(templates)
     side = min(known.scans.symbols)
-    if areas and max(areas) > side:
-        raise CdplabError(f"areas: sides must be at most the code's {side} symbols.")
+    if areas and min(areas) > side:
+        raise CdplabError(f"areas: some side must be at most the code's {side} symbols.")
     parts = []
     for probe_set in probes:
         images, whole = probe_set.read(known)
-        for symbols in areas or [side]:
-            pairs = whole.centre(symbols)
+        for symbols in [area for area in areas or [side] if area <= side]:
+            pairs = whole.centre(symbols, tiles) if areas else whole
+            per_code = len(pairs) // len(whole)
             scores, features = method.score(spec, learnt, pairs, job.runtime(seed))
             if not np.isfinite(scores).all():
                 raise CdplabError(
@@ -61,8 +67,9 @@ def run(
                 "printer": np.full(len(pairs), probe_set.printer),
                 "fake_printer": np.full(len(pairs), probe_set.fake_printer),
                 "symbols": np.full(len(pairs), symbols),
-                "code": images.codes,
-                "run": images.runs,
+                "tile": np.tile(np.arange(per_code), len(whole)),
+                "code": images.codes.repeat(per_code),
+                "run": images.runs.repeat(per_code),
                 "score": scores.astype(np.float64),
             }
             parts.append(part if features is None else part | {"features": features})

@@ -8,41 +8,34 @@ from cdplab.attacks.workshop import Workshop
 from cdplab.authenticators.interface import authenticator_module
 from cdplab.config.attacks import AttackSpec, Reprint
 from cdplab.config.authenticators import AuthenticatorSpec
-from cdplab.config.devices import PrinterSpec, ScannerSpec
 from cdplab.config.machine import check_fit_in_memory
 from cdplab.errors import CdplabError
 from cdplab.images import Pairs
 from cdplab.runtime import Runtime
 from cdplab.stages.context import Context, PlannedSeed
-from cdplab.stages.scan_formats import like_real
+from cdplab.stages.devices import Devices
 from cdplab.storage.image_sets import read_codes, read_shards
 from cdplab.storage.models import Model, read_model, write_model
 
 
 @dataclass(frozen=True)
 class WorkshopFiles:
-    printer: PrinterSpec
-    code_dpi: float
-    own_scanner: ScannerSpec
-    survey: Path | None
+    own: Devices
     estimator: Path | None = None
-    verifier_scanner: ScannerSpec | None = None
+    verifier: Devices | None = None
     detector: AuthenticatorSpec | None = None
     detector_model: Path | None = None
 
-    def open(self, dots_per_symbol: int, runtime: Runtime) -> Workshop:
-        symbols_per_inch = self.code_dpi / dots_per_symbol
-        own_scanner = like_real(self.own_scanner, self.survey, "attacker", symbols_per_inch)
+    def open(self, runtime: Runtime) -> Workshop:
+        printer, scanner, code_dpi = self.own.open("attacker")
         estimator = read_model(self.estimator) if self.estimator else Model()
-        workshop = Workshop(estimator, self.printer, self.code_dpi, own_scanner)
-        if self.detector is None or self.verifier_scanner is None:
+        workshop = Workshop(estimator, printer, code_dpi, scanner)
+        if self.detector is None or self.verifier is None:
             return workshop
         learnt = read_model(self.detector_model) if self.detector_model else Model()
         return replace(
             workshop,
-            verifier_scanner=like_real(
-                self.verifier_scanner, self.survey, "verifier", symbols_per_inch
-            ),
+            verifier_scanner=self.verifier.open("verifier")[1],
             detector=authenticator_module(self.detector).scorer(self.detector, learnt, runtime),
         )
 
@@ -74,8 +67,9 @@ def run(
     runtime = job.runtime(seed)
     if isinstance(spec, Reprint):
         assert workshop is not None
-        opened = workshop.open(training.scans.dots_per_symbol, runtime)
-        model = reprint_module(spec).fit(spec, training, validation, opened, runtime)
+        model = reprint_module(spec).fit(
+            spec, training, validation, workshop.open(runtime), runtime
+        )
     else:
         model = attack_module(spec).fit(spec, training, validation, runtime)
     write_model(job.output, model, job.provenance)

@@ -16,11 +16,12 @@ from cdplab.storage.models import write_model
 
 @dataclass(frozen=True)
 class TupleFiles:
-    """The shards of the templates, and of each source's scans."""
+    """The shards of the templates, of each source's scans, and of each attack's estimates."""
 
     templates: list[Path]
     originals: list[list[Path]]
     fakes: list[list[Path]]
+    estimates: list[list[Path]]
 
     def read(self) -> Tuples:
         """The codes that every source has a scan of."""
@@ -28,9 +29,10 @@ class TupleFiles:
         if not len(codes := common_codes(sources)):
             raise CdplabError("No code has a fake of every kind. List fewer under its attacks.")
         scans, genuine = [source.of(codes).scans for source in sources], len(self.originals)
-        return Tuples(
-            read_shards(self.templates).of(codes).patterns, scans[:genuine], scans[genuine:]
+        templates, *estimates = (
+            read_shards(shards).of(codes).patterns for shards in [self.templates, *self.estimates]
         )
+        return Tuples(templates, scans[:genuine], scans[genuine:], estimates)
 
 
 def run(

@@ -1,12 +1,14 @@
 """Writes report.html."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from cdplab.config.survey import read_survey
 from cdplab.evaluation.answers import Answer, read_answer
 from cdplab.evaluation.published import Paper
 from cdplab.evaluation.summary import first_point
@@ -15,10 +17,12 @@ from cdplab.report.design_tables import design_tables
 from cdplab.report.page import Page, Picture, Verdict
 from cdplab.report.papers import paper_findings
 from cdplab.report.roles import Roles
+from cdplab.report.swapped import swapped_findings, swapped_tables
 from cdplab.report.tables import Table, published_tables, result_tables
 from cdplab.report.theory_plots import theory_findings
-from cdplab.report.words import describe_point
+from cdplab.report.words import describe_point, listed
 from cdplab.stages.context import Context
+from cdplab.stages.devices import read_calibrated
 from cdplab.storage.hdf5 import read_arrays
 from cdplab.storage.tables import read_tables
 
@@ -27,7 +31,39 @@ from cdplab.storage.tables import read_tables
 class DataRecord:
     notes: list[str]
     left_out: dict[str, str]
+    survey: Path
+    areas: list[int]
     imports: list[Path]
+    calibrations: dict[str, Path]
+    """By the name of the real printer."""
+
+    def origin(self) -> str:
+        survey = read_survey(self.survey)
+        (rows, columns), px = survey.symbols, survey.formats["verifier"].px_per_symbol
+        text = f"The originals are real scans, of {columns} by {rows} symbols at {px} px each."
+        if too_large := [str(area) for area in self.areas if area > min(rows, columns)]:
+            text += f" They are too small for areas of {listed(too_large)}."
+        for path in self.calibrations.values():
+            fit = read_calibrated(path)
+            text += (
+                f" The calibrated devices were fitted to {fit.codes} codes outside the test split, "
+                f"with a misfit of {fit.misfit:.1f}, where about 1 is perfect."
+            )
+        return text
+
+    def devices(self) -> Iterator[Table]:
+        for printer, path in self.calibrations.items():
+            fit = read_calibrated(path)
+            devices = {"printer": fit.printer, "scanner": fit.scanners["verifier"]}
+            rows = [
+                (device, setting, f"{value:g}")
+                for device, spec in devices.items()
+                for setting, value in spec
+                if setting != "kind"
+            ]
+            cells = pd.DataFrame(rows, columns=["Device", "Setting", "Value"])
+            note = "The command cdplab calibrate checks such a fit, and says what it assumes."
+            yield Table(f"The devices calibrated on {printer}", note, cells, folded=True)
 
     def unused(self) -> Table:
         reasons = dict(self.left_out)
@@ -53,19 +89,22 @@ def run(
     estimation, metrics = read_tables(job.results, "estimation", "metrics")
     headline = first_point(metrics)
     sentences = theory_findings(*read_tables(job.results, "theory", "minimax")) if theory else []
-    shown = result_tables(estimation, roles.defences(metrics), metrics)
+    defences = roles.defences(metrics)
+    shown = [*result_tables(estimation, defences, metrics), *swapped_tables(defences)]
     if paper:
         [published] = read_tables(job.results, "published")
         sentences += paper_findings(paper, published, metrics)
         shown += published_tables(published)
     if not answers:  # which speak for the whole sweep, where findings would for its first point
         sentences += findings.findings(first_point(estimation), headline, roles)
+        sentences += swapped_findings(estimation, defences)
     warnings, origin = (
         checks.warnings(estimation, metrics, roles),
         "Every print and scan here is simulated.",
     )
     if data:
-        warnings, origin = data.notes + warnings, "The originals are real scans."
+        warnings, origin = warnings + data.notes, data.origin()
+        shown += data.devices()
         if len((unused := data.unused()).cells):
             shown.append(unused)
             warnings.append(
@@ -82,7 +121,7 @@ def run(
         name,
         settings,
         job.provenance["identity"],
-        f"{origin} {_scope(headline)}",
+        f"{origin} {_scope(headline, settings)}",
         sentences,
         warnings,
         checks.controls(metrics, roles),
@@ -107,12 +146,14 @@ def _verdict(answer: Answer, answers: list[Answer], pictures: dict[str, Picture]
     )
 
 
-def _scope(headline: pd.DataFrame) -> str:
-    row = headline.iloc[0]
+def _scope(headline: pd.DataFrame, settings: dict[str, Any]) -> str:
+    count, side = headline[["originals", "symbols"]].iloc[0]
+    probes = "test codes" if settings["tiles"] == 1 else "squares of the test codes"
+    whole = settings["data"] and not settings["areas"]
+    scored = "whole" if whole else f"over {side} by {side} symbols"
     scope = (
-        f"The results below are for {row['originals']} test codes, scored over {row['symbols']} by "
+        f"Unless they name an area, the results below are for {count} {probes}, scored {scored}."
     )
-    scope += f"{row['symbols']} symbols."
     if point := describe_point(headline):
         scope += " Trends cover the whole sweep, and so do the tables under Details."
         scope += f" The other rates and curves are for its first point ({point})."

@@ -9,15 +9,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cdplab.config.threats import SWAPPED
 from cdplab.errors import CdplabError
+from cdplab.evaluation.evidence import with_claims_withdrawn
 from cdplab.evaluation.published import Paper, published_table
 from cdplab.evaluation.trials import Labels, Samples, Trial, by_source
+from cdplab.images import Floats
 from cdplab.scans.binarise import bit_error_rates
 from cdplab.stages.context import Context
 from cdplab.storage.image_sets import read_image_set
 from cdplab.storage.models import read_model
 from cdplab.storage.scores import COLUMNS, read_scores
 from cdplab.storage.tables import table_in_parts, write_table
+
+SCORE_COLUMNS = (*COLUMNS, "tile")
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,8 @@ class Estimation:
     model: Path | None
     shards: list[tuple[Path, Path]]
     """The templates, and their estimates."""
+    swapped: list[tuple[Path, Path]]
+    """The same for the estimates that swapped roles use."""
 
 
 def run(
@@ -34,7 +41,7 @@ def run(
     estimation = _estimation_table(estimations, trials[0].labels)
     # Through one table, so that a swept setting has the same type in every row.
     labels = pd.DataFrame(trial.labels for trial in trials)
-    columns = [*labels.columns, "split", "attack", *COLUMNS]
+    columns = [*labels.columns, "split", "attack", *SCORE_COLUMNS]
     with table_in_parts(job.results / "scores.csv", columns) as append:
         metrics = pd.DataFrame(
             row
@@ -47,9 +54,10 @@ def run(
                 "data, check that the test codes have fakes and that those register."
             )
     write_table(job.results / "estimation.csv", estimation)
-    write_table(job.results / "metrics.csv", metrics)
+    write_table(job.results / "metrics.csv", with_claims_withdrawn(metrics))
     if paper:
-        published = published_table(paper, estimation, metrics, trials)
+        printed = metrics[metrics["threat"] != SWAPPED]
+        published = published_table(paper, estimation, printed, trials)
         write_table(job.results / "published.csv", published)
     job.vouch()
 
@@ -74,7 +82,7 @@ def _copy_scores(
     """Reads score files, and adds their rows to scores.csv."""
     if not paths:
         return {}
-    scores = read_scores(paths)
+    scores = read_scores(paths, SCORE_COLUMNS)
     append([*labels, split, attack], scores)
     return by_source(scores)
 
@@ -89,17 +97,13 @@ def _estimation_table(estimations: list[Estimation], like: Labels) -> pd.DataFra
 
 
 def _estimation_row(estimation: Estimation) -> dict[str, Any]:
-    labels, by_shard, inked = estimation.labels, [], []
-    for templates, estimates in (map(read_image_set, shard) for shard in estimation.shards):
-        truth = templates.of(estimates.codes).patterns
-        by_shard.append(bit_error_rates(estimates.patterns, truth))
-        inked.append(truth.mean(axis=(1, 2)))
-    if not sum(map(len, by_shard)):
+    labels, (rates, inked) = estimation.labels, _errors_and_ink(estimation.shards)
+    if not len(rates):
         raise CdplabError(
             f"attacks.{labels['attack']}: no test code of {labels['printer']} has a scan for the "
             "attacker. With real data, check that those scans exist and register."
         )
-    rates, ink = np.concatenate(by_shard), np.concatenate(inked).mean()
+    ink, swapped = inked.mean(), _errors_and_ink(estimation.swapped)[0]
     samples = read_model(estimation.model).samples if estimation.model else {}
     return labels | {
         "training_samples": samples.get("training", 0),
@@ -110,4 +114,16 @@ def _estimation_row(estimation: Estimation) -> dict[str, Any]:
         "ber_best": rates.min(),
         "ber_worst": rates.max(),
         "ber_guessing": min(ink, 1 - ink),
+        "ber_swapped": swapped.mean() if len(swapped) else np.nan,
     }
+
+
+def _errors_and_ink(shards: list[tuple[Path, Path]]) -> tuple[Floats, Floats]:
+    """Each code's bit error rate, and its share of ink."""
+    rates: list[float] = []
+    inked: list[float] = []
+    for templates, estimates in (map(read_image_set, shard) for shard in shards):
+        truth = templates.of(estimates.codes).patterns
+        rates += bit_error_rates(estimates.patterns, truth).tolist()
+        inked += truth.mean(axis=(1, 2)).tolist()
+    return np.array(rates), np.array(inked)

@@ -85,6 +85,7 @@ def fit_channel(
     seed: Seed,
     *,
     rough: bool = False,
+    alternatives: bool = True,
     repeats: Pairs | None = None,
     high_resolution: Pairs | None = None,
     runs: Sequence[str] | None = None,
@@ -93,8 +94,8 @@ def fit_channel(
 
     `repeats` are further scans of some of the same prints by the same scanner, and
     `high_resolution` by a finer one; their templates say which. `runs` names each pair's print run.
-    A `rough` fit takes a fifth of the time. The work is bounded, whatever the number and size of
-    the pairs.
+    A `rough` fit takes a fifth of the time, and finds no `alternatives`. The work is bounded,
+    whatever the number and size of the pairs.
     """
     if not 72 <= printer_dpi <= 4800:
         raise CdplabError(f"A printer has 72 to 4,800 dpi, not {printer_dpi:g}.")
@@ -122,7 +123,7 @@ def fit_channel(
         misfit = misfit_of(study, best, strict)
         left = widths_left(slopes.weighted(weights))
         widths = dict(zip(unknowns.names, left.tolist(), strict=True))
-        others = {} if rough else refit_splits(study, best, slopes, weights)
+        others = refit_splits(study, best, slopes, weights) if alternatives and not rough else {}
         misfits = {name: misfit_of(study, guess, strict) for name, guess in others.items()}
 
     ink = best.quirks[SCANNER][:, INK]

@@ -1,7 +1,7 @@
 """The jobs of the defender: training authenticators, and scoring probes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Any
 
@@ -18,7 +18,7 @@ from cdplab.config.limits import check_svm
 from cdplab.config.planning.fakes import Fakes, Source
 from cdplab.config.planning.originals import Originals
 from cdplab.config.preset_files import Printer
-from cdplab.config.threats import threat_of
+from cdplab.config.threats import SWAPPED, swapped_attacks, threat_of
 from cdplab.errors import CdplabError
 
 
@@ -31,6 +31,9 @@ class Detector:
     printers: list[Device[Printer]]
     fakes_seen: list[Source] = field(default_factory=list)
     trained_on: str = "nothing"
+    meets_fakes: bool = True
+    meets_swapped: bool = True
+    """Where there are supervised models of both kinds, each meets the kind that it learnt from."""
 
     @property
     def title(self) -> str:
@@ -41,7 +44,7 @@ class Detector:
         """Short, since they go into file names, yet different for each detector."""
         names = [self.authenticator, self.scanner.name]
         if self.fakes_seen:
-            reprinters = {source.reprinter.name for source in self.fakes_seen}
+            reprinters = {source.reprinted_on for source in self.fakes_seen}
             judged = {printer.name for printer in self.printers}
             a, d = (group.pop() if len(group) == 1 else "all" for group in (reprinters, judged))
             return [*names, f"{a}-from-{d}"]
@@ -78,14 +81,15 @@ class Planner:
         spec, splits = originals.spec.authenticators[name], originals.spec.splits
         if not isinstance(spec, LearningAuthenticator):
             return None
-        genuine = self.fakes.sources(ORIGINAL, detector.printers)
+        genuine, seen = self.fakes.sources(ORIGINAL, detector.printers), detector.fakes_seen
         if isinstance(spec, Svm):
-            check_svm(name, spec, splits.train * len(genuine + detector.fakes_seen))
+            check_svm(name, spec, splits.train * len(genuine + seen))
         check_memory(
             f"authenticators.{name}",
             [
                 (splits.train + splits.validation, source.printer, detector.scanner)
-                for source in genuine + detector.fakes_seen
+                for source in genuine + seen
+                if not source.swapped
             ],
             originals.spec,
             MAX_TRAINING_GB,
@@ -102,11 +106,16 @@ class Planner:
                 f"'{source.attack}' from {source.printer.name} to learn from."
             )
 
+        def estimates(source: Source, split: str) -> list[Job | None]:
+            shards = originals.shards(split)
+            return [self.fakes.estimates(source, detector.scanner, split, s) for s in shards]
+
         def tuples(split: str) -> dict[str, Any]:
             return {
                 "templates": [originals.templates(split, s) for s in originals.shards(split)],
                 "originals": [scans(source, split) for source in genuine],
-                "fakes": [scans(source, split) for source in detector.fakes_seen],
+                "fakes": [scans(source, split) for source in seen if not source.swapped],
+                "estimates": [estimates(source, split) for source in seen if source.swapped],
             }
 
         return originals.job(
@@ -121,10 +130,11 @@ class Planner:
             validation=tuples("validation"),
         )
 
-    def scores(self, detector: Detector, attack: str, split: str) -> list[Job]:
-        found = (
-            self.shard_scores(detector, attack, split, s) for s in self.originals.shards(split)
-        )
+    def scores(
+        self, detector: Detector, attack: str, split: str, swapped: bool = False
+    ) -> list[Job]:
+        shards = self.originals.shards(split)
+        found = (self.shard_scores(detector, attack, split, s, swapped=swapped) for s in shards)
         return [job for job in found if job]
 
     def shard_scores(
@@ -134,12 +144,13 @@ class Planner:
         split: str,
         shard: range,
         printers: list[Device[Printer]] | None = None,
+        swapped: bool = False,
     ) -> Job | None:
         """For the codes of all the detector's printers, or only of `printers`."""
         originals = self.originals
         spec = originals.spec.authenticators[detector.authenticator]
         probes = []
-        for source in self.fakes.sources(attack, printers or detector.printers):
+        for source in self.fakes.sources(attack, printers or detector.printers, swapped):
             files = {"scans": self.fakes.probes(source, detector.scanner, split, shard)}
             if isinstance(spec, EnrolledPrintSpec):
                 scanners = originals.equipment.factory_scanners
@@ -147,16 +158,16 @@ class Planner:
                 files["enrolled"] = originals.scans(
                     source.printer, scanner, "factory", split, shard
                 )
+            if swapped:
+                files["estimates"] = self.fakes.estimates(source, detector.scanner, split, shard)
             if all(files.values()):
-                fake_printer = source.fake_printer.name if source.fake_printer else ""
-                probes.append(
-                    {"printer": source.printer.name, "fake_printer": fake_printer} | files
-                )
+                names = {"printer": source.printer.name, "fake_printer": source.reprinted_on}
+                probes.append(names | files)
         if not probes:
             return None
         return originals.job(
             "score_probes",
-            [*detector.names, attack, split],
+            [*detector.names, attack, *[SWAPPED] * swapped, split],
             shard,
             spec.module,
             replicate=originals.replicate,
@@ -164,6 +175,7 @@ class Planner:
             seed=originals.seed("score", *detector.names),
             model=self.model(detector),
             areas=originals.areas,
+            tiles=originals.spec.tiles,
             templates=originals.templates(split, shard),
             probes=probes,
         )
@@ -172,10 +184,30 @@ class Planner:
     def _detectors(self, name: str, scanner: Scanner) -> list[Detector]:
         spec, printers = self.originals.spec.authenticators[name], self.originals.equipment.printers
         if isinstance(spec, SupervisedAuthenticator):
-            return [_supervised(name, scanner, seen) for seen in self._training_sets(name, spec)]
+            return self._supervised(name, spec, scanner)
+        detector = Detector(name, scanner, printers, meets_swapped=spec.can_swap_roles)
         if isinstance(spec, LearningAuthenticator):
-            return [Detector(name, scanner, [d], [], f"originals of {d.name}") for d in printers]
-        return [Detector(name, scanner, printers)]
+            return [
+                replace(detector, printers=[d], trained_on=f"originals of {d.name}")
+                for d in printers
+            ]
+        return [detector]
+
+    def _supervised(
+        self, name: str, spec: SupervisedAuthenticator, scanner: Scanner
+    ) -> list[Detector]:
+        experiment, equipment = self.originals.spec, self.originals.equipment
+        possible = swapped_attacks(experiment)
+        attacks = [attack for attack in possible if attack in (spec.attacks or [])] or possible
+        # Between real originals and simulated fakes, it would only learn which is simulated.
+        all_simulated = experiment.data and equipment.reprinters.keys() == experiment.attacks.keys()
+        sets = [] if attacks and all_simulated else self._training_sets(name, spec)
+        detectors = [replace(_of_fakes(name, scanner, seen), meets_swapped=False) for seen in sets]
+        for printer in equipment.printers if attacks else ():
+            seen = [Source(printer, attack, swapped=True) for attack in attacks]
+            trained_on = f"{'+'.join(attacks)} estimates of {printer.name}, swapped"
+            detectors.append(Detector(name, scanner, [printer], seen, trained_on, not sets))
+        return detectors
 
     def _training_sets(self, name: str, spec: SupervisedAuthenticator) -> list[list[Source]]:
         """The fakes that each of its models learns from."""
@@ -187,7 +219,10 @@ class Planner:
         for attack in dict.fromkeys(attacks):
             for source in self.fakes.sources(attack, equipment.printers):
                 d, a = source.printer.name, source.reprinter.name
-                if spec.setup != "same_printer" or a in (d, equipment.stand_ins.get(d)):
+                if spec.setup != "same_printer" or a in (
+                    d,
+                    equipment.stand_in(source.printer).name,
+                ):
                     keys = {"each_fake_printer": (d, a), "all_printers": ()}
                     sets.setdefault(keys.get(spec.setup, (d,)), []).append(source)
         learnt = {source.printer.name for sources in sets.values() for source in sources}
@@ -205,7 +240,7 @@ class Planner:
         return self.model((prepared or judges)[0])
 
 
-def _supervised(name: str, scanner: Scanner, seen: list[Source]) -> Detector:
+def _of_fakes(name: str, scanner: Scanner, seen: list[Source]) -> Detector:
     judged = list(dict.fromkeys(source.printer for source in seen))
     attacks, printers, reprinters = (
         "+".join(dict.fromkeys(names))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from cdplab.config.attacks import (
@@ -27,7 +27,7 @@ from cdplab.config.equipment import Device, Scanner
 from cdplab.config.jobs import Job
 from cdplab.config.planning.originals import Originals
 from cdplab.config.preset_files import Printer
-from cdplab.config.threats import estimator_of
+from cdplab.config.threats import SWAPPED, estimator_of
 
 
 @dataclass(frozen=True)
@@ -37,10 +37,17 @@ class Source:
     printer: Device[Printer]
     attack: str = ORIGINAL
     fake_printer: Device[Printer] | None = None
+    swapped: bool = False
+    """The probes are the originals, and the attack's estimates stand in for their templates."""
 
     @property
     def reprinter(self) -> Device[Printer]:
         return self.fake_printer or self.printer
+
+    @property
+    def reprinted_on(self) -> str:
+        """As the tables have it."""
+        return SWAPPED if self.swapped else self.fake_printer.name if self.fake_printer else ""
 
 
 @dataclass(eq=False)
@@ -49,12 +56,14 @@ class Fakes:
     target_model: Callable[[str, Source, Scanner], Job | None]
     """The model of the named authenticator that would judge a source."""
 
-    def sources(self, attack: str, printers: list[Device[Printer]]) -> list[Source]:
-        """Every f^{a/d} of an attack. Controls are printed where the originals are."""
-        if attack == ORIGINAL:
-            return [Source(printer) for printer in printers]
+    def sources(
+        self, attack: str, printers: list[Device[Printer]], swapped: bool = False
+    ) -> list[Source]:
+        """Every f^{a/d} of an attack."""
+        if attack == ORIGINAL or swapped:
+            return [Source(printer, attack, swapped=swapped) for printer in printers]
         if attack in (TRUE_TEMPLATE, OTHER_TEMPLATE):
-            return [Source(printer, attack, printer) for printer in printers]
+            return [Source(d, attack, a) for d in printers for a in self._control_printers(d)]
         reprinters = self.originals.equipment.reprinters[attack]
         return [Source(d, attack, a) for d in printers for a in reprinters.get(d.name, [])]
 
@@ -62,7 +71,7 @@ class Fakes:
         """The verifier's scans of `source`, or None if real data has none in this shard."""
         originals, attack, printer = self.originals, source.attack, source.printer
         tuning = None
-        if attack == ORIGINAL:
+        if attack == ORIGINAL or source.swapped:
             return originals.scans(printer, scanner, "verifier", split, shard)
         if attack == TRUE_TEMPLATE:
             patterns: Job | None = originals.templates(split, shard)
@@ -96,7 +105,7 @@ class Fakes:
         if isinstance(spec, TunedReprint):
             return self.estimates(replace(source, attack=spec.estimator), scanner, split, shard)
         names, model = self._names(source, scanner), self.model(source, scanner)
-        if not (scans := self._scans(source.attack, source.printer, split, shard)):
+        if not (scans := self._scans(source, split, shard)):
             return None
         return self.originals.job(
             "estimate_templates",
@@ -112,6 +121,9 @@ class Fakes:
     @cache
     def model(self, source: Source, scanner: Scanner) -> Job | None:
         originals, name = self.originals, source.attack
+        # With real data, a model for simulated prints has to learn from simulated prints.
+        if source.swapped and not originals.spec.data:
+            return self.model(replace(source, swapped=False), scanner)
         spec, (_, estimator) = originals.spec.attacks[name], estimator_of(originals.spec, name)
         if not isinstance(spec, LearningAttack | Reprint):
             return None
@@ -121,7 +133,7 @@ class Fakes:
             f"attacks.{name}", held, originals.spec, MAX_TRAINING_GB, "Lower training_codes."
         )
         names, shards = self._names(source, scanner), originals.shards("attacker")
-        scans = [self._scans(name, source.printer, "attacker", shard) for shard in shards]
+        scans = [self._scans(source, "attacker", shard) for shard in shards]
         start = getattr(spec, "initial_weights", None)
         target = originals.spec.authenticators.get(getattr(spec, "target", ""))
         return originals.job(
@@ -145,9 +157,21 @@ class Fakes:
         owned = self.originals.equipment.training_printers.get(estimator, [printer])
         return next((each for each in owned if each.name != printer.name), printer)
 
-    def _scans(self, attack: str, printer: Device[Printer], split: str, shard: range) -> list[Job]:
+    def _control_printers(self, printer: Device[Printer]) -> list[Device[Printer]]:
+        """That of simulated originals. Beside real ones, every printer of simulated fakes."""
+        spec, reprinters = self.originals.spec, self.originals.equipment.reprinters
+        if not spec.data:
+            return [printer]
+        return list(
+            dict.fromkeys(a for name in spec.attacks for a in reprinters[name][printer.name])
+        )
+
+    def _scans(self, source: Source, split: str, shard: range) -> list[Job]:
         """The attacker's scan of each print that it averages."""
-        originals, scanner = self.originals, self._scanner(attack)
+        originals, attack, printer = self.originals, source.attack, source.printer
+        scanner = self._scanner(attack)
+        if source.swapped:  # an estimate from the probe's own print would share its flaws
+            return [originals.second_print(printer, scanner, split, shard)]
         own = self.training_printer(attack, printer) if split == "attacker" else printer
         wanted = px_per_symbol(originals.spec, printer, scanner)
         if px_per_symbol(originals.spec, own, scanner) != wanted:
@@ -168,23 +192,18 @@ class Fakes:
         """All that an attack's model depends on."""
         spec, names = self.originals.spec.attacks[source.attack], [source.attack]
         if not isinstance(spec, Reprint):
-            return [*names, source.printer.name]
+            return [*names, source.printer.name, *[SWAPPED] * source.swapped]
         names.append(f"{source.reprinter.name}-from-{source.printer.name}")
         return [*names, scanner.name] if isinstance(spec, DetectorAwareSpec) else names
 
     def _workshop(self, spec: Reprint, source: Source, scanner: Scanner) -> dict[str, Any]:
-        assert isinstance(source.printer.spec, PrinterSpec)
-        workshop: dict[str, Any] = {
-            "printer": source.reprinter.spec,
-            "code_dpi": source.printer.spec.resolution_dpi,
-            "own_scanner": self._scanner(source.attack).spec,
-            "survey": self.originals.survey,
-        }
+        devices = partial(self.originals.devices, source.printer, source.reprinter)
+        workshop: dict[str, Any] = {"own": devices(self._scanner(source.attack))}
         if isinstance(spec, NeuralReprint):
             workshop["estimator"] = self.model(replace(source, attack=spec.estimator), scanner)
         if isinstance(spec, DetectorAwareSpec):
             workshop |= {
-                "verifier_scanner": scanner.spec,
+                "verifier": devices(scanner),
                 "detector": self.originals.spec.authenticators[spec.target].as_computed(),
                 "detector_model": self.target_model(spec.target, source, scanner),
             }

@@ -75,6 +75,16 @@ class Originals:
             "print_originals", names, patterns, printer, printer, scanner, role, split, shard
         )
 
+    def second_print(
+        self, printer: Device[Printer], scanner: Scanner, split: str, shard: range
+    ) -> Job:
+        """The attacker's scans of other prints of the same templates, always simulated."""
+        stand_in = self.equipment.stand_in(printer)
+        names, patterns = [stand_in.name, "copy1"], self.templates(split, shard)
+        return self.printed(
+            "print_originals", names, patterns, printer, stand_in, scanner, "attacker", split, shard
+        )
+
     def real_fakes(self, kind: tuple[str, str, str], split: str, shard: range) -> Job | None:
         return None
 
@@ -99,14 +109,23 @@ class Originals:
             [*names, role, scanner.name, split],
             shard,
             patterns=patterns,
-            printer=printer.spec,
             tuning=tuning,
-            code_dpi=getattr(designed_for.spec, "resolution_dpi", None),
-            scanner=scanner.spec,
-            survey=self.survey,
+            **self.devices(designed_for, printer, scanner),
+            role=role,
             seed=self.seed("print", *names),
             scan=f"{role} {scanner.name}",
         )
+
+    def devices(
+        self, designed_for: Device[Printer], printer: Device[Printer], scanner: Scanner
+    ) -> dict[str, Any]:
+        """What a job is told of the devices that print and scan codes made for a printer."""
+        return {
+            "printer": printer.spec,
+            "scanner": scanner.spec,
+            "code_dpi": getattr(designed_for.spec, "resolution_dpi", None),
+            "survey": self.survey,
+        }
 
     def seed(self, *purpose: str) -> list[Any]:
         return [self.spec.seed, [self.image_replicate, *purpose]]

@@ -37,6 +37,10 @@ def check_design(spec: ExperimentSpec) -> None:
             "design: a design is confirmed on thousands of fresh codes, which real data can't "
             "supply. Fit presets to the scans with `cdplab calibrate`, and name those instead."
         )
+    if spec.swapped == "always" or spec.tiles > 1:
+        raise CdplabError(
+            "design: a design is confirmed on whole, printed fakes, so leave out swapped and tiles."
+        )
     present = dict.fromkeys(threat_of(spec, name) for name in spec.attacks)
     for threat in spec.design.threats or []:
         if threat not in present:

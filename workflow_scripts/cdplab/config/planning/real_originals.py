@@ -1,19 +1,24 @@
 """The jobs that import real templates and scans, in the place of simulated ones."""
 
+import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
-from cdplab.config.data_folders import Files
+from cdplab.config.data_folders import MANIFEST_PATTERN, Files
+from cdplab.config.devices import PrinterSpec
 from cdplab.config.equipment import Device, Scanner
 from cdplab.config.jobs import Job
 from cdplab.config.planning.originals import Originals
 from cdplab.config.preset_files import Printer
 from cdplab.config.real_data import RealData
+from cdplab.errors import CdplabError
 
 SHARD_CODES = 250
 SURVEYED_SCANS = 8
+CALIBRATION_CODES = 16
 
 
 @dataclass(eq=False)
@@ -30,26 +35,76 @@ class RealOriginals(Originals):
 
     @cached_property
     def survey(self) -> Job:
-        files, printer = self.data.files, self.equipment.printers[0].name
+        files, printer = self.data.files, self.equipment.printers[0]
         scans = {
             role: dict(islice(found.items(), SURVEYED_SCANS))
             for role in ("verifier", "attacker", "factory")
-            if (found := self.data.scans(printer, role))
+            if (found := self.data.scans(printer.name, role))
         }
         assert self.spec.data is not None
-        return self.job(
+        assert isinstance(printer.spec, PrinterSpec)
+        sheets = Path(self.spec.data.folder).expanduser().glob(MANIFEST_PATTERN)
+        manifests = {path.name: path for path in sorted(sheets)}
+        survey = self.job(
             "survey_data",
             ["survey"],
             None,
             replicate=0,
-            external=self.data.digests(files.templates, *scans.values()),
+            external=self.data.digests(files.templates, manifests, *scans.values()),
             folder=str(Path(self.spec.data.folder).expanduser()),
             templates=_text(files.templates),
             scans={role: _text(found) for role, found in scans.items()},
             px_per_symbol=self.spec.data.px_per_symbol,
             registered=files.registered,
-            simulated_dots=self.spec.templates.dots_per_symbol if self.spec.attacks else None,
+            dpi=printer.spec.resolution_dpi,
+            dots_per_symbol=self.spec.templates.dots_per_symbol,
         )
+        demands = survey.checks.setdefault("demands", [])
+        if (own := self.equipment.demands(self.spec, printer)) not in demands:
+            demands.append(own)
+        return survey
+
+    @cache
+    def calibration(self, printer: str) -> Job:
+        """Fitted to codes from all over the splits that no result is measured on."""
+        files, tested = self.data.files, set(self.data.splits["test"])
+        spare = [code for code in files.originals[printer] if code not in tested]
+        if not spare:
+            raise CdplabError(
+                f"data: {printer} has no original outside the test split to calibrate on."
+            )
+        codes = spare[:: math.ceil(len(spare) / CALIBRATION_CODES)]
+        templates = {code: files.templates[code] for code in codes}
+
+        def imported(role: str) -> Job | None:
+            found = self.data.scans(printer, role)
+            scans = {code: found[code] for code in codes if code in found}
+            return self._scans([printer], scans, role, "calibration", None)
+
+        return self.job(
+            "calibrate_devices",
+            [printer],
+            None,
+            replicate=0,
+            survey=self.survey,
+            seed=[self.spec.seed, ["calibration", printer]],
+            templates=self._imported(
+                [printer, "templates"], templates, None, "", "calibration", None
+            ),
+            scans=imported("verifier"),
+            finer_scans=imported("attacker") if files.high_resolution.get(printer) else None,
+        )
+
+    def devices(
+        self, designed_for: Device[Printer], printer: Device[Printer], scanner: Scanner
+    ) -> dict[str, Any]:
+        """A calibrated scanner is that of the printer or, failing that, of the originals."""
+        devices = super().devices(designed_for, printer, scanner)
+        if printer.calibrated_on:
+            devices["printer"] = self.calibration(printer.calibrated_on)
+        if scanner.calibrated_on:
+            devices["scanner"] = self.calibration(printer.calibrated_on or designed_for.name)
+        return devices
 
     def templates(self, split: str, shard: range, stream: str = "template") -> Job:
         """Those of another `stream` are the same templates, each under the next code's id."""
@@ -70,17 +125,19 @@ class RealOriginals(Originals):
         shard: range,
         copy: int = 0,
     ) -> Job | None:
-        return self._scans([printer.name], self.data.scans(printer.name, role), role, split, shard)
+        scans = self._of(self.data.scans(printer.name, role), split, shard)
+        return self._scans([printer.name], scans, role, split, shard)
 
     def real_fakes(self, kind: tuple[str, str, str], split: str, shard: range) -> Job | None:
         attack, printer, fake_printer = kind
         names = [attack, f"{fake_printer}-from-{printer}"]
-        return self._scans(names, self.data.fakes[kind], "verifier", split, shard)
+        scans = self._of(self.data.fakes[kind], split, shard)
+        return self._scans(names, scans, "verifier", split, shard)
 
     def _scans(
-        self, names: list[str], files: Files, role: str, split: str, shard: range
+        self, names: list[str], scans: Files, role: str, split: str, shard: range | None
     ) -> Job | None:
-        if not (scans := self._of(files, split, shard)):
+        if not scans:
             return None
         templates = {code: self.data.files.templates[code] for code in scans}
         return self._imported([*names, role], templates, scans, role, split, shard)
@@ -92,7 +149,7 @@ class RealOriginals(Originals):
         scans: Files | None,
         role: str,
         split: str,
-        shard: range,
+        shard: range | None,
     ) -> Job:
         return self.job(
             "import_images",
@@ -107,7 +164,6 @@ class RealOriginals(Originals):
             scans=_text(scans) if scans else None,
             runs={code: self.data.runs[code] for code in templates},
             registered=self.data.files.registered,
-            dots_per_symbol=self.spec.templates.dots_per_symbol,
         )
 
     def _of(self, files: Files, split: str, shard: range) -> Files:

@@ -1,20 +1,22 @@
 """What the tables, the figures and the report are made from."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from cdplab.config.attacks import DetectorAwareSpec, LearningAttack, Reprint
 from cdplab.config.consistency import ORIGINAL, OTHER_TEMPLATE, TRUE_TEMPLATE
+from cdplab.config.jobs import Job
 from cdplab.config.planning.detectors import Detector, Planner
 from cdplab.config.planning.fakes import Source
 from cdplab.config.sweeps import Label
-from cdplab.config.threats import recipe_of, threat_of
+from cdplab.config.threats import SWAPPED, recipe_of, swapped_attacks, threat_of
 
 
 def estimations(planner: Planner, labels: dict[str, Label]) -> Iterator[dict[str, Any]]:
     """The rows of estimation.csv. A tuned reprint has none: its estimator's row stands for it."""
     originals, fakes = planner.originals, planner.fakes
-    spec, equipment, shards = originals.spec, originals.equipment, originals.shards("test")
+    spec, equipment = originals.spec, originals.equipment
     if originals.replicate != originals.image_replicate:
         return
     for printer in equipment.printers:
@@ -36,25 +38,47 @@ def estimations(planner: Planner, labels: dict[str, Label]) -> Iterator[dict[str
                 "training_printer": fakes.training_printer(name, printer).name if learns else "",
                 "training_codes": model.arguments["training_codes"] if model else 0,
             }
+            swapped = replace(source, swapped=True)
             yield {
                 "labels": labels
                 | {key: value for key, value in columns.items() if key not in labels},
                 "model": model,
-                "shards": [
-                    (originals.templates("test", shard), estimates)
-                    for shard in shards
-                    if (estimates := fakes.estimates(source, verifier, "test", shard))
-                ],
+                "shards": _estimated(planner, source),
+                "swapped": _estimated(planner, swapped) if name in swapped_attacks(spec) else [],
             }
+
+
+def _estimated(planner: Planner, source: Source) -> list[tuple[Job, Job]]:
+    """Each shard of the test templates, with its estimates."""
+    originals, verifier = planner.originals, planner.originals.equipment.scanners[0]
+    return [
+        (originals.templates("test", shard), estimates)
+        for shard in originals.shards("test")
+        if (estimates := planner.fakes.estimates(source, verifier, "test", shard))
+    ]
 
 
 def trial(planner: Planner, detector: Detector, labels: dict[str, Label]) -> dict[str, Any]:
     """One detector against every attack."""
-    spec = planner.originals.spec
-    fixed_threshold = spec.authenticators[detector.authenticator].fixed_threshold
-    threats = {name: threat_of(spec, name) for name in planner.originals.equipment.reprinters}
-    if spec.controls:
-        threats |= dict.fromkeys([TRUE_TEMPLATE, OTHER_TEMPLATE], "control")
+    spec, equipment = planner.originals.spec, planner.originals.equipment
+    method = spec.authenticators[detector.authenticator]
+    fixed_threshold, threats = method.fixed_threshold, []
+    if detector.meets_fakes:
+        threats += [(name, threat_of(spec, name)) for name in equipment.reprinters]
+        threats += [(TRUE_TEMPLATE, "control"), (OTHER_TEMPLATE, "control")] * spec.controls
+    if detector.meets_swapped:
+        threats += [(name, SWAPPED) for name in swapped_attacks(spec)]
+
+    def fakes(attack: str, threat: str) -> dict[str, Any]:
+        simulated = threat == "control" or (attack in spec.attacks and threat != SWAPPED)
+        return {
+            "attack": attack,
+            "threat": threat,
+            "scanner": ((simulated and equipment.stand_in_scanner) or detector.scanner).name,
+            "seen_on": [s.reprinted_on for s in detector.fakes_seen if s.attack == attack],
+            "scores": planner.scores(detector, attack, "test", threat == SWAPPED),
+        }
+
     names = {
         "authenticator": detector.authenticator,
         "trained_on": detector.trained_on,
@@ -68,15 +92,8 @@ def trial(planner: Planner, detector: Detector, labels: dict[str, Label]) -> dic
             planner.scores(detector, ORIGINAL, "validation") if fixed_threshold is None else []
         ),
         "originals": planner.scores(detector, ORIGINAL, "test"),
-        "fakes": [
-            {
-                "attack": attack,
-                "threat": threat,
-                "seen_on": [s.reprinter.name for s in detector.fakes_seen if s.attack == attack],
-                "scores": planner.scores(detector, attack, "test"),
-            }
-            for attack, threat in threats.items()
-        ],
+        "fakes": [fakes(attack, threat) for attack, threat in threats],
+        "tracks_swapped": method.tracks_swapped,
     }
 
 
@@ -123,16 +140,17 @@ def illustrations(planner: Planner) -> dict[str, Any]:
             "model": planner.model(mapper),
         },
         "models": {title: model for title, model in models.items() if model},
-        "features": {
-            each.title: {
-                attack: scores[0]
-                for attack in [ORIGINAL, *equipment.reprinters]
-                if (scores := planner.scores(each, attack, "test"))
-            }
-            for each in detectors
-            if each.fakes_seen
-        },
+        "features": {each.title: _featured(planner, each) for each in detectors if each.fakes_seen},
     }
+
+
+def _featured(planner: Planner, detector: Detector) -> dict[str, Job]:
+    """The first scores of the originals, and of each attack of the kind that it learnt from."""
+    spec, swapped = planner.originals.spec, detector.fakes_seen[0].swapped
+    attacks = swapped_attacks(spec) if swapped else planner.originals.equipment.reprinters
+    scores = {ORIGINAL: planner.scores(detector, ORIGINAL, "test")}
+    scores |= {attack: planner.scores(detector, attack, "test", swapped) for attack in attacks}
+    return {attack: jobs[0] for attack, jobs in scores.items() if jobs}
 
 
 def roles(planners: list[Planner]) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from cdplab.config.data_folders import MANIFEST_PATTERN
 from cdplab.config.spec import Name, Spec
 from cdplab.config.templates import MAX_DOTS_PER_SIDE
 from cdplab.config.validation import validate
@@ -15,7 +16,6 @@ from cdplab.scans.image_files import read_template
 from cdplab.storage.formats import FORMAT_VERSIONS, read_header
 
 MIN_SHEET_SYMBOLS = 24
-MANIFEST_PATTERN = "sheet-*.json"
 TEMPLATE_FOLDER = "templates"
 
 
