@@ -58,7 +58,7 @@ def _find(kind: str, preset: str) -> dict[str, Any]:
     else:
         raise CdplabError(f"{unknown(kind, preset, built_in)} A .yaml file works too.")
     if settings.get("kind", kind) != kind:
-        raise CdplabError(f"{preset}: kind is '{settings['kind'] or ''}', but a {kind} is needed.")
+        raise CdplabError(f"{preset}: kind is '{settings['kind'] or ''}', but '{kind}' is needed.")
     return settings
 
 

@@ -3,6 +3,7 @@
 import difflib
 import re
 import reprlib
+import unicodedata
 from collections.abc import Iterable
 from typing import Any, TypeVar, get_args
 
@@ -36,8 +37,9 @@ def validate(model: type[Model], settings: Any, within: str = "") -> Model:
 def unknown(what: str, name: object, allowed: Iterable[str]) -> str:
     """Says that `name` is not among `allowed`, and guesses what was meant."""
     choices = list(allowed)
+    typed = unicodedata.normalize("NFKC", str(name)).lower()
     guess = "".join(
-        f" Did you mean '{close}'?" for close in difflib.get_close_matches(str(name), choices, 1)
+        f" Did you mean '{close}'?" for close in difflib.get_close_matches(typed, choices, 1)
     )
     return f"unknown {what} {_BRIEF.repr(str(name))}.{guess} Allowed: {', '.join(choices)}."
 
@@ -55,6 +57,10 @@ def describe_range(field: FieldInfo | None) -> str:
 def _explain(error: ErrorDetails, owner: type[BaseModel]) -> str:
     context, key = error.get("ctx", {}), str(error["loc"][-1]) if error["loc"] else ""
     given = _BRIEF.repr(error["input"])
+    if error["input"] is None and error["type"] not in ("extra_forbidden", "value_error"):
+        field = owner.model_fields.get(key)
+        has_default = field is not None and not field.is_required()
+        return "a value is needed." + " Delete the line to get the default." * has_default
     match error["type"]:
         case "extra_forbidden" if key.isdigit() and not error["input"]:  # from {a: 0,5}
             return f"this looks like the end of a number. {COMMA_ADVICE}"
@@ -68,7 +74,10 @@ def _explain(error: ErrorDetails, owner: type[BaseModel]) -> str:
             return unknown("setting", key, owner.model_fields)
         case "union_tag_invalid":
             methods = context["expected_tags"].replace("'", "").split(", ")
-            return unknown("method", context["tag"], methods)
+            if error["input"].get("method") is None:
+                return f"method needs a value. Allowed: {', '.join(methods)}."
+            unnamed = " An entry without `method` is taken for the method of its name."
+            return unknown("method", context["tag"], methods) + unnamed * (context["tag"] == key)
         case "value_error":
             return str(context["error"])
         case "missing":
@@ -77,8 +86,10 @@ def _explain(error: ErrorDetails, owner: type[BaseModel]) -> str:
             return NAME_RULE
         case "string_pattern_mismatch":
             return f"{given} is not allowed. It must match {context['pattern']}."
-        case "string_type" if error["input"] is None:
-            return "a value is needed. Delete the line to get the default."
+        case "bool_parsing" | "bool_type":
+            return f"expected true or false, not {given}."
+        case "literal_error" if isinstance(error["input"], str) and "'" in context["expected"]:
+            return unknown("value", error["input"], re.findall("'(.*?)'", context["expected"]))
         case "too_short":
             return "at least one entry is needed."
         case "too_long":

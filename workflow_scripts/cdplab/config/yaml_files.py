@@ -77,6 +77,8 @@ def _explain(error: yaml.MarkedYAMLError) -> str:
     problem, context = str(error.problem), error.context or ""
     if "'\\t'" in problem:
         return "found a tab. Use spaces, not tabs."
+    if "'`'" in problem:
+        return "found a backtick. Delete any ``` lines that were copied with the settings."
     if "another document" in problem:
         return "a second document starts here. A file holds one set of settings."
     if "escape" in problem:
