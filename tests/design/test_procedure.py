@@ -134,6 +134,12 @@ def test_prints_are_added_until_the_design_breaks(monkeypatch):
     assert "averages 3 prints of one code breaks it" in summary(found, [found])[-1]
 
 
+@pytest.mark.parametrize(("symbols", "warned"), [(16, True), (24, False)])
+def test_an_answer_says_if_its_code_is_too_small_for_a_sheet(monkeypatch, symbols, warned):
+    found = ask(monkeypatch, {symbols: 9}, NormalBench(lambda *_: 9), most_prints=1)
+    assert ("prints no code under 24" in " ".join(summary(found, [found]))) == warned
+
+
 def test_where_averaging_is_the_trouble_a_unique_code_is_the_remedy(monkeypatch):
     bench = NormalBench(lambda _, prints: 9 if prints == 1 else 1)
     found = ask(monkeypatch, {8: 1, 16: 1}, bench, prints=4, threats=["multi_print"])

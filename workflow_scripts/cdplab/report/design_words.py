@@ -15,6 +15,7 @@ from cdplab.evaluation.answers import (
     Row,
     weakness,
 )
+from cdplab.scans.sheets.manifest import MIN_SHEET_SYMBOLS
 
 # An extrapolation this many times under its target says "far below", and no more.
 FAR_BELOW = 1000
@@ -124,6 +125,11 @@ def _recommendation(answer: Answer) -> Iterator[str]:
             f"Measuring the target takes {row['codes_needed']:,} codes, more than "
             f"design.most_codes. The error rate on {what} is extrapolated: "
             f"{extrapolated(row, 'extrapolated', row['target'])}."
+        )
+    if answer.chosen and answer.chosen["symbols"] < MIN_SHEET_SYMBOLS:
+        yield (
+            f"`cdplab sheet` prints no code under {MIN_SHEET_SYMBOLS} symbols a side. To confirm "
+            "one that it can print, leave the smaller ones out of areas."
         )
     yield from _drift(answer)
     yield from _averaging(answer)
