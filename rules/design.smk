@@ -9,7 +9,7 @@ rule design:
 
 rule answer_design:
     input:
-        inputs_of("answer_design"),
+        inputs_of_answer,
     output:
         output_of("answer_design"),
     log:

@@ -1,5 +1,6 @@
 # How a run and its jobs are started.
 
+import shutil
 from contextlib import ExitStack
 from functools import cache
 
@@ -7,6 +8,7 @@ from snakemake.settings.types import DeploymentMethod
 
 from cdplab.config.code_digest import PACKAGE_FOLDER
 from cdplab.config.job_files import outdated_results, start_run
+from cdplab.config.jobs import FRESH_FOLDER
 from cdplab.config.locks import alone_in
 
 ENVIRONMENT = str(Path(workflow.basedir, "envs", "cdplab.yaml"))
@@ -27,6 +29,10 @@ PACKS_A_REPORT = any(argument.startswith("--report") for argument in sys.argv)
 HELD = ExitStack()  # until Snakemake ends
 
 
+def makes_results():
+    return workflow.is_main_process and workflow.execution_settings and not workflow.dryrun
+
+
 @cache
 def begin():
     """Takes the results folder for this run, unless Snakemake is only looking.
@@ -35,7 +41,7 @@ def begin():
     and not at all if that is nothing, which could leave an outdated report standing.
     """
     limit_to_this_machine()
-    if workflow.is_main_process and workflow.execution_settings and not workflow.dryrun:
+    if makes_results():
         with reporting_errors():
             HELD.enter_context(alone_in(PLAN.folder))
             start_run(PLAN, device_of_jobs())
@@ -45,3 +51,16 @@ def begin():
         raise WorkflowError(
             f"{outdated[0]} is of other settings, files or code. Run the experiment first."
         )
+
+
+@cache
+def forget_fresh_codes_if_forced():
+    """An answer runs jobs of its own, which Snakemake doesn't know of."""
+    if makes_results() and workflow.dag_settings.forceall and (PLAN.folder / FRESH_FOLDER).exists():
+        shutil.rmtree(PLAN.folder / FRESH_FOLDER)
+
+
+def inputs_of_answer(wildcards):
+    inputs = inputs_of("answer_design")(wildcards)
+    forget_fresh_codes_if_forced()
+    return inputs

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from cdplab.storage.image_sets import read_image_set
+from small_design import SMALL
 from support import ROOT, SMOKE, copy_checkout, snakemake
 
 CDPLAB_RUN = [sys.executable, "-c", "from cdplab.cli.main import app; app()", "run", "templates"]
@@ -60,12 +61,16 @@ def test_a_file_of_the_same_name_does_not_take_anothers_results(run, tmp_path):
     assert "Nothing to be done" in run(CDPLAB_RUN, "--configfile other/mine.yaml")[1]
 
 
-@BOTH
-def test_results_that_cannot_be_written_are_named(run, command, tmp_path):
-    (tmp_path / "results").touch()  # root would write to a read-only folder
+@pytest.mark.parametrize(
+    ("command", "blocked", "named"),
+    [(SNAKEMAKE, "results", "results/mine"), (CDPLAB_RUN, *["results/mine/logs"] * 2)],
+)
+def test_results_that_cannot_be_written_are_named(run, tmp_path, command, blocked, named):
+    (tmp_path / blocked).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / blocked).touch()  # root would write to a read-only folder
     code, said = run(command, "--configfile mine.yaml")
     assert code
-    assert "cdplab: results/mine can't be written to" in said
+    assert f"cdplab: {named} can't be written to" in said
 
 
 @pytest.mark.parametrize("options", ["-j 1", "--cores 1 -j 8"])
@@ -100,3 +105,16 @@ def test_jobs_are_sized_for_a_gpu_only_if_torch_can_use_it(
         rules.write_text(text.replace("available_cpu_count()", "8"))
     said = snakemake(folder, "estimates", *SMOKE, "--dry-run", "--cores", "8")
     assert ("gpu=1" in said, "threads: 4" in said) == (on_gpu, not on_gpu)
+
+
+def test_forcing_everything_reaches_the_jobs_that_a_design_runs_itself(run, tmp_path):
+    (tmp_path / "mine.yaml").write_text(SMALL)
+    (kept := tmp_path / "results/mine/fresh/scores.h5").parent.mkdir(parents=True)
+    kept.touch()
+    design = [*CDPLAB_RUN[:-1], "design", "--configfile", "mine.yaml"]
+    for options, stays in {
+        "--forceall -n": True,
+        "--forceall --until draw_templates": False,
+    }.items():
+        assert run(design, options)[0] == 0
+        assert kept.exists() == stays

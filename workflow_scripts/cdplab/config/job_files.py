@@ -9,12 +9,14 @@ from cdplab.config.jobs import (
     CHECKPOINT_FILE,
     FIGURES,
     JOB_FILE,
+    LOG_FILE,
     OUTPUTS,
     PUBLISHED,
     RECOMMENDED,
     Job,
     to_json,
 )
+from cdplab.config.locks import check_writable
 from cdplab.config.needs import needs_of
 from cdplab.config.plan import Plan
 from cdplab.config.shared_folders import copy_out, withdraw
@@ -35,6 +37,7 @@ def start_run(plan: Plan, device: str | None = None) -> None:
     check_folder_is_own(plan)
     _check_surveyed_sizes(plan)
     plan.folder.mkdir(parents=True, exist_ok=True)
+    _check_folders_are_writable(plan)
     if plan.file:
         (plan.folder / OWNER_FILE).write_bytes(os.fsencode(plan.file))
     if is_finished(plan.folder) and (plan.folder / PLAN_FILE).exists():
@@ -87,6 +90,16 @@ def _check_surveyed_sizes(plan: Plan) -> None:
         if (output := plan.folder / job.output).exists():
             for demands in job.checks["demands"]:
                 demands.check_real(read_survey(output))
+
+
+def _check_folders_are_writable(plan: Plan) -> None:
+    """Those of the jobs still to run. Snakemake would meet one late, and with a traceback."""
+    to_run = [job for job in plan.jobs if not (plan.folder / job.output).exists()]
+    files = [job.output for job in to_run]
+    files += [LOG_FILE.format(rule=job.rule, stem=job.stem) for job in to_run]
+    folders = {plan.folder / parent for file in files for parent in Path(file).parents}
+    for folder in sorted(filter(Path.exists, folders)):
+        check_writable(folder)
 
 
 def _withdraw_outdated(plan: Plan) -> None:

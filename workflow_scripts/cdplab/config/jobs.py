@@ -45,6 +45,7 @@ OUTPUTS = {
     "write_report": "provenance/{}.json",
 }
 
+FRESH_FOLDER = "fresh"  # the models and scores behind the answers to a design question
 JOB_FILE = "jobs/{rule}/{stem}.json"
 LOG_FILE = "logs/{rule}/{stem}.log"
 CHECKPOINT_FILE = "checkpoints/{rule}/{stem}.safetensors"

@@ -3,6 +3,7 @@
 from dataclasses import asdict, replace
 from typing import Any
 
+from cdplab.config.jobs import FRESH_FOLDER
 from cdplab.design.candidates import Point
 from cdplab.design.question import answer
 from cdplab.stages.context import Context
@@ -12,7 +13,7 @@ from cdplab.stages.workbench import Workbench
 def run(
     job: Context, printer: str, scanner: str, points: list[Point], conditions: dict[str, Any]
 ) -> None:
-    bench = Workbench(job.results, job.results / "fresh" / f"{printer}.{scanner}", job.device)
+    bench = Workbench(job.results, job.results / FRESH_FOLDER / f"{printer}.{scanner}", job.device)
     found = answer(bench, printer, scanner, points, conditions)
     bench.tidy()
     # The job file has the arguments, which repeat the settings for every point.
