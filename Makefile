@@ -6,10 +6,10 @@ INSTALLED := .venv/installed
 .PHONY: run smoke test bench lint format docs
 
 run: $(INSTALLED)
-	$(BIN)/snakemake $(ARGS)
+	$(BIN)/cdplab run $(ARGS)
 
 smoke: $(INSTALLED)
-	$(BIN)/snakemake --configfile experiments/smoke.yaml $(ARGS)
+	$(BIN)/cdplab run --configfile experiments/smoke.yaml $(ARGS)
 
 test: $(INSTALLED)
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)

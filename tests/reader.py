@@ -71,7 +71,9 @@ class Reader:
             [*trial, *arguments], cwd=ROOT, text=True, env={"PATH": os.environ["PATH"]}
         )
         assert "Nothing to be done" not in recipe
-        self.type("\n".join(re.findall(r"^.*(?:bin/snakemake|benchmarks/).*", recipe, re.M)))
+        self.type(
+            "\n".join(re.findall(r"^.*(?:bin/snakemake|bin/cdplab|benchmarks/).*", recipe, re.M))
+        )
 
 
 def dry_run(*arguments):
