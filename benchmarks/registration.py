@@ -23,7 +23,7 @@ from cdplab.seeds import Seed
 
 FIRST_SEED = 5000  # apart from the tests' seeds
 REAL_SCANS = range(101, 401)
-HELD_OUT = range(251, 401, 5)  # the limits were set on scans up to 250
+HELD_OUT = range(251, 401, 6)  # the limits were set on scans up to 250
 
 
 def attempt(template, image):

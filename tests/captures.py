@@ -19,7 +19,7 @@ from cdplab.seeds import Seed
 QUIET_SYMBOLS = 8
 TILE_PX = 1024
 SHARED = Path(__file__).parents[2] / "shared/data"
-DAMAGES = ("pen", "scratch", "curved scratch", "glare", "blot", "sticker")
+DAMAGES = ("pen", "scratch", "curved scratch", "scribble", "glare", "blot", "sticker")
 
 
 @dataclass(frozen=True)
@@ -202,6 +202,7 @@ def damaged(image, kind, seed):
         "pen": (np.abs(across) < 0.02, 12),
         "scratch": (np.abs(across) < 0.012, 240),
         "curved scratch": (np.abs(across - 0.8 * along**2) < 0.012, 240),
+        "scribble": ((np.abs(across - 0.06 * np.sin(70 * along)) < 0.025) & (along**2 < 0.03), 250),
         "blot": (np.hypot(x, y) < 0.15, 12),
         "sticker": (np.maximum(np.abs(along), np.abs(across)) < 0.2, 230),
     }[kind]

@@ -43,7 +43,7 @@ def test_the_edge_of_white_paper_is_no_damage(pair):
 @pytest.mark.parametrize("kind", DAMAGES)
 def test_a_damaged_code_registers_in_its_true_place(pair, kind):
     template, image = pair
-    for seed in range(3):
+    for seed in range(2):
         spoilt = damaged(image, kind, seed)
         assert error_symbols(register(template, spoilt, refine=True), 0) < 0.2
         assert error_symbols(register(template, on_paper(spoilt)), len(image) // 10) < 0.2

@@ -16,6 +16,7 @@ RUN_SYMBOLS = 21
 PATCH_SYMBOLS = 6
 DIRECTIONS = 32
 STILL_SHARE = 0.03  # of the usual squared slope
+RARE_SHARE = 0.03
 BLACK_SHARE = 0.02  # of the range of greys: keeps the root from magnifying noise
 
 
@@ -38,6 +39,12 @@ def featureless(view: Floats) -> Patterns:
         slope = np.cos(angle) * across + np.sin(angle) * down
         found = cv2.bitwise_or(found, still(slope * slope, _run(angle)))
     return cell_means(cv2.dilate(found, np.ones((3, 3))), SAMPLES_PER_CELL) > 0
+
+
+def out_of_range(levels: Floats, sound: Patterns) -> Patterns:
+    """Symbols lighter or darker than nearly all `sound` ones, as under a scribble of any shape."""
+    darkest, lightest = np.quantile(levels[sound], [RARE_SHARE, 1 - RARE_SHARE])
+    return (levels < darkest) | (levels > lightest)
 
 
 @functools.cache

@@ -9,7 +9,7 @@ import numpy as np
 
 from cdplab.images import Floats, Patterns, cell_means
 from cdplab.scans.registration.causes import is_blurred, is_echo, point_spread
-from cdplab.scans.registration.damage import featureless
+from cdplab.scans.registration.damage import featureless, out_of_range
 from cdplab.scans.registration.texture import SAMPLES_PER_CELL, even_contrast, local_mean
 
 MIN_MATCH = 5.5
@@ -86,17 +86,18 @@ def weigh(template: Patterns, view: Floats, freedom_nats: float) -> Evidence:
     spread = point_spread(template, levels)
     if match < MIN_MATCH or is_echo(spread):
         return Evidence(0, correlation)
-    if not _unevenness(wanted, seen, np.ones_like(template)):
+    everywhere = np.ones_like(template)
+    if not (_island(wanted, seen, everywhere) or _gap(_products(wanted, seen), everywhere)):
         return Evidence(match, correlation, is_blurred(spread))
 
     # Damage hides symbols, while another code or a wrong placement shows other ones.
-    shown = ~featureless(view)
-    flaw = _unevenness(template_detail(template, shown), detail(levels, shown), shown)
-    return Evidence(match, correlation, is_blurred(spread), flaw, shown, _matched(wanted, seen))
-
-
-def _unevenness(wanted: Floats, seen: Floats, shown: Patterns) -> str | None:
-    return _island(wanted, seen, shown) or _gap(_products(wanted, seen), shown)
+    matched = _matched(wanted, seen)
+    shown = ~(featureless(view) | out_of_range(levels, matched))
+    # By rank, what is left of a bright scratch can't outweigh the symbols around it.
+    ranks = np.searchsorted(np.sort(levels[shown]), levels).astype(np.float32)
+    rest = template_detail(template, shown)
+    flaw = _island(wanted, seen, shown) or _gap(_products(rest, detail(ranks, shown)), shown)
+    return Evidence(match, correlation, is_blurred(spread), flaw, shown, matched)
 
 
 def _products(wanted: Floats, seen: Floats) -> Floats:
@@ -123,7 +124,7 @@ def _island(wanted: Floats, seen: Floats, shown: Patterns) -> str | None:
     Codes of one family share whole blocks. A reprint's errors are scattered, and spare no block.
     """
     wrong = wanted * seen <= 0
-    if np.sum(wrong & (np.abs(seen) > CLEAR_LEVEL)) <= MANY_CLEAR_ERRORS * shown.sum():
+    if np.sum(wrong & shown & (np.abs(seen) > CLEAR_LEVEL)) <= MANY_CLEAR_ERRORS * shown.sum():
         return None
     rate = float(wrong[shown].mean())
     for side in ISLAND_SIDES:

@@ -31,6 +31,7 @@ MAX_MISSES = 4  # fits that find the code and are refused
 MAX_DOUBT_SYMBOLS = 0.25
 OVERHANG_SYMBOLS = 0.3  # how far the centre of an outer symbol may lie off the image
 MAX_DAMAGED_SHARE = 0.35
+FEWEST_SHOWN = 0.3  # the share of the symbols that a fit needs
 BLURRED_LIKENESS = 0.35  # of thumbnails: about five times what chance gives
 BLURRED = "The capture is too blurred to show the symbols: it is out of focus or shaken."
 NEGATIVE = (
@@ -181,7 +182,9 @@ def _refitted_around_damage(
 ) -> Located:
     """The edge of a blot can drag the warp far off. Starts again from the part that matches."""
     evidence = located.evidence
-    if evidence.matched is None or not 0 < evidence.damaged_share <= MAX_DAMAGED_SHARE:
+    if evidence.shown is None or evidence.matched is None:
+        return located
+    if evidence.damaged_share > MAX_DAMAGED_SHARE or evidence.shown.mean() < FEWEST_SHOWN:
         return located
     start = Guess(located.placement.flattened(evidence.matched), np.sqrt(template.size) / 2)
     again = _fitted(template, pyramid, start, search_nats, evidence.shown)
