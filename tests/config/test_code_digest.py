@@ -42,6 +42,5 @@ def test_all_that_python_loads_for_a_stage_is_in_its_digest():
     files = "(m.__file__ for name, m in sys.modules.items() if name.startswith('cdplab'))"
     listing = f"import sys, {stage}; print(*{files})"
     loaded = subprocess.check_output([sys.executable, "-c", listing], text=True)
-    counted = {str(PACKAGE_FOLDER / file) for file in code_digest.source_files(stage)}
-    declared = {name.replace(".", "/") + ".py" for name in code_digest._DECLARATIONS}
-    assert {file for file in loaded.split() if not file.endswith(tuple(declared))} <= counted
+    known = {*code_digest.source_files(stage), *code_digest._DECLARATIONS}
+    assert set(loaded.split()) <= {str(PACKAGE_FOLDER / file) for file in known}

@@ -14,7 +14,7 @@ PACKAGE_FOLDER = Path(__file__).parents[1]
 # These only declare settings, whose values are in a job's identity already. Leaving them out
 # lets a method be added to a table without rerunning the others.
 _DECLARATIONS = {
-    f"cdplab.config.{name}" for name in ("attacks", "authenticators", "training", "spec", "theory")
+    f"config/{name}.py" for name in ("attacks", "authenticators", "training", "spec", "theory")
 }
 
 
@@ -24,10 +24,10 @@ def source_files(*modules: str) -> tuple[str, ...]:
     found: set[str] = set()
     waiting = list(modules)
     while waiting:
-        if (module := waiting.pop()) not in _DECLARATIONS:
-            for file in _files_run_by(module) - found:
-                found.add(file)
-                waiting += _imports(file)
+        for file in _files_run_by(waiting.pop()) - found:
+            found.add(file)
+            waiting += _imports(file)
+    found -= _DECLARATIONS
     # A module's data, such as an HTML template, lies beside it under the same stem.
     data = {file.removesuffix(".py") + suffix for file in found for suffix in (".html", ".csv")}
     return tuple(sorted(found | {file for file in data if (PACKAGE_FOLDER / file).is_file()}))
