@@ -1,8 +1,13 @@
 """The rows of both papers, from tiny runs of the shipped experiments."""
 
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
 import pytest
 import yaml
 
+from cdplab.evaluation.published import Cast
 from cdplab.report.tables import published_tables
 from cdplab.storage.tables import read_tables
 from stand_ins import write_stand_in
@@ -118,6 +123,13 @@ def test_real_scans_are_called_real_and_compared_only_at_the_papers_resolution(
         table.note for table in published_tables(finer) if "Otsu: original" in str(table.cells)
     }
     assert notes == {"Published → measured on these real scans."}
+
+
+def test_simulated_fakes_of_real_originals_count_whichever_scanner_they_name():
+    metrics = pd.DataFrame({"scanner": ["real", "calibrated"], "authenticator": "ber"})
+    cast = Cast({}, {}, {}, {}, "real", [], Path("survey.json"), [], {})
+    assert len(cast.rows(metrics)) == 2
+    assert len(replace(cast, survey=None).rows(metrics)) == 1
 
 
 def test_pulfer(tmp_path):

@@ -37,7 +37,9 @@ class Cast:
 
     def rows(self, table: pd.DataFrame) -> pd.DataFrame:
         """This point's, with the columns `attack_part` and `authenticator_part`."""
-        for key, value in (self.labels | {"scanner": self.scanner}).items():
+        # Real data has one verifier, whose simulated fakes name the scanner that stood in for it.
+        verifier = {} if self.survey else {"scanner": self.scanner}
+        for key, value in (self.labels | verifier).items():
             if key in table:  # where a name such as "5" may have been read as a number
                 table = table[(table[key] == value) | (table[key].astype(str) == str(value))]
         players = {"attack": self.attacks, "authenticator": self.authenticators}
