@@ -208,6 +208,7 @@ def test_scores_in_bfloat16_are_those_in_float32(spec, monkeypatch):
     model = method.fit(spec, tuples("train", 96), tuples("validation", 8), RUNTIME)
     # Where it isn't native it is emulated, which is slow but rounds alike.
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
+    monkeypatch.delenv("ONEDNN_MAX_CPU_ISA", raising=False)
 
     def scores(precision):
         chosen = spec.model_copy(update={"precision": precision})

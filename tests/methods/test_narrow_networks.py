@@ -4,6 +4,7 @@ import copy
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import torch
@@ -58,8 +59,9 @@ def test_bfloat16_is_not_chosen_under_avx2():
 @pytest.mark.skipif(HELD_TO_AVX2, reason="has just been shown")
 def test_the_same_holds_on_a_cpu_with_avx2_alone():
     """oneDNN reads its limit once, so this takes a process of its own."""
+    files = __file__, Path(__file__).with_name("test_learning.py")
     done = subprocess.run(
-        [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", __file__],
+        [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *files],
         env=os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"},
         capture_output=True,
         text=True,
