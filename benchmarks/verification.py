@@ -1,20 +1,25 @@
-"""Enrolls on simulated prints, and verifies fresh originals, fakes and bad captures.
+"""Enrolls, and verifies fresh originals, fakes and bad captures.
 
-python benchmarks/verification.py [--seed N] [--pairs N] [--fresh N] [CASE ...]
+PYTHONPATH=tests python benchmarks/verification.py [--seed N] [--pairs N] [--fresh N] [CASE ...]
 
-The fakes come from the true channel and an attacker of their own, which `enroll` never sees.
+Real fakes are real scans shown with wrong templates. Simulated ones come from the true channel and
+an attacker of their own, which `enroll` never sees.
 """
 
 import argparse
+import shutil
 import tempfile
 import time
-from collections import Counter
-from collections.abc import Callable, Iterable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
 
+import captures
+import ordeals
 from cdplab.attacks import compact, copier
 from cdplab.config.attacks import CompactSpec, CopierSpec
 from cdplab.config.preset_files import load_printer
@@ -36,6 +41,8 @@ CASES = {
     "phone": ("indigo5500", "phone", "v850-6400"),
 }
 FEW = 10
+REAL_SCANS = range(101, 401)
+OTHER_SHEETS = range(201, 401, 5)  # the method was tuned on scans up to 200
 
 
 def tally(
@@ -44,7 +51,66 @@ def tally(
     rows = list(zip(*columns, strict=False))[:count]
     verdicts = Counter(str(verifier.verify(*row).verdict) for row in rows)
     counts = (f"{name} {verdicts[name]:3}" for name in ("genuine", "fake", "too_poor"))
-    print(f"{label:38}", *counts, sep="   ", flush=True)
+    print(f"{label:44}", *counts, sep="   ", flush=True)
+
+
+def enrolled(name: str, folder: Path, settings: Settings, kept: Path | None) -> Verifier:
+    if kept and (kept / name).exists():
+        return Verifier.load(kept / name)
+    started = time.process_time()
+    verifier = enroll(folder, settings)
+    print(f"\n{name}: enrolled in {time.process_time() - started:.0f} CPU s")
+    print("\n".join(summary(verifier.record)), end="\n\n")
+    if kept:
+        verifier.save(kept / name)
+    return verifier
+
+
+def real_model(first: int, kept: Path | None, count: int = 100, side: int = 100) -> Verifier:
+    with tempfile.TemporaryDirectory() as folder:
+        ordeals.write_real(Path(folder), range(first, first + count), side)
+        return enrolled(f"real-{first}-{count}-{side}", Path(folder), Settings(), kept)
+
+
+def tally_real(label: str, verifier: Verifier, numbers: Sequence[int], shares, spoil=None) -> None:
+    pairs = [ordeals.real_pair(number, verifier.record.symbols[0]) for number in numbers]
+    scans = [spoil(x, 4, n) if spoil else x for n, (_, x) in zip(numbers, pairs, strict=True)]
+    for share in shares:
+        templates = [ordeals.wrong(template, share) for template, _ in pairs]
+        tally(f"{label}, {share:.0%} wrong", verifier, templates, scans)
+
+
+def measure_blocks(kept: Path | None) -> None:
+    for first in 101, 201, 301:
+        others = [n for n in REAL_SCANS if not first <= n < first + 100]
+        tally_real(f"enrolled from {first}", real_model(first, kept), others, (0, 0.01, 0.02))
+
+
+def measure_ordeals(table: dict, kept: Path | None) -> None:
+    verifier = real_model(101, kept)
+    for name, spoil in table.items():
+        tally_real(name, verifier, OTHER_SHEETS, (0, 0.02), spoil)
+
+
+def measure_cover_ups(kept: Path | None) -> None:
+    verifier, rows = real_model(101, kept), defaultdict(list)
+    for template, scan in map(captures.real_scan, OTHER_SHEETS[::4]):
+        for name, image in ordeals.cover_ups(template, scan, 0.02):
+            rows[name].append((ordeals.wrong(template, 0.02), image))
+    for name, pairs in rows.items():
+        tally(name, verifier, *zip(*pairs, strict=True))
+
+
+def measure_marked(kept: Path | None) -> None:
+    """A small code, enrolled with and without a pen line on one scan in ten."""
+    clean = real_model(101, kept, count=60, side=48)
+    with tempfile.TemporaryDirectory() as name:
+        ordeals.write_real(Path(name), range(101, 161), 48)
+        marks = captures.SHARED / "hard-captures/marked"
+        shutil.copytree(marks, Path(name, "originals"), dirs_exist_ok=True)
+        marked = enrolled("marked", Path(name), Settings(), kept)
+    for label, verifier in ("clean", clean), ("marked", marked):
+        tally_real(label, verifier, range(201, 401), (0, 0.01, 0.02))
 
 
 def spoilers(k: int, generator: np.random.Generator) -> dict[str, Callable[[Pixels], Pixels]]:
@@ -63,15 +129,13 @@ def spoilers(k: int, generator: np.random.Generator) -> dict[str, Callable[[Pixe
     }
 
 
-def measure(case: str, seed: Seed, pairs: int, fresh: int) -> None:
+def measure(case: str, seed: Seed, pairs: int, fresh: int, kept: Path | None) -> None:
     printer, scanner, fine = CASES[case]
     shop, generator = Shop(printer, seed.child(case)), seed.child("captures").generator()
     with tempfile.TemporaryDirectory() as folder:
         shop.write(Path(folder), pairs, scanner)
-        started = time.process_time()
-        verifier = enroll(folder, Settings(printer_dpi=load_printer(printer).resolution_dpi))
-    print(f"\n{case}: enrolled {pairs} pairs in {time.process_time() - started:.0f} CPU s")
-    print("\n".join(summary(verifier.record)), end="\n\n")
+        settings = Settings(printer_dpi=load_printer(printer).resolution_dpi)
+        verifier = enrolled(f"{case}-{pairs}", Path(folder), settings, kept)
 
     templates, half = shop.templates("fresh", fresh), fresh // 2
     originals = shop.scan(templates, "fresh", scanner).pixels
@@ -89,6 +153,9 @@ def measure(case: str, seed: Seed, pairs: int, fresh: int) -> None:
     tally(
         f"neural fakes, BER {np.mean(guesses != templates[:half]):.1%}", verifier, templates, fakes
     )
+    press = ordeals.finer_press(printer, 2)
+    better = ordeals.reprinted(guesses[: half // 2], press, printer, scanner, templates.shape[-1])
+    tally("the same, on a press twice as fine", verifier, templates, better)
     for mode in ("threshold", "error_diffusion"):
         dots = copier.estimate(CopierSpec(halftone=mode), Model(), stolen[: half // 2], runtime)
         tally(f"photocopies, {mode}", verifier, templates, shop.scan(dots, mode, scanner).pixels)
@@ -97,6 +164,10 @@ def measure(case: str, seed: Seed, pairs: int, fresh: int) -> None:
     for label, purpose in (("the same print", "fresh"), ("another print", "second")):
         again = shop.scan(some, purpose, scanner, "again").pixels
         tally(f"--enrolled, {label}", verifier, some, again, originals)
+    for finer in 2, 4:
+        copies = ordeals.imitations(stolen.pixels[:FEW], some.shape[-1], finer, printer, scanner)
+        tally(f"imitations, {finer} times as fine", verifier, some, copies)
+        tally("the same, with --enrolled", verifier, some, copies, originals)
     for label, spoil in spoilers(k, generator).items():
         for kind, images in (("originals", originals), ("fakes", fakes)):
             tally(f"{kind}, {label}", verifier, templates, map(spoil, images[:FEW]))
@@ -124,15 +195,27 @@ def measure_speed(seed: Seed, effort: Effort) -> None:
     print(f"228x228: {len(items) / wall:.1f} a second, {cpu / len(items):.3f} CPU s each", verdicts)
 
 
+REAL_CASES = {
+    "blocks": measure_blocks,
+    "drift": partial(measure_ordeals, ordeals.DRIFTS),
+    "damage": partial(measure_ordeals, ordeals.DAMAGES),
+    "cover-ups": measure_cover_ups,
+    "marked": measure_marked,
+}
+
 if __name__ == "__main__":
+    everything = [*REAL_CASES, *CASES, "speed"]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", help=f"{', '.join(CASES)} or speed; by default all")
+    parser.add_argument("cases", nargs="*", help=f"{', '.join(everything)}; by default all")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--pairs", type=int, default=100)
     parser.add_argument("--fresh", type=int, default=200)
-    arguments = parser.parse_args()
-    for case in arguments.cases or [*CASES, "speed"]:
+    parser.add_argument("--keep", type=Path, help="A folder in which to keep and reuse the models.")
+    asked = parser.parse_args()
+    for case in asked.cases or everything:
         if case == "speed":
-            measure_speed(Seed(arguments.seed), BRIEF_BUT_WIDE)
+            measure_speed(Seed(asked.seed), BRIEF_BUT_WIDE)
+        elif case in REAL_CASES:
+            REAL_CASES[case](asked.keep)
         else:
-            measure(case, Seed(arguments.seed), arguments.pairs, arguments.fresh)
+            measure(case, Seed(asked.seed), asked.pairs, asked.fresh, asked.keep)

@@ -96,6 +96,8 @@ def for_verification(reader, monkeypatch):
     # The shell and Python both write a model, and neither replaces one.
     reader.placeholders |= {"TEMPLATE": template, "IMAGE": scan, "model": "first"}
     least = settings.Effort(**dict.fromkeys(settings.Effort.model_fields, 4))
+    # So little training stops no fake.
+    monkeypatch.setattr(enrolment, "protected", lambda record: record)
     enroll = enrolment.enroll
 
     def briefly(folder, asked, *others):

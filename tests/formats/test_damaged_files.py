@@ -50,11 +50,11 @@ def test_a_newer_version_is_refused(stored):
     if stored.suffix == ".h5":
         with h5py.File(stored, "r+") as file:
             header = json.loads(file.attrs["cdplab"])
-            file.attrs["cdplab"] = json.dumps(header | {"format_version": 2})
+            file.attrs["cdplab"] = json.dumps(header | {"format_version": 9})
     else:
         before, key, after = stored.read_bytes().partition(b"format_version")
-        stored.write_bytes(before + key + after.replace(b"1", b"2", 1))
-    with pytest.raises(CdplabError, match=f"{stored.name} has format version 2.* Upgrade"):
+        stored.write_bytes(before + key + after.replace(b"1", b"9", 1))
+    with pytest.raises(CdplabError, match=f"{stored.name} has format version 9.* Upgrade"):
         READERS[stored.name](stored)
 
 

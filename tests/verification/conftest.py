@@ -14,7 +14,8 @@ from cdplab.config.preset_files import PRESET_FOLDER, load_printer, load_scanner
 from cdplab.scans.image_files import write_scan
 from cdplab.seeds import Seed
 from cdplab.verification.enrolment import enroll
-from cdplab.verification.settings import QUICK, Settings
+from cdplab.verification.settings import Settings
+from ordeals import BRIEF
 
 SIDE, ENROLLED, RESCANNED, FAKED = 48, 40, 6, 6
 
@@ -58,10 +59,8 @@ def folder(shop, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def verifier(folder):
-    less = {"reference_steps": 20, "attacker_steps": 100, "practice_codes": 8, "choice_codes": 4}
-    effort = QUICK.model_copy(update=less | {"reprints": 8, "photocopies": 6})
     with one_thread():
-        return enroll(folder, Settings(calibration=folder, effort=effort))
+        return enroll(folder, Settings(calibration=folder, effort=BRIEF))
 
 
 @pytest.fixture(scope="session")

@@ -73,7 +73,7 @@ def test_a_model_that_let_fakes_pass_warns_whoever_uses_it(cdplab, files, verifi
     weak = {"findings": findings.model_copy(update={"trials": [trial]})}
     Verifier(verifier.record.model_copy(update=weak), verifier.models).save("weak")
     arguments = "verify", "weak", "templates/0.png", "scans/0.png"
-    assert "50% of the fakes of the kind 'reprint' pass" in cdplab(*arguments).stderr
+    assert "5 of 10 simulated fakes of the kind 'reprint' pass" in cdplab(*arguments).stderr
     assert not cdplab(*arguments, "--enrolled", "later/0.png").stderr
 
 
@@ -127,7 +127,7 @@ def test_bad_files_are_errors_and_not_fakes(cdplab, files):
 
 
 @pytest.mark.parametrize(
-    ("change", "message"), [({"format_version": 2}, "Upgrade"), ({"record": {}}, "is damaged")]
+    ("change", "message"), [({"format_version": 3}, "Upgrade"), ({"record": {}}, "is damaged")]
 )
 def test_a_newer_or_damaged_model_is_refused(cdplab, files, change, message):
     with safe_open("model", "numpy") as file:

@@ -25,6 +25,7 @@ from cdplab.storage.models import Model
 from cdplab.storage.tables import read_table
 from cdplab.verification import settings
 from manual import blocks
+from ordeals import BRIEF
 from reader import Reader
 from support import ROOT, run_in_process
 
@@ -47,8 +48,7 @@ def test_from_sheet_to_verdict(cdplab, monkeypatch):
     repeatable = SimpleNamespace(token_bytes=seeded.randbytes, choice=seeded.choice)
     monkeypatch.setattr("cdplab.scans.sheets.writing.secrets", repeatable)
     monkeypatch.setattr(run, "calibrate", partial(run.calibrate, rough=True))
-    less = {"reference_steps": 20, "attacker_steps": 100, "practice_codes": 8, "reprints": 8}
-    monkeypatch.setattr(settings, "QUICK", settings.QUICK.model_copy(update=less))
+    monkeypatch.setattr(settings, "QUICK", BRIEF)
     steps = blocks(ROOT / "docs/own-prints.md")
     sheet, register, calibrate, mine, experiment, enroll, goods, verify, no_printer = steps
     reader = Reader()

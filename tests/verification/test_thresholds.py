@@ -1,19 +1,46 @@
 """The split and the threshold, against the theory of order statistics."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from cdplab.errors import CdplabError
 from cdplab.seeds import Seed
 from cdplab.verification.split import check_enough, split_originals
-from cdplab.verification.thresholds import choose, set_threshold
+from cdplab.verification.thresholds import highest_threshold, set_threshold
+
+
+def hugging(scores, runs, miss_rate):
+    """Against fakes that nearly pass, so that only the miss rate holds it down."""
+    fakes = np.array([highest_threshold(scores, miss_rate)])
+    return set_threshold(scores, runs, miss_rate, scores, [np.nextafter(fakes, -np.inf)])
+
+
+def test_the_threshold_lies_in_the_gap_and_no_outlier_moves_it():
+    generator = np.random.default_rng(0)
+    originals, fakes = generator.normal(10, 1, 50), generator.normal(-10, 2, 50)
+    threshold = set_threshold(originals, None, 0.05, fakes, [fakes - 50])
+    assert threshold.value == pytest.approx(0, abs=0.5)
+    assert threshold.interval == (0, pytest.approx(1 - 0.025 ** (1 / 50)))
+    originals[0], fakes[0] = 2, 10
+    spoilt = set_threshold(originals, None, 0.05, fakes, [fakes])
+    assert spoilt.value == pytest.approx(threshold.value, abs=0.5)
+
+
+def test_forged_fakes_raise_the_threshold_and_nearly_perfect_ones_leave_originals_clear():
+    originals = np.random.default_rng(0).normal(10, 1, 200)
+    assert 2 + 1 < set_threshold(originals, None, 0.05, originals - 20, [originals - 10]).value < 6
+    assert set_threshold(originals, None, 0.05, originals - 1, []).value == pytest.approx(
+        7, abs=0.5
+    )
 
 
 @pytest.mark.parametrize(("count", "miss_rate"), [(19, 0.05), (50, 0.05), (400, 0.05), (200, 0.01)])
 def test_the_miss_rate_and_its_interval_hold(count, miss_rate):
     # Of uniform scores, the share below a threshold is the threshold itself.
     draws = np.random.default_rng(0).random((1000, count))
-    found = [set_threshold(scores, None, miss_rate) for scores in draws]
+    found = [hugging(scores, None, miss_rate) for scores in draws]
     true_rates, (low, high) = np.array([each.value for each in found]), found[0].interval
     assert miss_rate / 3 < true_rates.mean() < miss_rate * 1.1
     assert np.mean((low < true_rates) & (true_rates < high)) == pytest.approx(0.95, abs=0.02)
@@ -22,17 +49,17 @@ def test_the_miss_rate_and_its_interval_hold(count, miss_rate):
 
 def test_refusals_count_as_misses():
     scores = np.arange(199.0)
-    usual = set_threshold(scores, None, 0.05)
+    usual = hugging(scores, None, 0.05)
     scores[-3:] = -np.inf
-    assert set_threshold(scores, None, 0.05).value == usual.value - 3
+    assert hugging(scores, None, 0.05).value == usual.value - 3
     scores[-19:] = -np.inf
-    assert set_threshold(scores, None, 0.05)[:2] == (0, 0.1)
+    assert hugging(scores, None, 0.05)[:2] == (0, 0.1)
 
 
 def test_runs_that_differ_widen_the_interval():
     runs = np.arange(120) // 20
     scores = runs + np.random.default_rng(0).normal(size=120)
-    alone, by_run = (set_threshold(scores, each, 0.05).interval for each in (None, list(runs)))
+    alone, by_run = (hugging(scores, each, 0.05).interval for each in (None, list(runs)))
     assert by_run[1] > 2 * alone[1]
 
 
@@ -59,13 +86,14 @@ def test_too_few_are_told_how_many_are_needed_and_what_they_allow():
         check_enough(100, 0.01, "here")
 
 
-def test_another_score_is_chosen_only_for_a_clear_lead():
-    assert choose({"mismatch": [0.99], "correlation": [1.0]}) == "mismatch"
-    rivals = {"codebook": [1.0, 0.9], "correlation": [0.95, 0.95]}
-    assert choose({"mismatch": [1.0, 0.8], **rivals}) == "correlation"
+@pytest.mark.parametrize("part", ["training", "validation", "held_out"])
+def test_outliers_leave_the_others_in_their_parts_while_each_has_enough(part):
+    split = split_originals(["run"] * 60, 0.05, Seed(0))
+    outliers = getattr(split, part)[:2]
+    assert split.without(outliers, 0.05) == replace(split, **{part: getattr(split, part)[2:]})
 
-
-def test_fakes_that_no_score_tells_apart_have_no_say_in_the_choice():
-    assert choose({"mismatch": [0.4], "correlation": [0.6]}) == "mismatch"
-    assert choose({"mismatch": [1.0, 0.4], "correlation": [0.9, 0.6]}) == "mismatch"
-    assert choose({"mismatch": [0.8, 0.6], "codebook": [1.0, 0.4]}) == "codebook"
+    split = split_originals(["run"] * 26, 0.05, Seed(0))
+    outliers = getattr(split, part)[:2]
+    kept = split.without(outliers, 0.05)
+    assert (len(kept.training), len(kept.validation), len(kept.held_out)) == (3, 2, 19)
+    assert sorted(kept.training + kept.validation + kept.held_out + outliers) == list(range(26))

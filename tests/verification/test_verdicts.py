@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
+import ordeals
 from cdplab.attacks import copier
 from cdplab.config.attacks import CopierSpec
 from cdplab.errors import CdplabError
@@ -17,9 +18,7 @@ from cdplab.storage.models import Model
 from cdplab.verification import captures
 from cdplab.verification.captures import align
 from cdplab.verification.quality import Flaw, Gate
-from cdplab.verification.scores import Score
 from cdplab.verification.summary import summary
-from cdplab.verification.thresholds import check_varies, same_print_rule
 
 
 def verdicts(verifier, *columns):
@@ -74,7 +73,7 @@ SPOILT = {
     "coarse": ("too_poor", lambda template, scan: cv2.resize(scan, (72, 72), interpolation=3)),
     "half": ("too_poor", lambda template, scan: scan[:, :72]),
     "tiny": ("too_poor", lambda template, scan: scan[::8, ::8]),
-    "negative": ("fake", lambda template, scan: ~scan),
+    "negative": ("too_poor", lambda template, scan: ~scan),
     "digital": ("fake", lambda template, scan: digital(template)),
     "digital, blurred": ("fake", lambda template, scan: blurred(digital(template), 1)),
     "digital, turned": ("fake", lambda template, scan: turned(digital(template), 30)),
@@ -95,7 +94,8 @@ def test_a_blur_of_a_whole_symbol_is_noticed_at_one_pixel_per_symbol(shop, fresh
     gate = Gate.learn([enrolled, captures.turned(enrolled, Seed(0))])
     for template, scan in zip(templates[20:], scans[20:], strict=True):
         assert gate.flaw(align(template, scan, 1)) is None
-        assert gate.flaw(align(template, blurred(scan, 1), 1)) is Flaw.BLURRED
+        aligned = align(template, scan, 1)
+        assert gate.flaw(replace(aligned, pixels=blurred(aligned.pixels, 1))) is Flaw.BLURRED
 
 
 def test_another_code_is_a_fake(verifier, fresh):
@@ -117,6 +117,23 @@ def test_the_enrolled_scan_stops_a_perfect_fake(verifier, shop, fresh):
     assert verdicts(verifier, templates, same, enrolled) == verdicts(verifier, templates, same)
     assert "genuine" in verdicts(verifier, templates, perfect)
     assert set(verdicts(verifier, templates, perfect, enrolled)) == {"fake"}
+
+
+@pytest.mark.parametrize("finer", [2, 4])
+def test_the_enrolled_scan_stops_a_copy_of_the_prints_picture(verifier, shop, fresh, finer):
+    templates, enrolled = fresh[0][:3], fresh[1]
+    stolen = shop.scan(templates, "fresh", "v850-6400").pixels
+    copies = ordeals.imitations(stolen, 48, finer, "indigo5500", "v850-2400")
+    results = [verifier.verify(*row) for row in zip(templates, copies, enrolled, strict=False)]
+    assert all(0.5 < result.enrolled_score < result.enrolled_threshold for result in results)
+    assert "genuine" not in {result.verdict for result in results}
+
+
+def test_a_better_press_makes_up_for_no_wrong_symbols(verifier, fresh):
+    guesses = np.array([ordeals.wrong(template, 0.05) for template in fresh[0][:4]])
+    press = ordeals.finer_press("indigo7600", 2)
+    copies = ordeals.reprinted(guesses, press, "indigo5500", "v850-2400", 48)
+    assert set(verdicts(verifier, fresh[0], copies)) == {"fake"}
 
 
 def test_an_enrolled_scan_never_rescues_a_fake(verifier, shop, fresh):
@@ -158,19 +175,14 @@ def test_the_map_points_at_the_wrong_symbols(verifier, shop, fresh):
 def test_the_summary_has_every_kind_of_fake_beside_correlation(verifier):
     findings, text = verifier.record.findings, "\n".join(summary(verifier.record))
     totals = {trial.kind: trial.passed["correlation"].total for trial in findings.trials}
-    assert totals == {"photocopy": 6, "estimated reprint": 8, "copy_shop": 6}
+    assert totals == {
+        "photocopy": 6,
+        "estimated reprint": 8,
+        "reprint on a better press": 6,
+        "imitation of the print": 4,
+        "copy_shop": 6,
+    }
     assert findings.trials[-1].passed[verifier.record.method].count == 0
     assert findings.pretrained
-    for words in ("real copy_shop", "one print run", "helped to choose", "from 6 second scans"):
+    for words in ("real copy_shop", "one print run", "helped to set", "from 6 second scans"):
         assert words in text
-
-
-def test_no_threshold_is_set_on_a_dead_network_or_on_no_prints(verifier, fresh):
-    found = [align(fresh[0][n], fresh[1][n], 3) for n in range(3)]
-    spec, model = verifier.record.scores["mismatch"], verifier.models["mismatch"]
-    check_varies(Score(spec, model), found)
-    dead = Model(model.arrays | {"head.weight": 0 * model.arrays["head.weight"]})
-    with pytest.raises(CdplabError, match="the same for every"):
-        check_varies(Score(spec, dead), found)
-    with pytest.raises(CdplabError, match="Too few"):
-        same_print_rule([], [], Seed(0))

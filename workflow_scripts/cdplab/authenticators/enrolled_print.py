@@ -12,7 +12,7 @@ import numpy as np
 from cdplab.authenticators.interface import Scored
 from cdplab.config.authenticators import EnrolledPrintSpec
 from cdplab.errors import CdplabError
-from cdplab.images import Floats, Pairs, Patterns, Pixels, grey
+from cdplab.images import Floats, Pairs, Patterns, Pixels, enlarge, grey
 from cdplab.runtime import Runtime
 from cdplab.storage.models import Model
 
@@ -23,19 +23,26 @@ DETAIL_SYMBOLS = 1.0
 
 
 def score(spec: EnrolledPrintSpec, model: Model, probes: Pairs, runtime: Runtime) -> Scored:
-    """The correlation of the two remainders, allowing for their position and focus."""
     if probes.enrolled is None:
         raise CdplabError("enrolled_print needs the factory's scan of each item.")
     k = min(probes.scans.px_per_symbol, probes.enrolled.px_per_symbol)
-    scores = []
-    for template, *scans in zip(
-        probes.templates, probes.scans.pixels, probes.enrolled.pixels, strict=True
-    ):
-        terms = _template_terms(template)
-        inverse = np.linalg.pinv(terms @ terms.T, hermitian=True)
-        probe, enrolled = (_remainder(scan, template, terms, inverse, k) for scan in scans)
-        scores.append(_likeness(probe, enrolled))
-    return Scored(np.array(scores))
+    items = zip(probes.templates, probes.scans.pixels, probes.enrolled.pixels, strict=True)
+    return Scored(np.array([likeness(*item, k) for item in items]))
+
+
+def likeness(
+    template: Patterns, probe: Pixels, enrolled: Pixels, k: int, hidden: Patterns | None = None
+) -> float:
+    """The correlation of the two remainders, allowing for their position and focus.
+
+    They are compared at `k` pixels per symbol, and without the `hidden` symbols.
+    """
+    terms = _template_terms(template)
+    inverse = np.linalg.pinv(terms @ terms.T, hermitian=True)
+    seen = True if hidden is None else ~enlarge(hidden, k)
+    return _likeness(
+        *(seen * _remainder(scan, template, terms, inverse, k) for scan in (probe, enrolled))
+    )
 
 
 def _template_terms(template: Patterns) -> Floats:

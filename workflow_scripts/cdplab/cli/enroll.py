@@ -20,6 +20,13 @@ def enroll(
     miss_rate: Annotated[
         float, typer.Option(help="The share of originals that may be refused, as a fraction.")
     ] = 0.05,
+    against: Annotated[
+        str,
+        typer.Option(
+            metavar="one-print|photocopy",
+            help="The fakes that must be stopped, or no model is written.",
+        ),
+    ] = "one-print",
     calibration: Annotated[
         Path | None,
         typer.Option(help="What `cdplab calibrate` wrote. By default a rough fit is made."),
@@ -42,7 +49,7 @@ def enroll(
     ] = False,
     force: Annotated[bool, typer.Option("--force", help="Replace an earlier model.")] = False,
 ) -> None:
-    """Train a verifier on scans of your own prints, and set its threshold. Takes a minute."""
+    """Train a verifier on scans of your own prints, and set its threshold. Takes minutes."""
     prepare()
     import logging
 
@@ -52,6 +59,7 @@ def enroll(
 
     asked = {
         "miss_rate": miss_rate,
+        "against": against,
         "calibration": calibration,
         "px_per_symbol": px_per_symbol,
         "printer_dpi": printer_dpi,

@@ -39,14 +39,15 @@ def verify(
 
     from cdplab.scans.image_files import check_scan_path
     from cdplab.verification import batch
-    from cdplab.verification.summary import weaknesses
+    from cdplab.verification.protection import weaknesses
     from cdplab.verification.verifier import Verifier
 
     if map_path and not image.is_dir():
         check_scan_path(map_path)
     verifier = Verifier.load(model)
     items = batch.find_items(template, image, enrolled, map_path)
-    if not all(item.enrolled for item in items):
+    if not verifier.record.needs_enrolled and not all(item.enrolled for item in items):
+        # Only a model of version 1 was written in spite of these.
         for weakness in weaknesses(verifier.record):
             say(f"Warning: without an enrolled scan, {weakness}", err=True)
     if not image.is_dir():

@@ -10,7 +10,7 @@ from typing import Any
 from cdplab.config.format_versions import check_format_version
 from cdplab.errors import CdplabError
 
-FORMAT_VERSIONS = {"image set": 1, "scores": 1, "model": 1, "verifier": 1, "results": 1, "sheet": 1}
+FORMAT_VERSIONS = {"image set": 1, "scores": 1, "model": 1, "verifier": 2, "results": 1, "sheet": 1}
 
 _LIBRARIES = {
     "torch": "torch",

@@ -52,14 +52,14 @@ def verify_item(verifier: Verifier, item: Item) -> Result:
 
 def verify_items(verifier: Verifier, items: Sequence[Item]) -> Iterator[tuple[Item, Result]]:
     """In order. A file that can't be judged has the verdict `error`, and stops nothing."""
-    record, with_enrolled = verifier.record, any(item.enrolled for item in items)
+    with_enrolled = any(item.enrolled for item in items)
     threads = threads_for(path for item in items for path in (item.image, item.enrolled) if path)
     examinations = in_threads(partial(_examine, verifier), items, threads)
     for item, examination in zip(items, examinations, strict=True):
         try:
             result = _conclude(verifier, item, examination.result())
         except (CdplabError, OSError) as error:
-            result = Result(Verdict.ERROR, None, record.threshold, record.method, str(error))
+            result = verifier.result(Verdict.ERROR, str(error))
         if with_enrolled and not item.enrolled:
             result = replace(result, reason=f"{result.reason} It has no enrolled scan.")
         yield item, result
@@ -93,10 +93,9 @@ def _examine(verifier: Verifier, item: Item) -> Examined:
 
 
 def _conclude(verifier: Verifier, item: Item, examined: Examined) -> Result:
-    result = verifier.judge(examined)
     if item.map:
         _write_map(verifier, examined, item.map)
-    return result
+    return examined.result
 
 
 def _write_map(verifier: Verifier, examined: Examined, path: Path) -> None:

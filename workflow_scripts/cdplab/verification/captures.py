@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
-from cdplab.images import Pairs, Patterns, Pixels, Scans, cell_means, enlarge, grey
+from cdplab.images import Floats, Pairs, Patterns, Pixels, Scans, cell_means, enlarge, grey
 from cdplab.scans.registration.single import CutOffError, register
 from cdplab.scans.registration.texture import blur
 from cdplab.seeds import Seed
@@ -34,18 +36,26 @@ class Capture:
 
     @property
     def inner_template(self) -> Patterns:
-        return self.template[RIM_SYMBOLS:-RIM_SYMBOLS, RIM_SYMBOLS:-RIM_SYMBOLS]
+        return without_rim(self.template)
 
     @cached_property
     def levelled(self) -> Pixels:
         """Without the rim, and at one brightness and contrast, whatever the exposure and light."""
         k = self.px_per_symbol
-        rim = RIM_SYMBOLS * k
-        image = grey(self.pixels[rim:-rim, rim:-rim])
+        image = grey(without_rim(self.pixels, k))
         image -= enlarge(blur(cell_means(image, k), SHADING_SYMBOLS), k)
         contrast = np.sqrt(blur(cell_means(image * image, k), SHADING_SYMBOLS))
         image /= enlarge(LEVELS_SDS * contrast + 1e-6, k)
-        return np.rint((image + 0.5).clip(0, 1) * 0xFFFF).astype(np.uint16)
+        return as_pixels(image + 0.5)
+
+
+def without_rim(images: NDArray[Any], px_per_symbol: int = 1) -> NDArray[Any]:
+    rim = RIM_SYMBOLS * px_per_symbol
+    return images[..., rim:-rim, rim:-rim]
+
+
+def as_pixels(image: Floats) -> Pixels:
+    return np.rint(image.clip(0, 1) * 0xFFFF).astype(np.uint16)
 
 
 def align(template: Patterns, image: Pixels, px_per_symbol: int | None) -> Capture:
@@ -89,11 +99,8 @@ def _turned(capture: Capture, seed: Seed) -> Capture:
     return replace(capture, pixels=np.asarray(pixels, capture.pixels.dtype))
 
 
-def as_pairs(captures: Sequence[Capture], enrolled: Sequence[Capture] = ()) -> Pairs:
+def as_pairs(captures: Sequence[Capture]) -> Pairs:
     """What an authenticator is given."""
-
-    def scans(each: Sequence[Capture]) -> Scans:
-        return Scans(np.stack([capture.levelled for capture in each]), each[0].px_per_symbol)
-
     templates = np.stack([capture.inner_template for capture in captures])
-    return Pairs(templates, scans(captures), scans(enrolled) if enrolled else None)
+    pixels = np.stack([capture.levelled for capture in captures])
+    return Pairs(templates, Scans(pixels, captures[0].px_per_symbol))

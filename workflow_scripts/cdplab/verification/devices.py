@@ -3,8 +3,9 @@
 import math
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
@@ -25,6 +26,9 @@ from cdplab.verification.captures import Capture, align
 LONGEST_SIDE_SYMBOLS, LONGEST_SIDE_DOTS, SHORTEST_CUT_SYMBOLS = 64, 128, 32
 FORGER_PX_PER_SYMBOL = (8, 16)
 FORGER_BLUR_DOTS = 0.2
+NO_DOT_GAIN = 0.5
+PRESS_LENGTHS = "dot_spread_um", "jitter_um", "jitter_size_um"
+PRESS_FLAWS = "dot_amount_sd", "mottle_sd", "grain_sd"
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,8 @@ class Devices:
     design: TemplateSpec
     px_per_symbol: int
     """That of the model, to which every simulated capture is aligned."""
+    press: PrinterSpec | None = None
+    """What prints the codes at their true size, if not `printer`."""
 
     @property
     def forgers_scanner(self) -> ScannerSpec:
@@ -49,6 +55,22 @@ class Devices:
         neutral = {"gamma": 0.6, "gain": 1.0, "mid": 0.5, "bit_depth": 16}
         return self.scanner.model_copy(update=better | exact | neutral)
 
+    @property
+    def better_presses(self) -> tuple[Self, Self]:
+        """With dots of half the size, and with the user's dot gain or none."""
+        return self.with_press(2), self.with_press(2, NO_DOT_GAIN)
+
+    def with_press(self, finer: int, ink_threshold: float | None = None) -> Self:
+        """A forger's press with `finer` times as many dots each way, and less of every flaw."""
+        own = self.printer
+        better = {
+            "resolution_dpi": own.resolution_dpi * finer,
+            "threshold": ink_threshold or own.threshold,
+            **{name: getattr(own, name) / finer for name in PRESS_LENGTHS},
+            **{name: getattr(own, name) / 2 for name in PRESS_FLAWS},
+        }
+        return replace(self, press=own.model_copy(update=better))
+
     def templates(self, count: int, seed: Seed) -> Patterns:
         """Fresh ones: the user's own are secrets, and no simulation needs them."""
         return draw_templates(self.design, [seed.child("template", n) for n in range(count)])
@@ -59,18 +81,21 @@ class Devices:
         """One seed is one set of prints, each of which has a run of its own."""
         return print_and_scan(
             patterns,
-            self.printer,
+            self.press or self.printer,
             scanner or self.scanner,
             [seed.child("print", number) for number in range(len(patterns))],
             scan=name,
             dots_per_symbol=self.design.dots_per_symbol,
             symbols_per_side=self.design.symbols,
+            code_dpi=self.printer.resolution_dpi,
         )
 
-    def capture(self, templates: Patterns, patterns: Patterns, seed: Seed) -> list[Capture | None]:
+    def capture(
+        self, templates: Patterns, patterns: Patterns, seed: Seed, name: str = ""
+    ) -> list[Capture | None]:
         """Prints `patterns`, and aligns each scan as `verify` would. None if that fails."""
         captures: list[Capture | None] = [None] * len(templates)
-        for number, pixels in enumerate(self.scan(patterns, seed).pixels):
+        for number, pixels in enumerate(self.scan(patterns, seed, name=name).pixels):
             with suppress(RegistrationError):
                 captures[number] = align(templates[number], pixels, self.px_per_symbol)
         return captures

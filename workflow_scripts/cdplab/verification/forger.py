@@ -1,4 +1,4 @@
-"""A simulated forger, who has the user's own printer and a better scanner."""
+"""A simulated forger, who has a better scanner, and the user's own printer or a better one."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -16,7 +16,7 @@ from cdplab.verification.devices import Devices
 from cdplab.verification.settings import Effort
 from cdplab.verification.training import schedule
 
-PHOTOCOPY, REPRINT = "photocopy", "estimated reprint"
+PHOTOCOPY, REPRINT, BETTER_PRESS = "photocopy", "estimated reprint", "reprint on a better press"
 VALIDATION_SHARE = 8
 
 
@@ -41,15 +41,26 @@ class Forger:
         fakes = self.devices.capture(stolen.templates, guesses, seed.child("fake"))
         return fakes, float(np.mean(guesses != stolen.templates))
 
-    def photocopies(self, count: int, seed: Seed) -> list[Capture | None]:
-        """In a copier's text mode and its photo mode by turns."""
+    def better_reprints(self, count: int, seed: Seed) -> list[Capture | None]:
+        """Cleaner prints can make up for wrong symbols."""
         stolen = _seen_finely(self.devices, count, seed)
-        modes = CopierSpec(halftone="threshold"), CopierSpec(halftone="error_diffusion")
-        dots = [
-            copier.estimate(modes[n % 2], Model(), stolen.scans[n : n + 1], Runtime(seed))[0]
-            for n in range(count)
+        guesses = compact.estimate(self.spec, self.estimator, stolen.scans, Runtime(seed, "cpu"))
+        return [
+            fake
+            for n, press in enumerate(self.devices.better_presses[:count])
+            for fake in press.capture(stolen.templates[n::2], guesses[n::2], seed.child("fake", n))
         ]
-        return self.devices.capture(stolen.templates, np.stack(dots), seed.child("fake"))
+
+
+def photocopies(devices: Devices, count: int, seed: Seed) -> list[Capture | None]:
+    """In a copier's text mode and its photo mode by turns."""
+    stolen = _seen_finely(devices, count, seed)
+    modes = CopierSpec(halftone="threshold"), CopierSpec(halftone="error_diffusion")
+    dots = [
+        copier.estimate(modes[n % 2], Model(), stolen.scans[n : n + 1], Runtime(seed))[0]
+        for n in range(count)
+    ]
+    return devices.capture(stolen.templates, np.stack(dots), seed.child("fake"))
 
 
 def _seen_finely(devices: Devices, count: int, seed: Seed) -> Pairs:

@@ -32,6 +32,7 @@ BYTES_PER_PX = 4
 @dataclass
 class Material:
     originals: list[Capture] = field(default_factory=list)
+    paths: list[Path] = field(default_factory=list)
     runs: list[str] = field(default_factory=list)
     rescans: list[tuple[Capture, Capture]] = field(default_factory=list)
     """Originals, each with another scan of the same print."""
@@ -39,6 +40,9 @@ class Material:
     """By kind. None is a fake whose code wasn't found, which `verify` refuses too."""
     unregistered: int = 0
     left_out: dict[Path, str] = field(default_factory=dict)
+
+    def parts(self, *places: list[int]) -> list[list[Capture]]:
+        return [[self.originals[place] for place in part] for part in places]
 
 
 def survey(folder: Path, settings: Settings) -> tuple[DataSet, str]:
@@ -90,6 +94,7 @@ def read_material(folder: Path, data: DataSet, printer: str, settings: Settings)
 
     originals = found(files)
     material.originals = list(originals.values())
+    material.paths = [files[code] for code in originals]
     material.runs = [data.runs[code] for code in originals]
     material.unregistered = len(files) - len(originals)
     if material.unregistered:

@@ -1,27 +1,33 @@
 """What a user should know about the data behind an enrolment."""
 
 from cdplab.config.templates import TemplateSpec
+from cdplab.verification.learnt import Learnt
 from cdplab.verification.material import Material
-from cdplab.verification.split import FEWEST_RUNS_TO_HOLD_OUT_WHOLE, Split
+from cdplab.verification.split import FEWEST_RUNS_TO_HOLD_OUT_WHOLE
 
 
-def on_the_data(material: Material, split: Split, design: TemplateSpec) -> list[str]:
+def on_the_data(material: Material, learnt: Learnt, design: TemplateSpec) -> list[str]:
     notes, runs = [], len(set(material.runs))
     if runs == 1:
         notes.append(
-            "The originals are all of one print run, so the miss rate holds for that run only. "
-            "Ink drifts from run to run: put several in originals/RUN/."
+            "The originals are all of one print run. The model allows for drift, but the miss rate "
+            "was measured on that run only. To measure it across runs, use originals/RUN/."
         )
-    elif not split.whole_runs:
+    elif not learnt.split.whole_runs:
         notes.append(
-            f"The threshold was set on codes of the same {runs} print runs as were trained on, so "
-            "a new run may be missed more often. Whole runs are held out from "
+            f"The miss rate was measured on codes of the same {runs} print runs as were trained "
+            "on. Whole runs are held out from "
             f"{FEWEST_RUNS_TO_HOLD_OUT_WHOLE} of similar size up."
         )
     if material.unregistered:
         notes.append(
             f"{material.unregistered} of the originals didn't register, and aren't counted in the "
             "miss rate. Unless they were misnamed, expect to capture as many again."
+        )
+    if learnt.outliers:
+        notes.append(
+            f"{len(learnt.outliers)} of the originals were left out as damaged or unlike the "
+            "others, and aren't counted in the miss rate."
         )
     if design.symbols**2 < material.originals[0].template.size:
         notes.append(
@@ -36,7 +42,7 @@ def on_the_data(material: Material, split: Split, design: TemplateSpec) -> list[
             )
     if material.fakes:
         notes.append(
-            "The real fakes also helped to choose the score, so their figures may flatter it a "
+            "The real fakes also helped to set the threshold, so their figures may flatter it a "
             "little. Check it on new ones with `cdplab verify`."
         )
     return notes

@@ -23,6 +23,7 @@ FILTER_SIDE = 5
 
 MARGIN_SDS = 5.0
 SMALLEST_MARGIN = 0.2
+DRIFT_QUANTILES = 0.02, 0.98
 SD_PER_MAD = 1.4826
 HARMLESS_NOISE = math.log(0.04)
 # A print leaves at least this share of what the originals leave unexplained.
@@ -45,8 +46,10 @@ class Look(NamedTuple):
 
 class Flaw(Enum):
     COARSE = "The capture has too few pixels per symbol. Scan it as the originals were."
-    BLURRED = "The capture is more blurred than the enrolled originals. Capture it again."
-    NOISY = "The capture is noisier than the enrolled originals. Capture it again."
+    BLURRED = "The capture is out of focus, or more blurred than the originals. Capture it again."
+    SHARPENED = "The capture is sharpened more than the enrolled originals. Turn sharpening off."
+    NOISY = "The capture is noisier, or more sharpened, than the originals. Capture it again."
+    ILLEGIBLE = "The capture is too blurred or faint to show a wrong symbol. Capture it again."
     DIGITAL = "The image is too perfect to be a print: it was made from the digital template."
     UNLIKE = "The print is much further from its template than any enrolled original."
 
@@ -76,9 +79,24 @@ class Gate(Spec):
         fewest = COARSEST_SHARE * min(native, poses[0][0].px_per_symbol)
         return cls(**dict(zip(Look._fields, ranges, strict=True)), fewest_px_per_symbol=fewest)
 
-    def flaw(self, capture: Capture) -> Flaw | None:
+    def widened(self, originals: Sequence[Capture], drifted: Sequence[Capture]) -> Self:
+        """To take in the drift that the detector has learnt to read through."""
+        before, after = (np.array([look_of(c) for c in each]) for each in (originals, drifted))
+        shifts = np.quantile(after - before, DRIFT_QUANTILES, axis=0)
+        lows, highs = np.median(before, axis=0) + shifts
+        ranges = {
+            name: (min(getattr(self, name)[0], low), max(getattr(self, name)[1], high))
+            for name, low, high in zip(Look._fields, lows.tolist(), highs.tolist(), strict=True)
+        }
+        # These two limits name a fake. No drift makes a print as clean as its template, and the
+        # roughest original may drift too.
+        cleanest, roughest = self.unexplained
+        ranges["unexplained"] = cleanest, roughest + max(Look(*shifts[1].tolist()).unexplained, 0)
+        return self.model_copy(update=ranges)
+
+    def flaw(self, capture: Capture, look: Look | None = None) -> Flaw | None:
         """The order matters: a fake is named only once the capture itself is cleared of blame."""
-        look = look_of(capture)
+        look = look or look_of(capture)
         failed = {
             Flaw.COARSE: capture.native_px_per_symbol < self.fewest_px_per_symbol,
             Flaw.BLURRED: self._is_blurred(look, capture.px_per_symbol),
@@ -89,6 +107,10 @@ class Gate(Spec):
         # Noise can stand in for the edges that a blur took away.
         otherwise = Flaw.BLURRED if look.detail < self.detail[0] else None
         return next((flaw for flaw, found in failed.items() if found), otherwise)
+
+    def is_sharpened(self, look: Look) -> bool:
+        """No flaw in itself, since it hides nothing. But its halos can pass for wrong symbols."""
+        return look.sharpness > self.sharpness[1] or look.detail > self.detail[1]
 
     def shows_a_code(self, capture: Capture) -> bool:
         """Whether it has the texture of a well captured original, of whatever template."""

@@ -7,6 +7,7 @@ from pydantic import Field
 from cdplab.config.authenticators import AuthenticatorSpec
 from cdplab.config.spec import Fraction, Spec
 from cdplab.verification.quality import Gate
+from cdplab.verification.settings import Protection
 
 
 class Rate(Spec):
@@ -28,7 +29,9 @@ class Trial(Spec):
     kind: str
     simulated: bool
     passed: dict[str, Rate]
-    """By score: the chosen one, and correlation."""
+    """By score: the model's, and correlation."""
+    with_enrolled: Rate | None = None
+    """Those that also pass for the enrolled print, where that was tried."""
 
 
 class Findings(Spec):
@@ -39,8 +42,10 @@ class Findings(Spec):
     """Where the miss rate of this very threshold lies, with 95% confidence."""
     refused: int
     """The held-out originals that the gate stopped."""
-    worst_aucs: dict[str, float]
-    """For each score, against the kind of fake that it told apart worst."""
+    outliers: int = 0
+    """The originals that were left out as damaged or unlike the others."""
+    worst_aucs: dict[str, float] = Field(default={}, exclude=True)
+    """Only in version 1, which chose among several scores."""
     attacker_ber: float
     simulated_originals: Rate
     """Those that reach the threshold: a check of the simulator."""
@@ -53,9 +58,21 @@ class SamePrintRule(Spec):
 
     threshold: float
     rescans: int
-    """The real prints that were scanned twice to set it. With none, it is a rule of thumb."""
+    """The real prints that were scanned twice to set it."""
     missed: int
     """Those of them that fall short of it."""
+    fake_below: float | None = None
+    """From here to the threshold, an imitation can't be told from a poor capture of the print."""
+
+
+class Doubts(Spec):
+    """When a capture that isn't shown to be genuine isn't shown to be a fake either."""
+
+    usual: Gate
+    """The originals' own range, without the drift that the record's gate allows."""
+    fake_below: float
+    """Damage or an unusual capture can bring an original's score down this far."""
+    least_legibility: float
 
 
 class Record(Spec):
@@ -63,6 +80,7 @@ class Record(Spec):
     """Rows and columns."""
     px_per_symbol: Annotated[int, Field(ge=1, le=16)]
     method: Literal["mismatch", "synthetic_reference", "codebook", "correlation"]
+    """Any but the first is from version 1."""
     threshold: float
     miss_rate: Fraction
     """The share of fresh originals that is expected not to be called genuine, at most."""
@@ -71,3 +89,8 @@ class Record(Spec):
     scores: dict[str, AuthenticatorSpec]
     """That of `method`, and the mismatch detector, which draws the maps."""
     findings: Findings
+    doubts: Doubts | None = None
+    """None in version 1."""
+    against: Protection = "one-print"
+    needs_enrolled: bool = False
+    """Whether fakes pass unless they are compared with the item's enrolled scan."""

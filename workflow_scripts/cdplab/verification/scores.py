@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from cdplab.authenticators.interface import authenticator_module
-from cdplab.config.authenticators import Authenticator, EnrolledPrintSpec
+from cdplab.config.authenticators import Authenticator
 from cdplab.errors import CdplabError
 from cdplab.images import Floats
 from cdplab.runtime import Runtime
@@ -26,24 +26,23 @@ class Score:
     spec: Authenticator
     model: Model = field(default_factory=Model)
 
-    def of(self, captures: Sequence[Capture], enrolled: Sequence[Capture] = ()) -> Floats:
+    def of(self, captures: Sequence[Capture]) -> Floats:
         score = authenticator_module(self.spec).score
         parts: list[Floats] = [np.empty(0)]
         for start in range(0, len(captures), _BATCH_CODES):
-            batch = slice(start, start + _BATCH_CODES)
-            pairs = as_pairs(captures[batch], enrolled[batch])
+            pairs = as_pairs(captures[start : start + _BATCH_CODES])
             parts.append(score(self.spec, self.model, pairs, _RUNTIME).scores)
-        scores = np.concatenate(parts)
-        if not np.isfinite(scores).all():
-            raise CdplabError(
-                "A score isn't a number, so the model is damaged or its training diverged. "
-                "Enroll again, with another --seed if need be."
-            )
-        return scores
+        return _numbers(np.concatenate(parts))
 
     def suspect_map(self, capture: Capture) -> Floats:
         module = authenticator_module(self.spec)
-        return module.suspect_map(self.spec, self.model, as_pairs([capture]), _RUNTIME)[0]
+        return _numbers(module.suspect_map(self.spec, self.model, as_pairs([capture]), _RUNTIME)[0])
 
 
-SAME_PRINT = Score(EnrolledPrintSpec())
+def _numbers(scores: Floats) -> Floats:
+    if not np.isfinite(scores).all():
+        raise CdplabError(
+            "A score isn't a number, so the model is damaged or its training diverged. "
+            "Enroll again, with another --seed if need be."
+        )
+    return scores

@@ -1,43 +1,51 @@
 """What a user can ask of an enrolment, and how much work each part gets."""
 
 from pathlib import Path
+from typing import Literal
 
 from pydantic import Field
 
 from cdplab.config.spec import Spec
 from cdplab.config.training import Count, Width
 
+Protection = Literal["one-print", "photocopy"]
+
 
 class Effort(Spec):
-    detector_steps: Count = 1000
-    reference_steps: Count = 500
+    detector_steps: Count = 1500
+    finder_steps: Count = 1000
     attacker_steps: Count = 600
     width: Width = 32
-    """Channels of the defender's networks. The attacker always has its usual number."""
+    """Channels of the mismatch detector. The attacker always has its usual number."""
     practice_codes: Count = 32
     """Simulated prints that the attacker learns from, and as many for any pre-training."""
     choice_codes: Count = 20
-    """Simulated originals, photocopies and reprints on which the score is chosen."""
+    """Simulated originals, and fakes of each kind, between which the threshold is set."""
     reprints: Count = 100
     photocopies: Count = 40
-    """The fresh fakes that are reported. There are as many simulated originals as photocopies."""
+    """The fresh fakes that are reported. Originals and the better press get as many as these."""
+    imitations: Count = 10
+    """Of an enrolled print: this many for its threshold, and as many fresh ones."""
 
 
 QUICK = Effort(
-    detector_steps=400,
-    reference_steps=100,
+    detector_steps=500,
+    finder_steps=300,
     attacker_steps=200,
     width=16,
     practice_codes=16,
     choice_codes=8,
     reprints=20,
     photocopies=20,
+    imitations=4,
 )
 
 
 class Settings(Spec):
     miss_rate: float = Field(default=0.05, ge=1e-4, le=0.5)
     """The share of fresh originals that may fail to be called genuine."""
+    against: Protection = "one-print"
+    """The fakes that must be stopped, or no model is made."""
     px_per_symbol: int | None = Field(default=None, ge=1, le=16)
     printer: str | None = None
     """Whose originals, in a data set with several printers."""

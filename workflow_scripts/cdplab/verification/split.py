@@ -1,8 +1,8 @@
-"""Sharing the originals out between training, choosing the score and setting the threshold."""
+"""Sharing the originals out between training, validation and setting the threshold."""
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,10 +23,27 @@ class Split:
 
     training: list[int]
     validation: list[int]
-    """These stop the training and choose the score."""
+    """These stop the training."""
     held_out: list[int]
     """These set the threshold, and nothing else."""
     whole_runs: bool
+
+    def without(self, outliers: Collection[int], miss_rate: float) -> "Split":
+        """The others keep their parts as far as they can, so that an outlier changes little."""
+        training, validation, held_out = (
+            [index for index in part if index not in outliers]
+            for part in (self.training, self.validation, self.held_out)
+        )
+        fewest, whole_runs = fewest_held_out(miss_rate), self.whole_runs
+        while len(held_out) < fewest:
+            held_out.append((training or validation).pop())
+            whole_runs = False
+        learning = validation + training
+        while len(learning) < FEWEST_LEARNING:
+            learning.append(held_out.pop())
+            whole_runs = False
+        checking = int(np.clip(len(validation), FEWEST_VALIDATION, len(learning) - FEWEST_TRAINING))
+        return Split(learning[checking:], learning[:checking], held_out, whole_runs)
 
 
 def fewest_held_out(miss_rate: float) -> int:

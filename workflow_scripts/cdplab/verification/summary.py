@@ -3,24 +3,20 @@
 from cdplab.verification.record import Rate, Record
 from cdplab.verification.scores import CORRELATION
 
-WORRYING_SHARE = 0.05
 FAITHFUL_SHARE = 0.6
-EASY_BER = 0.01
 
 
 def summary(record: Record) -> list[str]:
     """The lines that `enroll` prints."""
     found, (rows, columns) = record.findings, record.symbols
     codes, (low, high) = found.codes, found.miss_rate_interval
-    aucs = ", ".join(f"{name} {auc:.3f}" for name, auc in found.worst_aucs.items())
     return [
         f"Enrolled codes of {columns} by {rows} symbols, at {record.px_per_symbol} px per symbol. "
         f"Trained on {codes['training']} originals"
         f"{', after pre-training on the simulator' * found.pretrained}.",
-        f"Score: {record.method}, chosen on {codes['validation']} other originals. "
-        f"AUC against the worst kind of fake: {aucs}.",
-        f"Threshold: {record.threshold:.4g}, from {codes['threshold']} held-out originals, of "
-        f"which the quality gate refused {found.refused}.",
+        f"Protection: {_protection(record)}",
+        f"Threshold: {record.threshold:.4g}, between the fakes and {codes['threshold']} "
+        f"held-out originals, of which the quality gate refused {found.refused}.",
         f"Miss rate: set for at most {_percent(record.miss_rate)}, refusals included. With 95% "
         f"confidence, this threshold's own is {_percent(low)} to {_percent(high)}.",
         _same_print(record),
@@ -35,22 +31,8 @@ def summary(record: Record) -> list[str]:
     ]
 
 
-def weaknesses(record: Record) -> list[str]:
-    """The kinds of fake that `genuine` doesn't rule out."""
-    return [
-        f"{_percent(rate.share)} of the fakes of the kind '{trial.kind}' pass."
-        for trial in record.findings.trials
-        if (rate := trial.passed[record.method]).share > WORRYING_SHARE
-    ]
-
-
 def warnings(record: Record) -> list[str]:
-    found, said = record.findings, weaknesses(record)
-    if said and found.attacker_ber < EASY_BER:
-        said.append(
-            "These prints are so clear that a forger reads nearly every symbol. Use fewer dots per "
-            "symbol, or keep a scan of each item and verify with --enrolled."
-        )
+    found, said = record.findings, []
     if found.simulated_originals.share < FAITHFUL_SHARE:
         said.append(
             "The score tells simulated originals from real ones, so the simulated figures are a "
@@ -59,9 +41,17 @@ def warnings(record: Record) -> list[str]:
     if record.same_print.missed:
         said.append(
             f"{record.same_print.missed} of the second scans are no more like their originals than "
-            "another print would be. Are they of the very same prints?"
+            "a fake can be. Are they of the very same prints?"
         )
     return said
+
+
+def _protection(record: Record) -> str:
+    if record.against == "photocopy":
+        said = "against photocopies only. A forger's reprint may pass, and verdicts say so."
+    else:
+        said = "against photocopies, and reprints that are estimated from one print."
+    return said + " The model requires --enrolled." * record.needs_enrolled
 
 
 def _same_print(record: Record) -> str:
@@ -69,8 +59,8 @@ def _same_print(record: Record) -> str:
     start = f"With --enrolled: the likeness must also reach {rule.threshold:.3f}"
     if not rule.rescans:
         return (
-            f"{start}, a rule of thumb whose miss rate is unknown. To measure it, put second scans "
-            "in enrolled/ or repeats/."
+            f"{start}, which is above that of simulated fakes. To measure how often a second "
+            "scan reaches it, put some in enrolled/ or repeats/."
         )
     both = min(record.miss_rate + (rule.missed + 1) / (rule.rescans + 1), 1)
     return (
@@ -81,11 +71,12 @@ def _same_print(record: Record) -> str:
 
 def _table(record: Record) -> list[str]:
     names = list(dict.fromkeys([record.method, CORRELATION]))
-    rows = [["Fakes that pass (95% interval)", *names]]
+    rows = [["Fakes that pass (95% interval)", *names, "with --enrolled"]]
     for trial in record.findings.trials:
         source = "simulated" if trial.simulated else "real"
         label = "real fakes" if trial.kind == source else f"{source} {trial.kind}"
-        rows.append([label, *(_rate(trial.passed[name]) for name in names)])
+        both = _rate(trial.with_enrolled) if trial.with_enrolled else ""
+        rows.append([label, *(_rate(trial.passed[name]) for name in names), both])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["   ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 

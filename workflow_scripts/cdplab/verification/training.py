@@ -1,4 +1,4 @@
-"""Training the scores that an enrolment chooses among."""
+"""Training the two networks of a verifier."""
 
 import math
 from collections.abc import Sequence
@@ -6,90 +6,99 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from cdplab.authenticators import codebook, mismatch, synthetic_reference
-from cdplab.config.authenticators import (
-    CodebookSpec,
-    CorrelationSpec,
-    MismatchSpec,
-    SyntheticReferenceSpec,
-)
-from cdplab.images import Tuples, grey
+from cdplab.authenticators import mismatch
+from cdplab.config.authenticators import MismatchSpec
+from cdplab.config.training import TrainingSpec
+from cdplab.images import Tuples
 from cdplab.runtime import Runtime, log
 from cdplab.seeds import Seed
-from cdplab.verification.captures import Capture, as_pairs, turned
-from cdplab.verification.scores import CORRELATION, MISMATCH, Score
+from cdplab.storage.models import Model
+from cdplab.verification import damage_finder
+from cdplab.verification.captures import Capture, as_pairs
+from cdplab.verification.drift import drifted
+from cdplab.verification.scores import Score
 from cdplab.verification.settings import Effort
 
 EPOCHS = 5
-MOST_SYMBOLS = 2**20
-# Of the contrast. The gate lets about this much extra noise through.
-STRONGEST_NOISE = 0.25
+MOST_SYMBOLS = 3 * 2**20
+MOST_COPIES = 16
+FINER_SHARE = 0.2
+MIRRORS = (), (1,), (0, 1), (0,)
 TUNING_RATE, TUNING_SHARE = 3e-3, 0.4
+FINDER_RATE = 2e-2
 
 
 def schedule(steps: int) -> dict[str, Any]:
     return {"epochs": EPOCHS, "steps_per_epoch": math.ceil(steps / EPOCHS)}
 
 
-def train_scores(
+def train_finder(
+    originals: Sequence[Capture], fakes: Sequence[Capture], effort: Effort, seed: Seed
+) -> Model:
+    log.info("Learning what damage looks like")
+    spec = TrainingSpec(learning_rate=FINDER_RATE, **schedule(effort.finder_steps))
+    return damage_finder.fit(originals, fakes, spec, seed)
+
+
+def train_detector(
     training: Sequence[Capture],
     validation: Sequence[Capture],
-    simulated: Sequence[Capture],
+    finer: Sequence[Capture],
     effort: Effort,
     seed: Seed,
-) -> dict[str, Score]:
-    """By name, the preferred first. The detector learns from any `simulated` originals first."""
-    mirrored = _varied(_with_mirrors(training), seed.child("training"))
-    sets = mirrored, _varied(validation, seed.child("validation"))
-    runtime, steps = Runtime(seed, "cpu"), effort.detector_steps
-    detector, start = MismatchSpec(width=effort.width, **schedule(steps)), None
-    if simulated:
-        log.info("Pre-training the mismatch detector on the simulator")
-        practice = _varied(_with_mirrors(simulated), seed.child("simulated"))
-        start = mismatch.fit(detector, practice, sets[1], runtime)
-        gentler = {"learning_rate": TUNING_RATE, **schedule(round(TUNING_SHARE * steps) or 1)}
-        detector = detector.model_copy(update=gentler)
-    log.info("Training on %d originals", len(training))
-    reference = SyntheticReferenceSpec(width=effort.width, **schedule(effort.reference_steps))
-    masked, exact = CodebookSpec(score="masked"), {"precision": "float32"}
-    return {
-        MISMATCH: Score(
-            detector.model_copy(update=exact), mismatch.fit(detector, *sets, runtime, start)
+    start: Score | None = None,
+) -> Score:
+    """From fresh weights, or more gently on from `start`.
+
+    `finer` are simulated prints from better presses. They teach it that on a cleaner print, a
+    symbol that doesn't show was never printed.
+    """
+    spec = MismatchSpec(width=effort.width, **schedule(effort.detector_steps))
+    if start:
+        steps = math.ceil(TUNING_SHARE * effort.detector_steps)
+        spec = spec.model_copy(update={"learning_rate": TUNING_RATE, **schedule(steps)})
+    room = MOST_SYMBOLS // (len(training) * training[0].template.size)
+    own = _varied(training, int(np.clip(room, 3, MOST_COPIES)), seed.child("training"))
+    others = [_resized(each, training[0].template.shape) for each in finer]
+    copies = math.ceil(FINER_SHARE * len(own) / len(others))
+    sets = (
+        _tuples(
+            own + _varied(others, copies, seed.child("finer"))[: round(FINER_SHARE * len(own))]
         ),
-        reference.method: Score(
-            reference.model_copy(update=exact), synthetic_reference.fit(reference, *sets, runtime)
-        ),
-        masked.method: Score(masked, codebook.fit(masked, *sets, runtime)),
-        CORRELATION: Score(CorrelationSpec()),
-    }
+        _tuples(_varied(validation, 2, seed.child("validation"))),
+    )
+    model = mismatch.fit(spec, *sets, Runtime(seed, "cpu"), start.model if start else None)
+    return Score(spec.model_copy(update={"precision": "float32"}), model)
 
 
-def _with_mirrors(captures: Sequence[Capture]) -> list[Capture]:
-    """A network learns a few dozen codes by heart. No turns: a printer's two axes differ."""
-    mirrors = [(), (0, 1), (0,), (1,)]
-    room = max(1, MOST_SYMBOLS // (len(captures) * captures[0].template.size))
-    return [
-        replace(
-            each, template=np.flip(each.template, axes), pixels=np.flip(each.pixels, axes).copy()
-        )
-        for axes in mirrors[:room]
-        for each in captures
-    ]
+def _varied(captures: Sequence[Capture], copies: int, seed: Seed) -> list[Capture]:
+    """A network learns a few dozen codes by heart, and their sheet with them. So most copies are
+    mirrored, and four in five drift. No turns: a printer's two axes differ."""
+    varied: list[Capture] = []
+    for copy in range(copies):
+        mirrored = [_mirrored(each, MIRRORS[copy % len(MIRRORS)]) for each in captures]
+        varied += drifted(mirrored, seed.child(copy)) if copy % 5 else mirrored
+    return varied
 
 
-def _varied(captures: Sequence[Capture], seed: Seed) -> Tuples:
-    """Each as it is, turned, and with a little noise: what the gate lets a capture be."""
-    poses = captures, turned(captures, seed)
-    either = [poses[n % 2][n] for n in range(len(captures))]
-    noisy = [_noisier(capture, seed.child("noise", n)) for n, capture in enumerate(either)]
-    pairs = as_pairs([*poses[0], *poses[1], *noisy])
+def _resized(capture: Capture, shape: tuple[int, ...]) -> Capture:
+    """Cut, or extended by reflection, to `shape`."""
+
+    def resized(image: NDArray[Any], scale: int) -> NDArray[Any]:
+        rows, columns = (scale * n for n in shape)
+        return np.pad(image, ((0, rows), (0, columns)), "symmetric")[:rows, :columns].copy()
+
+    template, pixels = resized(capture.template, 1), resized(capture.pixels, capture.px_per_symbol)
+    return replace(capture, template=template, pixels=pixels)
+
+
+def _tuples(captures: Sequence[Capture]) -> Tuples:
+    pairs = as_pairs(captures)
     return Tuples(pairs.templates, [pairs.scans], [])
 
 
-def _noisier(capture: Capture, seed: Seed) -> Capture:
-    generator, image = seed.generator(), grey(capture.pixels)
-    # Finer pixels average their noise away, and so can bear more of it.
-    strength = STRONGEST_NOISE * generator.random() * min(capture.px_per_symbol / 3, 1) ** 2
-    noisy = image + generator.normal(0, strength * image.std(), image.shape)
-    return replace(capture, pixels=np.rint(noisy.clip(0, 1) * 0xFFFF).astype(np.uint16))
+def _mirrored(capture: Capture, axes: tuple[int, ...]) -> Capture:
+    template, pixels = (np.flip(each, axes).copy() for each in (capture.template, capture.pixels))
+    return replace(capture, template=template, pixels=pixels)

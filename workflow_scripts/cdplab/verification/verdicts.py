@@ -27,3 +27,5 @@ class Result:
     enrolled_score: float | None = None
     """How alike the capture and the item's enrolled scan are, if they were compared."""
     enrolled_threshold: float | None = None
+    against: str = "one-print"
+    """The fakes that the model was enrolled to stop: those made from one print, or `photocopy`."""

@@ -18,29 +18,28 @@ from cdplab.scans.image_files import read_scan, read_template
 from cdplab.scans.registration.single import CodeNotFoundError, RegistrationError
 from cdplab.storage.models import Model, read_arrays, write_arrays
 from cdplab.verification.captures import RIM_SYMBOLS, Capture, align, is_cropped
+from cdplab.verification.damage import Damage
+from cdplab.verification.judging import POOR_ENROLLED_SCAN, objection, objection_to_print, refusal
 from cdplab.verification.quality import Flaw
+from cdplab.verification.reading import Reader, Reading
 from cdplab.verification.record import Record
-from cdplab.verification.scores import MISMATCH, SAME_PRINT, Score
+from cdplab.verification.same_print import likeness
+from cdplab.verification.scores import MISMATCH, Score
 from cdplab.verification.verdicts import Result, Verdict
 
 FORMAT = "verifier"
-ANOTHER_PRINT = Verdict.FAKE, "It is another print than the one that was enrolled."
-POOR_ENROLLED_SCAN = (
-    Verdict.TOO_POOR,
-    "It doesn't match its enrolled scan, but that scan is itself unlike a good one of an original.",
-)
+FINDER = "damage"
+ANOTHER_CODE = Verdict.FAKE, "It is a clear code, but not this template's."
+ONLY_PHOTOCOPIES = "This model rules out photocopies only, not a forger's reprint."
 
 File = str | PathLike[str]
 
 
 @dataclass(frozen=True)
 class Examined:
-    """All that is known of an image before it is scored."""
-
     capture: Capture | None
-    objection: tuple[Verdict, str] | None = None
-    enrolled_score: float | None = None
-    enrolled_is_poor: bool = False
+    """None if no code was found."""
+    result: Result
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,7 @@ class Verifier:
         except ValidationError as error:
             place = ".".join(map(str, error.errors()[0]["loc"]))
             raise CdplabError(f"{path} is damaged: its record is wrong at '{place}'.") from None
-        models = {name: Model() for name in record.scores}
+        models = {name: Model() for name in [*record.scores, *[FINDER] * bool(record.doubts)]}
         for key, values in arrays.items():
             name, _, own_key = key.partition("/")
             if name not in models or not np.isfinite(values).all():
@@ -83,7 +82,7 @@ class Verifier:
         enrolled: Pixels | File | None = None,
     ) -> Result:
         """`enrolled` is the factory's scan of the very item that `image` should show."""
-        return self.judge(self.examine(template, image, enrolled))
+        return self.examine(template, image, enrolled).result
 
     def examine(
         self,
@@ -91,47 +90,64 @@ class Verifier:
         image: Pixels | File,
         enrolled: Pixels | File | None = None,
     ) -> Examined:
-        """Reads, aligns and checks the quality. Several threads may do so at once."""
+        """The same, with the aligned capture. Several threads may call it at once."""
+        if enrolled is None and self.record.needs_enrolled:
+            raise CdplabError(
+                "This model can't tell a reprint from an original by the template alone. Give the "
+                "factory's scan of the item with --enrolled."
+            )
         pattern, pixels = self._pattern(template), _pixels(image)
         reference = None if enrolled is None else self._reference(pattern, enrolled, pixels)
         try:
             capture = align(pattern, pixels, self.record.px_per_symbol)
         except RegistrationError as error:
             if isinstance(error, CodeNotFoundError) and self._is_some_code(pattern, pixels):
-                return Examined(
-                    None, (Verdict.FAKE, "It is a clear code, but not this template's.")
-                )
-            return Examined(None, (Verdict.TOO_POOR, str(error)))
-        flaw, objection = self.record.gate.flaw(capture), None
-        if flaw:
-            objection = (Verdict.FAKE if flaw.shows_a_fake else Verdict.TOO_POOR), flaw.value
-        if reference is None:
-            return Examined(capture, objection)
-        likeness = float(SAME_PRINT.of([capture], [reference])[0])
-        return Examined(capture, objection, likeness, self.record.gate.flaw(reference) is not None)
+                return Examined(None, self.result(*ANOTHER_CODE))
+            return Examined(None, self.result(Verdict.TOO_POOR, str(error)))
+        return Examined(capture, self.judge(capture, reference))
 
-    def judge(self, examined: Examined) -> Result:
-        record, likeness = self.record, examined.enrolled_score
-        score = None
-        if examined.capture is not None:
-            score = float(self._score(record.method).of([examined.capture])[0])
-        if examined.objection:
-            verdict, reason = examined.objection
-        elif score is None or not score >= record.threshold:
-            verdict, reason = Verdict.FAKE, "It matches its template less well than originals do."
-        elif likeness is not None and not likeness >= record.same_print.threshold:
-            verdict, reason = POOR_ENROLLED_SCAN if examined.enrolled_is_poor else ANOTHER_PRINT
-        else:
-            also = "" if likeness is None else " and its enrolled scan"
-            verdict, reason = Verdict.GENUINE, f"It matches its template{also}."
-        result = Result(verdict, score, record.threshold, record.method, reason, likeness)
-        if likeness is None:
-            return result
-        return replace(result, enrolled_threshold=record.same_print.threshold)
+    def judge(self, capture: Capture, enrolled: Capture | None = None) -> Result:
+        """The verdict on a capture that is aligned already."""
+        record, reader = self.record, Reader(self._score(MISMATCH), self.models.get(FINDER))
+        reading = reader.read(capture)
+        score = reading.score
+        if record.method != MISMATCH:
+            score = float(self._score(record.method).of([capture])[0])
+        found = objection(reading, score, record.threshold, record.gate, record.doubts)
+
+        alike = None
+        if enrolled is not None:
+            reference = reader.read(enrolled)
+            damage = Damage(reading.damage.hidden | reference.damage.hidden)
+            alike = likeness(damage.mend(capture), damage.mend(enrolled), damage.hidden)
+            poor = refusal(reference, record.gate) is not None
+            found = found or objection_to_print(alike, record.same_print, poor)
+            if damage.is_extensive:
+                found = found or POOR_ENROLLED_SCAN
+
+        verdict, reason = found or (Verdict.GENUINE, self._why_genuine(reading, alike is not None))
+        limit = None if alike is None else record.same_print.threshold
+        result = self.result(verdict, reason)
+        return replace(result, score=score, enrolled_score=alike, enrolled_threshold=limit)
+
+    def result(self, verdict: Verdict, reason: str) -> Result:
+        """With no score."""
+        record = self.record
+        return Result(
+            verdict, None, record.threshold, record.method, reason, against=record.against
+        )
 
     def suspect_map(self, capture: Capture) -> Floats:
         """The probability that each symbol is wrong. It shows a forger what to mend."""
         return np.pad(self._score(MISMATCH).suspect_map(capture), RIM_SYMBOLS)
+
+    def _why_genuine(self, reading: Reading, with_enrolled: bool) -> str:
+        said = ["It matches its template" + " and its enrolled scan" * with_enrolled + "."]
+        if reading.damage.words:
+            said.append(f"Only the intact part was judged: {reading.damage.words}.")
+        if self.record.against == "photocopy":
+            said.append(ONLY_PHOTOCOPIES)
+        return " ".join(said)
 
     def _score(self, name: str) -> Score:
         return Score(self.record.scores[name], self.models[name])
@@ -176,7 +192,8 @@ class Verifier:
         rows, columns = (n * self.record.px_per_symbol for n in pattern.shape)
         resized = cv2.resize(pixels, (columns, rows), interpolation=cv2.INTER_AREA)
         cropped = np.asarray(resized, pixels.dtype)
-        return self.record.gate.shows_a_code(Capture(pattern, cropped, len(pixels) / len(pattern)))
+        gate = self.record.doubts.usual if self.record.doubts else self.record.gate
+        return gate.shows_a_code(Capture(pattern, cropped, len(pixels) / len(pattern)))
 
 
 def _pixels(image: Pixels | File) -> Pixels:
