@@ -25,6 +25,7 @@ from cdplab.verification.drift import defocused, drifted, sharpened
 from cdplab.verification.spoiling import spoilt
 
 WIDTH = 16
+PRIOR_LOGIT = -2.5
 WINDOW_SYMBOLS = 30
 WINDOWS_PER_STEP = 2
 SPOILT_SHARE, FAKE_SHARE = 0.7, 0.2
@@ -65,6 +66,7 @@ def fit(
     runtime = Runtime(seed, "cpu")
     count = WINDOWS_PER_STEP * spec.epochs * (spec.steps_per_epoch or 1)
     network = build(lambda: MismatchNet(originals[0].px_per_symbol, WIDTH), runtime)
+    torch.nn.init.constant_(network.get_parameter("head.bias"), PRIOR_LOGIT)
 
     def loss(batch: Batch, _: Generator) -> Tensor:
         ink, pixels, hidden = batch

@@ -100,5 +100,5 @@ def _tuples(captures: Sequence[Capture]) -> Tuples:
 
 
 def _mirrored(capture: Capture, axes: tuple[int, ...]) -> Capture:
-    template, pixels = (np.flip(each, axes).copy() for each in (capture.template, capture.pixels))
+    template, pixels = np.flip(capture.template, axes).copy(), np.flip(capture.pixels, axes).copy()
     return replace(capture, template=template, pixels=pixels)
