@@ -23,8 +23,10 @@ import ordeals
 from cdplab.attacks import compact, copier
 from cdplab.config.attacks import CompactSpec, CopierSpec
 from cdplab.config.preset_files import load_printer
+from cdplab.errors import CdplabError
 from cdplab.images import Pairs, Patterns, Pixels, enlarge
 from cdplab.runtime import Runtime
+from cdplab.scans.image_files import read_scan, read_template, write_scan
 from cdplab.seeds import Seed
 from cdplab.storage.models import Model
 from cdplab.verification import batch
@@ -58,7 +60,11 @@ def enrolled(name: str, folder: Path, settings: Settings, kept: Path | None) -> 
     if kept and (kept / name).exists():
         return Verifier.load(kept / name)
     started = time.process_time()
-    verifier = enroll(folder, settings)
+    try:
+        verifier = enroll(folder, settings)
+    except CdplabError as error:
+        print(error)
+        verifier = enroll(folder, settings.model_copy(update={"against": "photocopy"}))
     print(f"\n{name}: enrolled in {time.process_time() - started:.0f} CPU s")
     print("\n".join(summary(verifier.record)), end="\n\n")
     if kept:
@@ -111,6 +117,30 @@ def measure_marked(kept: Path | None) -> None:
         marked = enrolled("marked", Path(name), Settings(), kept)
     for label, verifier in ("clean", clean), ("marked", marked):
         tally_real(label, verifier, range(201, 401), (0, 0.01, 0.02))
+
+
+def measure_phone_prints(kept: Path | None) -> None:
+    """Enrolled on six codes, each capture turned or mirrored to make its template distinct."""
+    source = captures.SHARED / "phone-prints"
+    names = sorted(path.stem for path in (source / "templates").iterdir())
+
+    def pairs(kind: str, codes: Sequence[str]) -> list[tuple[int, Patterns, Pixels]]:
+        return [
+            (number, read_template(source / f"templates/{code}.png", 400), read_scan(path))
+            for code in codes
+            for number, path in enumerate(sorted(source.glob(f"{kind}/{code}_*.png")))
+        ]
+
+    with tempfile.TemporaryDirectory() as name:
+        for place, (number, template, image) in enumerate(pairs("originals", names[:6])):
+            for kind, pixels in ("templates", ~template * np.uint8(255)), ("originals", image):
+                turned = np.rot90(pixels if number < 4 else pixels.T, number)
+                write_scan(Path(name, kind, f"{place}.png"), np.ascontiguousarray(turned))
+        verifier = enrolled("phone-prints", Path(name), Settings(), kept)
+    for kind, share in ("originals", 0), ("fakes", 0), ("originals", 0.05):
+        _, templates, images = zip(*pairs(kind, names[6:]), strict=True)
+        shown = [ordeals.wrong(template, share) for template in templates]
+        tally(f"{kind}, {share:.0%} wrong", verifier, shown, images)
 
 
 def spoilers(k: int, generator: np.random.Generator) -> dict[str, Callable[[Pixels], Pixels]]:
@@ -201,6 +231,7 @@ REAL_CASES = {
     "damage": partial(measure_ordeals, ordeals.DAMAGES),
     "cover-ups": measure_cover_ups,
     "marked": measure_marked,
+    "phone-prints": measure_phone_prints,
 }
 
 if __name__ == "__main__":

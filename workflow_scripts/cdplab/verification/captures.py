@@ -38,6 +38,15 @@ class Capture:
     def inner_template(self) -> Patterns:
         return without_rim(self.template)
 
+    def part(self, side: int, top: int = 0, left: int = 0) -> "Capture":
+        """A square of at most `side` symbols."""
+        k = self.px_per_symbol
+        return replace(
+            self,
+            template=self.template[top : top + side, left : left + side],
+            pixels=self.pixels[top * k : (top + side) * k, left * k : (left + side) * k],
+        )
+
     @cached_property
     def levelled(self) -> Pixels:
         """Without the rim, and at one brightness and contrast, whatever the exposure and light."""

@@ -2,7 +2,7 @@
 print. Damage is local, and doesn't."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -109,10 +109,5 @@ def _windows(
 
 
 def _window(capture: Capture, side: int, generator: Generator) -> Capture:
-    k = capture.px_per_symbol
-    top, left = generator.integers(np.subtract(capture.template.shape, side), endpoint=True)
-    return replace(
-        capture,
-        template=capture.template[top : top + side, left : left + side],
-        pixels=capture.pixels[top * k : (top + side) * k, left * k : (left + side) * k],
-    )
+    corner = generator.integers(np.subtract(capture.template.shape, side), endpoint=True)
+    return capture.part(side, *corner.tolist())

@@ -32,9 +32,10 @@ def drifted(captures: Sequence[Capture], seed: Seed) -> list[Capture]:
     return changed
 
 
-def defocused(capture: Capture, symbols: float = DEFOCUS) -> Capture:
+def defocused(capture: Capture, symbols: float | None = None) -> Capture:
     """By default, as much as drift ever does."""
-    image = blur(grey(capture.pixels), symbols * capture.px_per_symbol)
+    k = capture.px_per_symbol
+    image = blur(grey(capture.pixels), (symbols or DEFOCUS * _tolerance(k)) * k)
     return replace(capture, pixels=as_pixels(image))
 
 
@@ -52,9 +53,14 @@ def _drifted(capture: Capture, generator: Generator) -> Capture:
     return replace(capture, pixels=as_pixels(image))
 
 
+def _tolerance(px_per_symbol: int) -> float:
+    """A coarse capture has less detail to spare."""
+    return min(px_per_symbol / 3, 1)
+
+
 def _ink(image: Floats, k: int, generator: Generator) -> Floats:
     """The edges of the ink move outwards or inwards."""
-    pixels = generator.uniform(-INK_SPREAD, INK_SPREAD) * k
+    pixels = generator.uniform(-INK_SPREAD, INK_SPREAD) * k * _tolerance(k)
     move = cv2.erode if pixels > 0 else cv2.dilate
     reach = int(abs(pixels)) + 1
     moved = move(image, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)), iterations=reach)
@@ -63,10 +69,11 @@ def _ink(image: Floats, k: int, generator: Generator) -> Floats:
 
 def _focus(image: Floats, k: int, generator: Generator) -> Floats:
     if generator.random() < 0.6:
-        across, down = DEFOCUS * k * generator.uniform(0.2, 1) * generator.uniform(0.6, 1, 2)
+        most = DEFOCUS * k * _tolerance(k)
+        across, down = most * generator.uniform(0.2, 1) * generator.uniform(0.6, 1, 2)
         return np.asarray(cv2.GaussianBlur(image, (0, 0), across, sigmaY=down), np.float32)
     radius = SHARPENING_RADIUS * k * generator.uniform(0.4, 1)
-    return image + generator.uniform(0, SHARPENING) * (image - blur(image, radius))
+    return image + generator.uniform(0, SHARPENING) * _tolerance(k) * (image - blur(image, radius))
 
 
 def _tone(image: Floats, k: int, generator: Generator) -> Floats:
@@ -85,8 +92,7 @@ def _light(image: Floats, k: int, generator: Generator) -> Floats:
 
 
 def _noise(image: Floats, k: int, generator: Generator) -> Floats:
-    # Finer pixels average their noise away, and so can bear more of it.
-    strength = NOISE * generator.random() * min(k / 3, 1) * float(image.std())
+    strength = NOISE * generator.random() * _tolerance(k) * float(image.std())
     return image + strength * generator.standard_normal(image.shape, np.float32)
 
 

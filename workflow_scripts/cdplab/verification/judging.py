@@ -44,13 +44,14 @@ def objection(
     legible = reading.legibility >= doubts.least_legibility
     if not found and score >= threshold:
         return None if legible else (Verdict.TOO_POOR, Flaw.ILLEGIBLE.value)
+    # Damage leaves the rest of a print legible, and a photocopier doesn't.
+    if legible and (damage := _damage(reading, score, doubts)):
+        return damage
     if gate.is_sharpened(reading.look):
         return Verdict.TOO_POOR, Flaw.SHARPENED.value
-    # Damage leaves the rest of a print legible, and a photocopier doesn't.
-    doubt = _damage(reading, score, doubts) if legible else None
-    if not doubt and score >= doubts.fake_below and (flaw := _unusual(reading, doubts.usual)):
+    if score >= doubts.fake_below and (flaw := _unusual(reading, doubts.usual)):
         return Verdict.TOO_POOR, flaw.value
-    return doubt or found or WRONG_SYMBOLS
+    return found or WRONG_SYMBOLS
 
 
 def _damage(reading: Reading, score: float, doubts: Doubts) -> Finding | None:

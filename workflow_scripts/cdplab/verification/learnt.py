@@ -21,7 +21,7 @@ from cdplab.verification.training import train_detector, train_finder
 
 PRETRAIN_BELOW_SYMBOLS = 16 * 64 * 64
 MOST_OUTLYING_SHARE = 0.4
-DRIFTED_LOOKS = 150
+DRIFTED_LOOKS, LOOK_SYMBOLS = 150, 128
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def learn(
 
 def _gates(originals: Sequence[Capture], seed: Seed) -> tuple[Gate, Gate]:
     usual = Gate.learn([originals, turned(originals, seed)])
-    some = [originals[n % len(originals)] for n in range(DRIFTED_LOOKS)]
+    some = [originals[n % len(originals)].part(LOOK_SYMBOLS) for n in range(DRIFTED_LOOKS)]
     changed = drifted(some, seed)
     changed[::10] = [defocused(each) for each in some[::10]]
     return usual, usual.widened(some, changed)

@@ -1,22 +1,19 @@
 """The limits that a capture must meet, from the held-out originals and from fakes."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from cdplab.errors import CdplabError
-from cdplab.images import Floats
 from cdplab.seeds import Seed
-from cdplab.verification.captures import turned
+from cdplab.verification.captures import Capture, turned
 from cdplab.verification.drift import drifted
 from cdplab.verification.forger import Forger
 from cdplab.verification.judging import refusal
 from cdplab.verification.learnt import Learnt
 from cdplab.verification.material import Material
 from cdplab.verification.protection import must_stop
-from cdplab.verification.reading import Reading
 from cdplab.verification.record import Doubts
 from cdplab.verification.settings import Settings
 from cdplab.verification.thresholds import CLEAR_SDS, Spread, Threshold, best_of, set_threshold
@@ -25,9 +22,8 @@ from cdplab.verification.wrong_symbols import with_wrong_symbols
 
 # No forger reads a secure code this well from one print.
 NEARLY_PERFECT = 0.01
-# Of the originals'. It still lets twice that share of wrong symbols show.
-LEAST_LEGIBILITY = 0.5
 MOST_REFUSED_SHARE = 0.4
+ENOUGH_FOR_A_MEDIAN = 100
 
 
 @dataclass(frozen=True)
@@ -43,19 +39,18 @@ def set_limits(
 ) -> Limits:
     split, reader, detector = learnt.split, learnt.reader, learnt.reader.detector
     [held_out] = material.parts(split.held_out)
-    as_is, askew, changed = (
-        [reader.read(each) for each in captures]
-        for captures in (held_out, turned(held_out, seed), drifted(held_out, seed))
-    )
-    legibility = LEAST_LEGIBILITY * float(np.median([each.legibility for each in as_is]))
+    some = held_out[:ENOUGH_FOR_A_MEDIAN]
+    legibility = reader.least_legibility([*some, *turned(some, seed)])
 
-    def scores(readings: Sequence[Reading]) -> Floats:
+    def score(capture: Capture) -> float:
         """A capture that is refused scores below any threshold."""
-        refused = (refusal(r, learnt.gate) or r.legibility < legibility for r in readings)
-        return np.where(list(map(bool, refused)), -np.inf, [each.score for each in readings])
+        reading = reader.read(capture)
+        refused = refusal(reading, learnt.gate) or reading.legibility < legibility
+        return -np.inf if refused else reading.score
 
     # A threshold on these keeps its miss rate in each pose, and in any mixture of them.
-    originals = np.minimum(scores(as_is), scores(askew))
+    poses = zip(held_out, turned(held_out, seed), strict=True)
+    originals = np.array([min(map(score, both)) for both in poses])
     refused = int(np.isinf(originals).sum())
     if refused > MOST_REFUSED_SHARE * len(held_out):
         raise CdplabError(
@@ -66,8 +61,9 @@ def set_limits(
     count = settings.effort.choice_codes
     simulated = Simulated.by(forger, count, count, seed)
     allowance = Allowance.between(detector, held_out, simulated.originals)
+    legible = simulated.legible_to(detector, legibility)
     forged = [
-        *((kind, allowance.of(fakes)) for kind, fakes in simulated.fakes.items()),
+        *((kind, allowance.of(fakes)) for kind, fakes in legible.items()),
         *((kind, scores_of(detector, fakes)) for kind, fakes in material.fakes.items()),
     ]
     to_stop = [fakes for kind, fakes in forged if must_stop(kind, settings.against)]
@@ -75,12 +71,13 @@ def set_limits(
         originals,
         [material.runs[place] for place in split.held_out] if split.whole_runs else None,
         settings.miss_rate,
-        detector.of([with_wrong_symbols(each, NEARLY_PERFECT, seed) for each in held_out]),
+        detector.of([with_wrong_symbols(each, NEARLY_PERFECT, seed) for each in some]),
         to_stop,
     )
     # Well below any drifted original, but not so far that the usual fakes get the benefit of it.
     room = Spread.of(originals).median - threshold.value
-    drift = min(threshold.value, Spread.of(scores(changed)).below(CLEAR_SDS))
+    changed = np.array([score(each) for each in drifted(some, seed)])
+    drift = min(threshold.value, Spread.of(changed).below(CLEAR_SDS))
     fake_below = max([drift - 2 * room, *(b for b in map(best_of, to_stop) if b < drift - room)])
     doubts = Doubts(usual=learnt.usual, fake_below=fake_below, least_legibility=legibility)
     return Limits(threshold, doubts, refused)

@@ -63,7 +63,7 @@ def _remedies(record: Record, leaks: list[Trial]) -> list[str]:
     remedies = [
         f"Print fewer dots per symbol: a forger misreads only {ber:.1%} of these symbols."
         if ber < EASY_BER
-        else "Capture the codes more sharply, or enroll more of them, with no --quick.",
+        else "Capture more finely, enroll more codes with no --quick, or raise --miss-rate.",
         "Print codes of more symbols, in which more errors give a forger away.",
         f"Scan as finely and as alike as you can both times: {rule.missed} of the {rule.rescans} "
         "second scans are no more like their originals than an imitation is."

@@ -1,5 +1,6 @@
 """What the networks see in one capture: its damage, and how well the rest matches its template."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -20,6 +21,8 @@ DOUBTFUL_SHARE = 0.15
 # Damage may have been put there on purpose, so this share of the symbols in reach count as wrong.
 HIDDEN_ERRORS = 0.0075
 SUREST = 0.998
+# Of the originals' legibility. The threshold is near enough to them to work with this much.
+LEAST_LEGIBILITY = 0.5
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,11 @@ class Reader:
     detector: Score
     finder: Model | None = None
     """Without one, nothing counts as damage."""
+
+    def least_legibility(self, originals: Sequence[Capture]) -> float:
+        """Lower where the originals themselves vary that much."""
+        values = [self.read(each).legibility for each in originals]
+        return float(min(LEAST_LEGIBILITY * np.median(values), 0.9 * np.quantile(values, 0.02)))
 
     def read(self, capture: Capture) -> Reading:
         damage = Damage.none(capture)

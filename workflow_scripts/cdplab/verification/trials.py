@@ -14,6 +14,7 @@ from cdplab.verification.forger import BETTER_PRESS, PHOTOCOPY, REPRINT, Forger,
 from cdplab.verification.imitation import IMITATION, Twins
 from cdplab.verification.learnt import Learnt
 from cdplab.verification.material import Material
+from cdplab.verification.reading import Reader
 from cdplab.verification.record import Trial
 from cdplab.verification.same_print import likenesses
 from cdplab.verification.scores import CORRELATION, MISMATCH, Score
@@ -41,6 +42,15 @@ class Simulated:
             BETTER_PRESS: forger.better_reprints(others, seed.child(BETTER_PRESS)),
         }
         return cls(forger.devices.originals(others, seed.child("originals")), fakes, ber)
+
+    def legible_to(self, detector: Score, least: float) -> dict[str, list[Capture | None]]:
+        """The fakes, with None for those too illegible to pass, even beside simulated originals."""
+        reader = Reader(detector)
+        least = min(least, reader.least_legibility(self.originals))
+        return {
+            kind: [c if c and reader.read(c).legibility >= least else None for c in fakes]
+            for kind, fakes in self.fakes.items()
+        }
 
 
 @dataclass(frozen=True)
@@ -80,9 +90,10 @@ def try_on_fakes(
         Allowance.between(score, held_out, fresh.originals)
         for score in (learnt.reader.detector, PLAIN)
     )
-    trials = []
+    assert record.doubts
+    legible, trials = fresh.legible_to(learnt.reader.detector, record.doubts.least_legibility), []
     for kind, fakes in (fresh.fakes | {IMITATION: [fake for fake, _ in imitations]}).items():
-        passed, both = detector.of(fakes) >= record.threshold, None
+        passed, both = detector.of(legible.get(kind, fakes)) >= record.threshold, None
         if kind == IMITATION:
             both = rate_of(passed & (likenesses(imitations) >= record.same_print.threshold))
         rates = {MISMATCH: rate_of(passed), CORRELATION: rate_of(plain.of(fakes) >= plain_limit)}
