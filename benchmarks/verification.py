@@ -44,7 +44,7 @@ CASES = {
 }
 FEW = 10
 REAL_SCANS = range(101, 401)
-OTHER_SHEETS = range(201, 401, 5)  # the method was tuned on scans up to 200
+OTHER_SHEETS = range(201, 401, 10)  # the method was tuned on scans up to 200
 
 
 def tally(

@@ -101,6 +101,18 @@ def test_a_blur_of_a_whole_symbol_is_noticed_at_one_pixel_per_symbol(shop, fresh
         assert gate.flaw(replace(aligned, pixels=blurred(aligned.pixels, 1))) is Flaw.BLURRED
 
 
+def test_a_blank_is_no_other_code_whatever_the_gate_allows(verifier, fresh):
+    doubts, anything = verifier.record.doubts, (-99.0, 99.0)
+    usual = doubts.usual.model_copy(
+        update=dict.fromkeys(("sharpness", "detail", "noise"), anything)
+    )
+    record = verifier.record.model_copy(
+        update={"doubts": doubts.model_copy(update={"usual": usual})}
+    )
+    blank = np.full_like(fresh[1][0], 230)
+    assert replace(verifier, record=record).verify(fresh[0][0], blank).verdict == "too_poor"
+
+
 def test_another_code_is_a_fake(verifier, fresh):
     result = verifier.verify(fresh[0][0], fresh[1][1])
     assert (result.verdict, result.score) == ("fake", None)

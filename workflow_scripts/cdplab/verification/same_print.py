@@ -35,7 +35,8 @@ def same_print_rule(
 
     If k of n real `rescans` fall short of it, at most k + 1 in n + 1 fresh ones are expected to.
     """
-    chance = _ceiling(likenesses(rivals.other_prints), CHANCE_SDS)
+    others = likenesses(rivals.other_prints)
+    chance = _ceiling(others, CHANCE_SDS)
     chance += UNMODELLED_LIKENESS * (1 - chance)
     fakes = chance
     if against != "photocopy":
@@ -48,14 +49,17 @@ def same_print_rule(
     )
     lowest = Spread.of(changed).below(2)
     threshold = max(fakes, (fakes + lowest) / 2)
+    fake_below = max(_ceiling(others, 2), Spread.of(changed).below(4))
     if not rescans:
         # How alike two real scans are is unknown, so only what is no better than chance is a fake.
-        return SamePrintRule(threshold=threshold, rescans=0, missed=0, fake_below=chance)
+        return SamePrintRule(
+            threshold=threshold, rescans=0, missed=0, fake_below=min(chance, fake_below)
+        )
     return SamePrintRule(
         threshold=threshold,
         rescans=len(rescans),
         missed=int((np.minimum(as_is, askew) < threshold).sum()),
-        fake_below=min(threshold, max(chance, Spread.of(changed).below(4))),
+        fake_below=min(threshold, fake_below),
     )
 
 

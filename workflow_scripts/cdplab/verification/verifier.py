@@ -29,6 +29,7 @@ from cdplab.verification.verdicts import Result, Verdict
 
 FORMAT = "verifier"
 FINDER = "damage"
+WORTH_MENTIONING = 0.05
 ANOTHER_CODE = Verdict.FAKE, "It is a clear code, but not this template's."
 ONLY_PHOTOCOPIES = "This model rules out photocopies only, not a forger's reprint."
 
@@ -143,7 +144,7 @@ class Verifier:
 
     def _why_genuine(self, reading: Reading, with_enrolled: bool) -> str:
         said = ["It matches its template" + " and its enrolled scan" * with_enrolled + "."]
-        if reading.damage.words:
+        if reading.damage.reach > WORTH_MENTIONING:
             said.append(f"Only the intact part was judged: {reading.damage.words}.")
         if self.record.against == "photocopy":
             said.append(ONLY_PHOTOCOPIES)
@@ -187,7 +188,7 @@ class Verifier:
 
     def _is_some_code(self, pattern: Patterns, pixels: Pixels) -> bool:
         """Whether the whole image is one well captured code, which the search can't have missed."""
-        if not is_cropped(pattern, pixels):
+        if not is_cropped(pattern, pixels) or pixels.min() == pixels.max():
             return False
         rows, columns = (n * self.record.px_per_symbol for n in pattern.shape)
         resized = cv2.resize(pixels, (columns, rows), interpolation=cv2.INTER_AREA)
