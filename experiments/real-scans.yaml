@@ -12,7 +12,7 @@ data:
 splits: {attacker: 50, train: 110, validation: 40, test: 100} # as proportions
 swapped: always # even beside real fakes
 areas: [8, 12, 16, 32, 64] # as far as the codes allow
-tiles: 3 # up to nine squares of each code
+tiles: 6 # up to 36 squares of each code
 
 attacks:
   threshold: {method: otsu}
@@ -23,7 +23,21 @@ attacks:
 authenticators:
   correlation:
   ber: {level: 30}
-  codebook: {score: masked, mask_below: 0.2}
+  codebook: {score: masked, mask_below: 0.1}
   synthetic_reference: {comparison: correlation}
-  resnet18: {attacks: [compact], width: 32, crop_symbols: 16, learning_rate: 0.002, epochs: 8, steps_per_epoch: 100}
+  resnet18:
+    attacks: [compact]
+    width: 16
+    crop_symbols: 16
+    augment_gamma: false
+    learning_rate: 0.004
+    batch_size: 16
+    epochs: 24
+    steps_per_epoch: 100
   mismatch:
+    width: 48
+    crop_symbols: 12
+    batch_size: 64
+    epochs: 16
+    flip_rate: 0.04
+    expected_error_rate: 0.06

@@ -114,6 +114,7 @@ STAND_INS = {
     "design.md": for_design,
     "files.md": for_files,
     "first-run.md": for_first_run,
+    "real-scans.md": for_files,
     "registration.md": for_registration,
     "verification.md": for_verification,
 }

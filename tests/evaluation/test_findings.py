@@ -127,7 +127,10 @@ def test_an_adaptive_attack_is_set_beside_the_estimate_that_it_starts_from():
 
 def test_each_verifier_gets_findings_of_its_own():
     table = pd.concat(
-        [metrics(strong=9).assign(scanner="flatbed"), metrics(strong=1).assign(scanner="phone")],
+        [
+            metrics(strong=9).assign(scanner="flatbed", fake_scanner="flatbed"),
+            metrics(strong=1).assign(scanner="phone", fake_scanner="phone"),
+        ],
         ignore_index=True,
     )
     text = " ".join(findings.findings(ESTIMATION, table, NONE))

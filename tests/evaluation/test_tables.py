@@ -23,6 +23,7 @@ SPREAD = np.linspace(0, 1, 30)
 
 def score_file(path, scores, fake_printer="", printer="press", code="test-"):
     columns = {"printer": printer, "fake_printer": fake_printer, "symbols": 8, "run": "run-0"}
+    columns["tile"] = 0
     columns = {name: np.full(len(scores), value) for name, value in columns.items()}
     codes = np.array([f"{code}{number}" for number in range(len(scores))], dtype=str)
     write_arrays(path, write_header("scores", {}), columns | {"code": codes, "score": scores})
@@ -30,10 +31,12 @@ def score_file(path, scores, fake_printer="", printer="press", code="test-"):
 
 
 def trial_in(folder, validation=SPREAD, originals=SPREAD, fakes=SPREAD - 0.5, **options):
-    forged = Fakes("otsu", "single_print", [], score_file(folder / "f.h5", fakes, "copier"))
+    forged = Fakes(
+        "otsu", "single_print", "phone", [], score_file(folder / "f.h5", fakes, "copier")
+    )
     held_out = score_file(folder / "v.h5", validation)
     genuine = score_file(folder / "o.h5", originals, **options)
-    return Trial(NAMES, 0.1, None, held_out, genuine, [forged])
+    return Trial(NAMES, 0.1, None, held_out, genuine, [forged], 0)
 
 
 def write(folder, *trials):
@@ -52,7 +55,7 @@ def test_scores_are_written_as_pandas_writes_the_whole_table(tmp_path, values):
     frames = []
     for each in trials:
         for split, attack, stem in parts:
-            rows = read_scores([tmp_path / f"{stem}.h5"])
+            rows = read_scores([tmp_path / f"{stem}.h5"], write_tables.SCORE_COLUMNS)
             labels = each.labels | {"split": split, "attack": attack}
             frames.append(rows.assign(**labels)[[*labels, *rows]])
     whole = pd.concat(frames).to_csv(index=False, lineterminator="\n")

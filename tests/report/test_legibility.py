@@ -68,6 +68,7 @@ def test_dollars_in_a_swept_path_start_no_formula(folder):
 def trends(points):
     names = ["authenticator", "trained_on", "scanner", "printer", "attack", "fake_printer"]
     row = {"replicate": 0, "threat": "single_print", "seen": False, "constant": False}
+    row["withdrawn"] = False
     row |= dict.fromkeys(names, "name")
     row |= dict.fromkeys(["symbols", "originals", "fakes", "threshold"], 8)
     for rate in ("auc", "eer", "p_miss", "p_fa"):

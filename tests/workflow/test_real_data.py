@@ -53,7 +53,7 @@ def test_real_fakes_take_the_place_of_attacks_and_faults_are_listed(own, tmp_pat
     assert (metrics.query("authenticator in ['codebook', 'enrolled_print']")["auc"] == 1).all()
     assert read_table(results / "estimation.csv").empty
     report = (results / "report.html").read_text()
-    for words in ("only 2 print runs", "3 files had no partner", "&lt;b&gt;stray", "real scans"):
+    for words in ("only 2 print runs", "3 files weren", "&lt;b&gt;stray", "real scans"):
         assert words in report
     assert "is simulated" not in report
     assert not (results / "figures/map.png").exists()

@@ -148,7 +148,13 @@ def test_a_detector_that_tells_real_from_simulated_gets_no_ranking(tmp_path):
     assert metrics["withdrawn"].all()
     report = (results / "report.html").read_text()
     assert "tells real originals from simulated" in report
-    for words in ("something leaks", "does worst against", "ranks originals", "its worst single"):
+    for words in (
+        "something leaks",
+        "does worst against",
+        "ranks originals",
+        "its worst single",
+        "control holds",
+    ):
         assert words not in report
     assert not list(results.glob("figures/heat_*"))
 
@@ -158,7 +164,7 @@ def test_a_detector_whose_control_holds_keeps_its_claim(tmp_path):
     named = {"printers": "phaser6500", "scanners": "v850-2400", "codes_per_run": 1}
     results = run_in_process(plan_of(PLAIN, data=str(data), swapped="never", **named), tmp_path)
     assert not read_table(results / "metrics.csv")["withdrawn"].any()
-    assert "whose control holds: correlation" in (results / "report.html").read_text()
+    assert "whose control holds have an equal error rate" in (results / "report.html").read_text()
 
 
 def test_splits_are_ranges_of_neighbours_and_intervals_count_blocks(finished):

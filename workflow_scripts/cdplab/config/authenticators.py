@@ -16,8 +16,9 @@ class Authenticator(Spec):
     knows_the_print: ClassVar[bool] = False
     differentiable: ClassVar[bool] = False
     draws_map: ClassVar[bool] = False
-    tracks_swapped: ClassVar[bool] = False
-    """Whether swapped roles give it the error rates that true fakes do, as a test checks."""
+    swapped_tracks_below: ClassVar[float] = 0
+    """The BER of estimates below which swapped roles give it the error rates that true fakes do.
+    experiments/swapped-roles.yaml measures that."""
 
     fixed_threshold: float | None = None
     """Accepts scores from this value up, instead of a threshold set by `miss_rate`."""
@@ -106,7 +107,6 @@ class ResNet18Spec(SupervisedAuthenticator, TrainingSpec):
 
     module = "cdplab.authenticators.resnet18"
     differentiable = True
-    tracks_swapped = True
     method: Literal["resnet18"] = "resnet18"
     width: Width = 64
     """Channels of the first stage; 64 is the published network."""
@@ -148,7 +148,7 @@ class CodebookSpec(LearningAuthenticator):
     """Weighs each misread symbol by how reliable its 3x3 pattern is (Tutt et al. 2022)."""
 
     module = "cdplab.authenticators.codebook"
-    tracks_swapped = True
+    swapped_tracks_below = 0.15
     method: Literal["codebook"] = "codebook"
     score: Literal["likelihood", "masked"] = "likelihood"
     """The log-likelihood of the errors, or minus their rate over reliable patterns."""
@@ -174,7 +174,7 @@ class SyntheticReferenceSpec(SymbolGridAuthenticator):
     """Compares the probe with the scan that a network predicts from the template."""
 
     module = "cdplab.authenticators.synthetic_reference"
-    tracks_swapped = True
+    swapped_tracks_below = 0.15
     method: Literal["synthetic_reference"] = "synthetic_reference"
     comparison: Literal["adapted", "correlation"] = "adapted"
     """Fits the prediction to the probe's tone, position and focus, and weighs the symbols that
@@ -186,7 +186,7 @@ class MismatchSpec(SymbolGridAuthenticator):
 
     module = "cdplab.authenticators.mismatch"
     draws_map = True
-    tracks_swapped = True
+    swapped_tracks_below = 0.35
     method: Literal["mismatch"] = "mismatch"
     flip_rate: Fraction = 0.05
     """The share of a template's symbols that training flips."""

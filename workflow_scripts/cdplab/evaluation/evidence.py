@@ -47,9 +47,15 @@ def telling_simulation(metrics: pd.DataFrame) -> pd.DataFrame:
     return failed.sort_values(["sure", "off"], ascending=False, kind="stable")
 
 
-def with_claims_withdrawn(metrics: pd.DataFrame) -> pd.DataFrame:
-    """One failed control withdraws all of an authenticator's rows with simulated fakes."""
+def with_claims_withdrawn(metrics: pd.DataFrame, estimation: pd.DataFrame) -> pd.DataFrame:
+    """Puts the column `withdrawn` in the place of `swapped_tracks_below`."""
+    swept = swept_columns(metrics)
+    # One failed control withdraws all of an authenticator's rows with simulated fakes.
     failed = metrics.assign(failed=metrics.index.isin(telling_simulation(metrics).index))
-    keys = [*swept_columns(metrics), "authenticator"]
-    tells = failed.groupby(keys, sort=False)["failed"].transform("any")
-    return metrics.assign(withdrawn=metrics["withdrawn"] | (tells & are_simulated(metrics)))
+    tells = failed.groupby([*swept, "authenticator"], sort=False)["failed"].transform("any")
+    withdrawn = tells & are_simulated(metrics)
+    if (swapped := metrics["threat"] == SWAPPED).any():
+        keys = [*swept, "printer", "attack"]
+        ber = metrics.join(estimation.groupby(keys)["ber_swapped"].mean(), keys)["ber_swapped"]
+        withdrawn |= swapped & (ber >= metrics["swapped_tracks_below"])
+    return metrics.drop(columns="swapped_tracks_below").assign(withdrawn=withdrawn)

@@ -48,7 +48,7 @@ class Trial:
     validation: list[Path]
     originals: list[Path]
     fakes: list[Fakes]
-    tracks_swapped: bool
+    swapped_tracks_below: float
 
     @property
     def test_scores(self) -> dict[str, list[Path]]:
@@ -74,7 +74,7 @@ class Trial:
             standing = {
                 "constant": are_constant(genuine, sample),
                 "fake_scanner": fakes.scanner,
-                "withdrawn": fakes.threat == SWAPPED and not self.tracks_swapped,
+                "swapped_tracks_below": self.swapped_tracks_below,
             }
             yield self.labels | row | measure(genuine, sample, threshold) | standing
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from cdplab.evaluation.costs import adaptive_gains, estimators_out_of_order
-from cdplab.evaluation.evidence import Evidence, are_simulated, telling_simulation
+from cdplab.evaluation.evidence import BLIND_WITHIN, Evidence, are_simulated, telling_simulation
 from cdplab.evaluation.summary import (
     CONTROL_TOLERANCE,
     at_largest_area,
@@ -32,6 +32,8 @@ def warnings(estimation: pd.DataFrame, metrics: pd.DataFrame, roles: Roles) -> l
         else:
             fault = f"accepts {percent(row['p_fa'])} of the prints of other templates"
         place = f"on {row['printer']} with {row['scanner']}"
+        if metrics["symbols"].nunique() > 1:
+            fault += f" at an area of {row['symbols']}"
         sentences.append(f"A control failed: {row['authenticator']} {place} {fault}.")
     for name in metrics.loc[metrics["constant"], "authenticator"].unique():
         sentences.append(
@@ -147,10 +149,12 @@ def controls(metrics: pd.DataFrame, roles: Roles) -> list[str]:
         sentences.append(f"The controls {verdict}.")
         if not (true := checks[checks["attack"] == "true_template"]).empty:
             reach = CONTROL_TOLERANCE * ((true["auc_high"] - true["auc_low"]) / 2).max()
+            allowed = f"this many codes allow about {reach:.2f}"
+            if are_simulated(true).any():
+                allowed = f"a claim about real originals allows {BLIND_WITHIN}"
             sentences[0] += (
                 f" Reprints of the true template give an AUC of {true['auc'].min():.2f} to "
-                f"{true['auc'].max():.2f}, where 0.5 is expected and this many codes allow about "
-                f"{reach:.2f} either way."
+                f"{true['auc'].max():.2f}, where 0.5 is expected and {allowed} either way."
             )
         accepted = percent(checks.loc[checks["attack"] == "other_template", "p_fa"].max())
         sentences[0] += f" At most {accepted} of the prints of another template are accepted."

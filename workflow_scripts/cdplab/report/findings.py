@@ -14,7 +14,7 @@ from cdplab.evaluation.summary import (
     worst_attacks,
 )
 from cdplab.report.roles import Roles
-from cdplab.report.words import attack_of, fakes_of, percent, with_interval
+from cdplab.report.words import attack_of, fakes_of, percent, rates_of, with_interval
 
 # Error rates that decide the opening verdict.
 HOLDS_BELOW = 0.05
@@ -30,15 +30,23 @@ STRONGER_THREATS = {
 def findings(estimation: pd.DataFrame, metrics: pd.DataFrame, roles: Roles) -> list[str]:
     """The tables hold one point of a sweep and one area."""
     sentences = [] if estimation.empty else [_estimation(estimation)]
-    evidence = Evidence.of(roles.defences(metrics))
-    by_scanner = evidence.alike.groupby("scanner", sort=False)
+    by_scanner = Evidence.of(roles.defences(metrics)).alike.groupby("scanner", sort=False)
     for scanner, defences in by_scanner:
         lead = f"With {scanner}: " if by_scanner.ngroups > 1 else ""
         sentences += [lead + sentence for sentence in _of_one_verifier(defences, roles)]
-    if not evidence.simulated.empty:
-        lead = "With simulated fakes, for the defences whose control holds: "
-        sentences += [lead + each for each in _of_one_verifier(evidence.simulated, roles)]
     return sentences
+
+
+def simulated_findings(metrics: pd.DataFrame, roles: Roles) -> list[str]:
+    """Of simulated fakes beside real originals. With some defences withdrawn, none is the best."""
+    rows = of_basic_threat(Evidence.of(roles.defences(metrics)).simulated)
+    if rows.empty:
+        return []
+    worst, side = _best_first(rows), rows["symbols"].iloc[0]
+    return [
+        f"With simulated fakes, on {side} by {side} symbols, the defences whose control holds have "
+        f"an equal error rate of {rates_of(worst)}."
+    ]
 
 
 def _of_one_verifier(defences: pd.DataFrame, roles: Roles) -> list[str]:

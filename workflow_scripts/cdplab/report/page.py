@@ -20,7 +20,8 @@ class Picture:
     @property
     def leading(self) -> bool:
         """Whether it sums the run up, and so comes before the other tables."""
-        return self.path.name.startswith(("heat_", "trend_", "costs"))
+        name = self.path.stem
+        return name.startswith(("heat_", "trend_", "costs")) and not name.endswith("_simulated")
 
     @property
     def data(self) -> str:

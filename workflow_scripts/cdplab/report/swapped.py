@@ -8,7 +8,7 @@ from cdplab.config.threats import SWAPPED
 from cdplab.evaluation.evidence import Evidence
 from cdplab.evaluation.summary import at_middle_area, first_point, worst_attacks
 from cdplab.report.tables import INTERVALS, Table
-from cdplab.report.words import listed, percent, with_interval
+from cdplab.report.words import listed, percent, rates_of, with_interval
 
 METHOD = (
     "Each original is checked against a forger's estimate of its template, made from another, "
@@ -27,20 +27,22 @@ def swapped_findings(estimation: pd.DataFrame, defences: pd.DataFrame) -> list[s
     sentences = []
     if not (tracked := at_middle_area(rows[~rows["withdrawn"]])).empty:
         ranked = worst_attacks(tracked, ["authenticator"]).sort_values("eer", kind="stable")
-        rates = [
-            f"{with_interval(r, 'eer')} for {r['authenticator']}" for _, r in ranked.iterrows()
-        ]
         side, ber = tracked["symbols"].iloc[0], first_point(estimation)["ber_swapped"].min()
         sentences += [
             f"With swapped roles, on {side} by {side} symbols, the equal error rate against the "
-            f"worst attack is {listed(rates)}. The best estimates have {percent(ber)} of their "
+            f"worst attack is {rates_of(ranked)}. The best estimates have {percent(ber)} of their "
             "symbols wrong.",
             CANNOT_SHOW,
         ]
-    if untracked := rows.loc[rows["withdrawn"], "authenticator"].unique().tolist():
+    withdrawn = rows.groupby("authenticator", sort=False)["withdrawn"]
+    wholly, partly = withdrawn.all(), withdrawn.any() & ~withdrawn.all()
+    untracked = [f"for {listed(wholly.index[wholly].tolist())}"] if wholly.any() else []
+    if partly.any():
+        untracked.append(f"for {listed(partly.index[partly].tolist())} against crude estimates")
+    if untracked:
         sentences.append(
-            f"Swapped roles say nothing of {listed(untracked)}: in simulation, where true fakes "
-            "exist, they don't give the error rates that those do."
+            f"Swapped roles aren't used {', nor '.join(untracked)}. In simulation, where true "
+            "fakes exist, they don't give the error rates that those do."
         )
     return sentences
 

@@ -21,6 +21,11 @@ def listed(items: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
+def rates_of(defences: pd.DataFrame) -> str:
+    rows = defences.to_dict("records")
+    return listed([f"{with_interval(row, 'eer')} for {row['authenticator']}" for row in rows])
+
+
 def attack_of(row: Any) -> str:
     return f"{row['tied']} attacks alike" if row.get("tied", 1) > 1 else str(row["attack"])
 

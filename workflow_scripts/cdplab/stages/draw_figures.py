@@ -141,15 +141,16 @@ def run(
 
 def _scores(trials: list[Trial], metrics: pd.DataFrame, swapped: bool) -> pd.DataFrame:
     """A row for each detector and source of probes but the controls, at one area."""
-    withdrawn = metrics[metrics["withdrawn"] & (metrics["threat"] != SWAPPED)]["authenticator"]
+    of_kind = metrics[(metrics["threat"] == SWAPPED) == swapped]
     rows = []
     for trial in trials:
-        kind = [
-            f for f in trial.fakes if f.threat != "control" and (f.threat == SWAPPED) == swapped
-        ]
-        if not kind or (swapped and not trial.tracks_swapped):
+        own = of_kind[of_kind["authenticator"] == trial.labels["authenticator"]]
+        # Where swapped roles don't track true fakes, their scores would show nothing.
+        shown = set(own.loc[~(own["withdrawn"] & swapped) & (own["threat"] != "control"), "attack"])
+        kind = [f for f in trial.fakes if f.attack in shown and (f.threat == SWAPPED) == swapped]
+        if not kind:
             continue
-        standing = {"withdrawn": not swapped and trial.labels["authenticator"] in withdrawn.values}
+        standing = {"withdrawn": not swapped and own["withdrawn"].any()}
         sources = {"original": trial.originals} | {fakes.attack: fakes.scores for fakes in kind}
         for attack, paths in sources.items():
             for source in _by_source(paths, at_middle_area if swapped else at_largest_area):

@@ -98,6 +98,7 @@ def run(
     if not answers:  # which speak for the whole sweep, where findings would for its first point
         sentences += findings.findings(first_point(estimation), headline, roles)
         sentences += swapped_findings(estimation, defences)
+        sentences += findings.simulated_findings(headline, roles)
     warnings, origin = (
         checks.warnings(estimation, metrics, roles),
         "Every print and scan here is simulated.",
@@ -108,8 +109,9 @@ def run(
         if len((unused := data.unused()).cells):
             shown.append(unused)
             warnings.append(
-                f"{len(unused.cells)} files had no partner or didn't register, and are listed "
-                "under Details. A verifier would refuse such a scan, but the rates leave it out."
+                f"{len(unused.cells)} files weren't used, and are listed with the reason "
+                "under Details. A verifier would refuse a scan that doesn't register, but the "
+                "rates leave it out."
             )
     captions = json.loads(figures.read_text())["captions"]
     folder = job.results / "figures"

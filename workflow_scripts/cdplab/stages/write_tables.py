@@ -54,7 +54,8 @@ def run(
                 "data, check that the test codes have fakes and that those register."
             )
     write_table(job.results / "estimation.csv", estimation)
-    write_table(job.results / "metrics.csv", with_claims_withdrawn(metrics))
+    metrics = with_claims_withdrawn(metrics, estimation)
+    write_table(job.results / "metrics.csv", metrics)
     if paper:
         printed = metrics[metrics["threat"] != SWAPPED]
         published = published_table(paper, estimation, printed, trials)

@@ -93,7 +93,7 @@ def trial(planner: Planner, detector: Detector, labels: dict[str, Label]) -> dic
         ),
         "originals": planner.scores(detector, ORIGINAL, "test"),
         "fakes": [fakes(attack, threat) for attack, threat in threats],
-        "tracks_swapped": method.tracks_swapped,
+        "swapped_tracks_below": method.swapped_tracks_below,
     }
 
 
