@@ -7,6 +7,9 @@ from pydantic import Field
 from cdplab.config.spec import Fraction, Name, Spec
 from cdplab.config.training import Count, CropSide, LearningRate, TrainingSpec, Width
 
+# Swapped roles track true fakes for most defences at a BER of 11%, and no longer at 18%.
+GOOD_ESTIMATES = 0.15
+
 
 class Authenticator(Spec):
     """An authenticator lives in `module`, which has `score` and, if it learns, `fit`."""
@@ -97,6 +100,7 @@ class NeymanPearsonSpec(SupervisedAuthenticator):
     """The log-likelihood ratio of original to fake, taking symbols as independent."""
 
     module = "cdplab.authenticators.neyman_pearson"
+    swapped_tracks_below = GOOD_ESTIMATES
     method: Literal["neyman_pearson"] = "neyman_pearson"
     levels: Literal["grey", "binary"] = "grey"
     """Tests each symbol's mean grey, or only the colour that it is read as."""
@@ -123,6 +127,7 @@ class ResNet18Spec(SupervisedAuthenticator, TrainingSpec):
 
 class Svm(LearningAuthenticator):
     module = "cdplab.authenticators.svm"
+    swapped_tracks_below = GOOD_ESTIMATES
 
     gamma: float = Field(default=0.3, gt=0)
     """Sharpness of the Gaussian kernel, on standardised similarities."""
@@ -148,7 +153,7 @@ class CodebookSpec(LearningAuthenticator):
     """Weighs each misread symbol by how reliable its 3x3 pattern is (Tutt et al. 2022)."""
 
     module = "cdplab.authenticators.codebook"
-    swapped_tracks_below = 0.15
+    swapped_tracks_below = GOOD_ESTIMATES
     method: Literal["codebook"] = "codebook"
     score: Literal["likelihood", "masked"] = "likelihood"
     """The log-likelihood of the errors, or minus their rate over reliable patterns."""
@@ -174,7 +179,7 @@ class SyntheticReferenceSpec(SymbolGridAuthenticator):
     """Compares the probe with the scan that a network predicts from the template."""
 
     module = "cdplab.authenticators.synthetic_reference"
-    swapped_tracks_below = 0.15
+    swapped_tracks_below = GOOD_ESTIMATES
     method: Literal["synthetic_reference"] = "synthetic_reference"
     comparison: Literal["adapted", "correlation"] = "adapted"
     """Fits the prediction to the probe's tone, position and focus, and weighs the symbols that
