@@ -58,7 +58,7 @@ authenticators:
   mismatch: # learns from originals alone
   brightness: # a control: how far does mean grey alone get?
 
-miss_rate: 0.05 # each threshold rejects about this share of originals
+# miss_rate: 0.05 # each threshold rejects about this share of originals
 
 # To work on real scans instead (docs/real-scans.md). Their fakes are then simulated on devices
 # calibrated to them, unless you name fake_printers or scanners above:

@@ -1,13 +1,8 @@
 """The rows of both papers, from tiny runs of the shipped experiments."""
 
-from dataclasses import replace
-from pathlib import Path
-
-import pandas as pd
 import pytest
 import yaml
 
-from cdplab.evaluation.published import Cast
 from cdplab.report.tables import published_tables
 from cdplab.storage.tables import read_tables
 from stand_ins import write_stand_in
@@ -111,10 +106,14 @@ def test_real_scans_are_called_real_and_compared_only_at_the_papers_resolution(
 ):
     folder = write_stand_in("csgc", tmp_path / "data", codes=12).folder
     plan = plan_of(FEW_OF_YADAV, data={"folder": str(folder), "px_per_symbol": px_per_symbol})
-    [published] = read_tables(run_in_process(plan, tmp_path, "write_tables"), "published")
+    results = run_in_process(plan, tmp_path, "write_tables")
+    published, metrics = read_tables(results, "published", "metrics")
+    stands = not metrics.query("authenticator == 'ber_otsu' and threat == 'control'")[
+        "withdrawn"
+    ].any()
     figures = published.query("metric == 'ber'").set_index("row")[["real", "simulated"]].notna()
     assert figures.loc["Otsu: original"].tolist() == [True, False]
-    assert figures.loc["Otsu: fake by thresholding"].tolist() == [False, True]
+    assert figures.loc["Otsu: fake by thresholding"].tolist() == [False, stands]
     assert set(published["px_per_symbol"].dropna()) == {4}  # however they are enlarged
     assert list(published_tables(published)) == []
 
@@ -125,11 +124,17 @@ def test_real_scans_are_called_real_and_compared_only_at_the_papers_resolution(
     assert notes == {"Published → measured on these real scans."}
 
 
-def test_simulated_fakes_of_real_originals_count_whichever_scanner_they_name():
-    metrics = pd.DataFrame({"scanner": ["real", "calibrated"], "authenticator": "ber"})
-    cast = Cast({}, {}, {}, {}, "real", [], Path("survey.json"), [], {})
-    assert len(cast.rows(metrics)) == 2
-    assert len(replace(cast, survey=None).rows(metrics)) == 1
+def test_simulated_fakes_stay_out_of_a_figure_that_real_ones_give(tmp_path):
+    folder = write_stand_in("pulfer", tmp_path / "data", codes=16, symbols=16).folder
+    brief = {"width": 8, "epochs": 1, "steps_per_epoch": 2, "setup": "all_printers"}
+    plan = plan_of(
+        "{paper: pulfer2022, scanners: v850-2400, attacks: {otsu: }, swapped: never}",
+        data={"folder": str(folder), "fakes": "both"},
+        authenticators={"resnet18": brief},
+    )
+    [published] = read_tables(run_in_process(plan, tmp_path, "write_tables"), "published")
+    assert published["real"].notna().any()
+    assert published["simulated"].isna().all()
 
 
 def test_pulfer(tmp_path):

@@ -28,7 +28,6 @@ SMALL = {
 }
 PLAIN = "{miss_rate: 0.2, attacks: {otsu: }, authenticators: {correlation: }}"
 NAMED = {"printers": "indigo5500", "scanners": "v850-2400"}
-SHARES = {"splits": {"attacker": 8, "train": 5, "validation": 5, "test": 6}}
 
 
 @pytest.fixture(scope="module")
@@ -104,11 +103,11 @@ def test_fakes_and_controls_are_made_by_devices_calibrated_outside_the_test_spli
 
 
 def test_the_default_experiment_calibrates_too_and_keeps_the_result(csgc):
-    plan = load_plan([ROOT / "config.yaml"], {"data": str(csgc), "miss_rate": 0.25}, SHARES)
+    plan = load_plan([ROOT / "config.yaml"], {"data": str(csgc)})
     [calibration] = plan.of("calibrate_devices")
     assert {job.arguments["printer"] for job in plan.of("print_fakes")} == {calibration}
-    changes = {"attacks": {"sae": {"width": 8}}, "areas": [8], "miss_rate": 0.25}
-    other = load_plan([ROOT / "config.yaml"], {"data": str(csgc)}, changes, SHARES)
+    changes = {"attacks": {"sae": {"width": 8}}, "areas": [8]}
+    other = load_plan([ROOT / "config.yaml"], {"data": str(csgc)}, changes)
     assert other.of("calibrate_devices")[0].identity == calibration.identity
 
 
@@ -148,6 +147,7 @@ def test_a_detector_that_tells_real_from_simulated_gets_no_ranking(tmp_path):
     assert metrics["withdrawn"].all()
     report = (results / "report.html").read_text()
     assert "tells real originals from simulated" in report
+    assert "No detection figure of this run stands" in report
     for words in (
         "something leaks",
         "does worst against",
@@ -167,6 +167,40 @@ def test_a_detector_whose_control_holds_keeps_its_claim(tmp_path):
     assert "whose control holds have an equal error rate" in (results / "report.html").read_text()
 
 
+@pytest.mark.parametrize("fakes", ["auto", "both"])
+def test_a_supervised_defence_learns_from_the_real_fakes_of_every_printer(fakes, tmp_path):
+    data = {"folder": str(write_stand_in("pulfer", tmp_path, 12, 8).folder), "fakes": fakes}
+    plan = load_plan([EXPERIMENT], {"data": data})
+    models = [j for j in plan.of("train_authenticator") if j.arguments["training"]["fakes"]]
+    assert [job.name.rpartition("-")[2] for job in models] == ["indigo5500", "indigo7600"]
+    seen = [scans for job in models for scans in job.arguments["training"]["fakes"]]
+    assert {job.rule for scans in seen for job in scans} == {"import_images"}
+    assert bool(plan.of("print_fakes")) == (fakes == "both")
+
+
+def test_estimates_unlike_the_attacks_own_are_not_swapped_in(csgc, tmp_path):
+    devices = {"phaser6500": {"threshold": 0.5, "jitter_um": 1, "dot_spread_um": 8}}
+    named = {"printers": "phaser6500", "scanners": "v850-2400", "devices": devices}
+    plan = plan_of(PLAIN, data=str(csgc), authenticators={"codebook": None}, **named)
+    results = run_in_process(plan, tmp_path)
+    assert read_table(results / "estimation.csv")["ber_swapped"].item() < 0.15
+    assert read_table(results / "metrics.csv").query("threat == 'swapped'")["withdrawn"].item()
+    assert "errs too differently" in (results / "report.html").read_text()
+
+
+def test_every_split_gets_fakes_when_only_some_runs_have_them(folder, tmp_path):
+    data = shutil.copytree(folder, tmp_path / "data")
+    (data / "fakes").mkdir()
+    for number, path in enumerate(sorted(data.glob("originals/*.png"))):
+        if number < 6:
+            shutil.copy(path, data / "fakes")
+        (run := data / f"originals/run{number // 2}").mkdir(exist_ok=True)
+        path.rename(run / path.name)
+    for seed in range(4):
+        plan = plan_of(PLAIN, data=str(data), seed=seed)
+        assert set(codes_of(plan, "test")) & set(range(1, 7))
+
+
 def test_splits_are_ranges_of_neighbours_and_intervals_count_blocks(finished):
     plan, results, _ = finished
     splits = [codes_of(plan, split) for split in ("attacker", "train", "validation", "test")]
@@ -183,11 +217,11 @@ def test_another_seed_tests_on_another_range(folder):
 
 
 def test_tiles_are_distinct_squares_around_the_centre():
-    templates = np.arange(2 * 10 * 7).reshape(2, 10, 7)
-    pairs = Pairs(templates, Scans(templates.repeat(2, 1).repeat(2, 2), 2)).centre(3, tiles=3)
+    numbers = np.arange(2 * 10 * 7).reshape(2, 10, 7)
+    pairs = Pairs(numbers % 11 < 5, Scans(numbers.repeat(2, 1).repeat(2, 2), 2)).centre(3, tiles=3)
     corners = [[top, left] for top in (0, 3, 6) for left in (0, 3)]
-    expected = [code[r : r + 3, c : c + 3] for code in templates for r, c in corners]
-    np.testing.assert_array_equal(pairs.templates, expected)
+    expected = np.array([code[r : r + 3, c : c + 3] for code in numbers for r, c in corners])
+    np.testing.assert_array_equal(pairs.templates, expected % 11 < 5)
     np.testing.assert_array_equal(pairs.scans.pixels[:, ::2, ::2], expected)
 
 

@@ -65,16 +65,21 @@ def fit_to_data(
     files = find(folder, settings.layout, density=settings.density)
     notes: list[str] = []
     files = _without_sparse_rescans(files, notes)
-    printers = _real_printers(files, equipment)
+    printers = _real_printers(spec, files, equipment, notes)
     names = [printer.name for printer in printers]
     fakes = _real_fakes(settings, files, names, spec)
-    simulated = settings.fakes in ("simulated", "both") or spec.swapped == "always" or not fakes
-    spec = _with_possible_methods(spec, files, simulated, {kind[0] for kind in fakes}, notes)
+    simulated = settings.fakes in ("simulated", "both") or not fakes
+    estimated = simulated or spec.swapped == "always"
+    spec = _with_possible_methods(spec, files, estimated, {kind[0] for kind in fakes}, notes)
+    # Without its control, nothing could be said of a simulated fake.
+    spec = spec.model_copy(update={"controls": simulated and bool(spec.attacks)})
     scans = [files.originals[name] for name in names]
     runs = {code: run for code, run in files.runs.items() if any(code in each for each in scans)}
     spec, splits, runs = split_codes(spec, scans + list(fakes.values()), runs, notes)
 
     equipment = _with_stand_ins(spec, equipment, printers, bool(files.high_resolution))
+    if not simulated:
+        equipment.reprinters.update({attack: {n: [] for n in names} for attack in spec.attacks})
     for attack, copied, reprinter in fakes:
         device = Device(reprinter, printers[names.index(copied)].spec)
         equipment.reprinters.setdefault(attack, {}).setdefault(copied, []).append(device)
@@ -93,9 +98,14 @@ def _without_sparse_rescans(files: DataSet, notes: list[str]) -> DataSet:
     return files
 
 
-def _real_printers(files: DataSet, equipment: Equipment) -> list[Device[Printer]]:
+def _real_printers(
+    spec: ExperimentSpec, files: DataSet, equipment: Equipment, notes: list[str]
+) -> list[Device[Printer]]:
     """The data's printers. Of their settings only the resolution counts."""
-    if named := [printer for printer in equipment.printers if printer.name in files.originals]:
+    named = [printer for printer in equipment.printers if printer.name in files.originals]
+    if named and "printers" in spec.model_fields_set:
+        if others := [name for name in files.originals if name not in [p.name for p in named]]:
+            notes.append(f"The originals of {', '.join(others)} aren't used: printers omits them.")
         return named
     return [
         Device(name, load_printer(name) if _has_a_preset(name) else equipment.printers[0].spec)
@@ -173,7 +183,7 @@ def _real_fakes(
 
 
 def _with_possible_methods(
-    spec: ExperimentSpec, files: DataSet, simulated: bool, real_fakes: set[str], notes: list[str]
+    spec: ExperimentSpec, files: DataSet, estimated: bool, real_fakes: set[str], notes: list[str]
 ) -> ExperimentSpec:
     """Drops what the data has no scans for, and trains on real fakes where those are all."""
     enrolled = bool(files.enrolled or files.repeats)
@@ -183,12 +193,12 @@ def _with_possible_methods(
         if enrolled or not each.knows_the_print
     }
     attacks = {}
-    for name, attack in spec.attacks.items() if simulated else ():
+    for name, attack in spec.attacks.items() if estimated else ():
         _, estimator = estimator_of(spec, name)
         if estimator.prints == 1 and not getattr(estimator, "training_printers", None):
             attacks[name] = attack
     dropped = [name for name in spec.authenticators if name not in authenticators]
-    dropped += [name for name in spec.attacks if simulated and name not in attacks]
+    dropped += [name for name in spec.attacks if estimated and name not in attacks]
     if not authenticators or not (attacks or real_fakes):
         raise CdplabError(f"data: it lacks the scans that {', '.join(dropped)} would need.")
     if dropped:
@@ -197,6 +207,4 @@ def _with_possible_methods(
         if isinstance(each, SupervisedAuthenticator) and each.attacks:
             kept = [a for a in each.attacks if a in attacks or a not in spec.attacks]
             authenticators[name] = each.model_copy(update={"attacks": kept or None})
-    # Without its control, nothing could be said of a simulated fake.
-    changes = {"attacks": attacks, "authenticators": authenticators, "controls": bool(attacks)}
-    return spec.model_copy(update=changes)
+    return spec.model_copy(update={"attacks": attacks, "authenticators": authenticators})

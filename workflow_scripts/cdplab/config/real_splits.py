@@ -6,7 +6,7 @@ from itertools import islice
 
 from cdplab.config.attacks import LearningAttack, Reprint
 from cdplab.config.authenticators import LearningAuthenticator
-from cdplab.config.consistency import fewest_for_threshold
+from cdplab.config.consistency import attack_codes, fewest_for_threshold
 from cdplab.config.data_folders import Files
 from cdplab.config.experiment import ExperimentSpec
 from cdplab.errors import CdplabError
@@ -32,15 +32,20 @@ def split_codes(
     for code in codes:
         by_run.setdefault(runs[code], []).append(code)
     groups, wanted = list(by_run.values()), _wanted_counts(spec, len(codes))
-    if len(groups) >= RUNS_PER_SPLIT * len(wanted):
-        splits = _by_runs(groups, wanted, spec.seed)
-    else:
-        in_order = [code for group in groups for code in group]
+    in_order, splits = (
+        [code for group in groups for code in group],
+        _by_runs(groups, wanted, spec.seed),
+    )
+    all_kinds = all(files.keys() & own for files in scans for own in splits.values())
+    if len(groups) < RUNS_PER_SPLIT * len(wanted) or not all_kinds:
         splits = _by_neighbours(in_order, scans, wanted, spec.seed)
         runs = {code: run for name in splits for code, run in _blocks(name, splits[name]).items()}
         runs_seen = "no print runs" if len(groups) == 1 else f"only {len(groups)} print runs"
+        why = f"The data names {runs_seen}"
+        if len(groups) >= RUNS_PER_SPLIT * len(wanted):
+            why = "Whole print runs would leave a split without some kind of scan"
         notes.append(
-            f"The data names {runs_seen}, so each split is a range of neighbouring ids, and "
+            f"{why}, so each split is a range of neighbouring ids, and "
             "intervals take blocks of neighbours as runs. Where prints drift, thresholds set on "
             "one range reject another share of originals on the next, as they would in use."
         )
@@ -76,22 +81,26 @@ def _wanted_counts(spec: ExperimentSpec, total: int) -> dict[str, int]:
     counts, fewest = dict.fromkeys(shares, 0), fewest_for_threshold(spec)
     if "miss_rate" not in spec.model_fields_set:
         fewest = min(fewest, total // len(shares))
+    learning = [each for each in spec.attacks.values() if isinstance(each, LearningAttack)]
+    pairs = [(a.training_codes or 1) + attack_codes(spec, a)[1] for a in learning]
+    needed = {"validation": fewest, "attacker": max(pairs, default=0)}
     # Validation first, since a threshold needs so many codes however few there are.
     for name in sorted(shares, key=lambda name: name != "validation"):
         share = shares[name] / sum(shares.values())
-        least = max(fewest if name == "validation" else 0, FEWEST_CODES)
+        least = max(needed.get(name, 0), FEWEST_CODES)
         counts[name] = max(math.floor((total - sum(counts.values())) * share), least)
         del shares[name]
     return counts
 
 
 def _by_runs(runs: list[list[str]], wanted: dict[str, int], seed: int) -> Splits:
-    random.Random(seed).shuffle(runs)
+    runs = random.Random(seed).sample(runs, len(runs))
     splits: Splits = {name: [] for name in wanted}
+    least = {name: wanted[name] for name in ("validation", "attacker") if name in wanted}
     for name in sorted(wanted, key=lambda name: name != "validation"):
         # Runs overshoot, so what is left is shared out afresh. The last split takes it all.
         waiting = sum(count for other, count in wanted.items() if not splits[other])
-        count = sum(map(len, runs)) * wanted[name] // waiting
+        count = max(sum(map(len, runs)) * wanted[name] // waiting, least.get(name, 0))
         while runs and len(splits[name]) < max(count, FEWEST_CODES):
             splits[name] += runs.pop()
     return splits

@@ -11,6 +11,8 @@ from cdplab.evaluation.summary import failed_controls, swept_columns
 # two can be told apart, or the codes are too few to show that they can't.
 BLIND_WITHIN = 0.1
 SURE_BEYOND = 2.5  # standard errors
+# A BER on simulated prints may differ from that on real ones by the larger of these.
+BER_SHARE, BER_POINTS = 0.25, 0.02
 
 
 class Evidence(NamedTuple):
@@ -27,6 +29,11 @@ class Evidence(NamedTuple):
         rows = metrics[~metrics["withdrawn"]]
         swapped, simulated = rows["threat"] == SWAPPED, are_simulated(rows)
         return cls(rows[~swapped & ~simulated], rows[swapped], rows[simulated])
+
+    @property
+    def printed(self) -> pd.DataFrame:
+        """The most direct evidence of printed fakes."""
+        return self.simulated if self.alike.empty else self.alike
 
 
 def are_simulated(metrics: pd.DataFrame) -> "pd.Series[bool]":
@@ -47,6 +54,12 @@ def telling_simulation(metrics: pd.DataFrame) -> pd.DataFrame:
     return failed.sort_values(["sure", "off"], ascending=False, kind="stable")
 
 
+def unlike_the_attack(estimation: pd.DataFrame) -> "pd.Series[bool]":
+    """Where the estimates for swapped roles are far better or worse than the attack's own."""
+    allowed = (BER_SHARE * estimation["ber"]).clip(lower=BER_POINTS)
+    return (estimation["ber_swapped"] - estimation["ber"]).abs() > allowed
+
+
 def with_claims_withdrawn(metrics: pd.DataFrame, estimation: pd.DataFrame) -> pd.DataFrame:
     """Puts the column `withdrawn` in the place of `swapped_tracks_below`."""
     swept = swept_columns(metrics)
@@ -56,6 +69,7 @@ def with_claims_withdrawn(metrics: pd.DataFrame, estimation: pd.DataFrame) -> pd
     withdrawn = tells & are_simulated(metrics)
     if (swapped := metrics["threat"] == SWAPPED).any():
         keys = [*swept, "printer", "attack"]
-        ber = metrics.join(estimation.groupby(keys)["ber_swapped"].mean(), keys)["ber_swapped"]
-        withdrawn |= swapped & (ber >= metrics["swapped_tracks_below"])
+        rows = metrics.join(estimation.groupby(keys)[["ber", "ber_swapped"]].mean(), keys)
+        untracked = rows["ber_swapped"] >= rows["swapped_tracks_below"]
+        withdrawn |= swapped & (untracked | unlike_the_attack(rows))
     return metrics.drop(columns="swapped_tracks_below").assign(withdrawn=withdrawn)

@@ -37,9 +37,7 @@ class Cast:
 
     def rows(self, table: pd.DataFrame) -> pd.DataFrame:
         """This point's, with the columns `attack_part` and `authenticator_part`."""
-        # Real data has one verifier, whose simulated fakes name the scanner that stood in for it.
-        verifier = {} if self.survey else {"scanner": self.scanner}
-        for key, value in (self.labels | verifier).items():
+        for key, value in (self.labels | {"scanner": self.scanner}).items():
             if key in table:  # where a name such as "5" may have been read as a number
                 table = table[(table[key] == value) | (table[key].astype(str) == str(value))]
         players = {"attack": self.attacks, "authenticator": self.authenticators}
@@ -96,9 +94,10 @@ class Tables:
             own = [trial for trial in self.trials if trial.labels["authenticator"] == authenticator]
             paths = [path for trial in own for path in trial.test_scores.get(attack, [])]
             rows = pd.DataFrame({"score": [], "symbols": []})
-            if paths:
+            standing = self.metrics[["authenticator", "attack"]] == [authenticator, attack]
+            if paths and (attack == "original" or standing.all(axis=1).any()):
                 rows = read_scores(paths, list(rows.columns))
-            largest = rows[rows["symbols"] == self.metrics["symbols"].max()]
+            largest = rows[rows["symbols"] == rows["symbols"].max()]
             self._read[authenticator, attack] = largest["score"]
         return self._read[authenticator, attack]
 

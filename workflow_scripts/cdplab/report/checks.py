@@ -23,7 +23,7 @@ NEARLY_GUESSING = 0.95
 
 def warnings(estimation: pd.DataFrame, metrics: pd.DataFrame, roles: Roles) -> list[str]:
     """Signs that figures in the tables shouldn't be taken at face value."""
-    sentences = list(_withdrawals(roles.defences(metrics)))
+    sentences = list(_withdrawals(roles.defences(metrics), roles))
     failed = failed_controls(roles.controls(metrics))
     failed = failed[~(are_simulated(failed) & (failed["attack"] == "true_template"))]
     for _, row in failed.drop_duplicates(["authenticator", "attack"]).iterrows():
@@ -50,9 +50,20 @@ def warnings(estimation: pd.DataFrame, metrics: pd.DataFrame, roles: Roles) -> l
     ]
 
 
-def _withdrawals(defences: pd.DataFrame) -> Iterator[str]:
+def _withdrawals(defences: pd.DataFrame, roles: Roles) -> Iterator[str]:
+    if len(defences) and defences["withdrawn"].all():
+        yield (
+            "No detection figure of this run stands. Add real fakes to the folder, or use the "
+            "compact attack and the mismatch detector, as experiments/real-scans.yaml does."
+        )
     failed = telling_simulation(defences).drop_duplicates("authenticator")
-    for sure, rows in failed.groupby("sure", sort=False):
+    if (uncontrolled := roles.true_reprints_to_reject(failed)).any():
+        yield (
+            "Results with simulated fakes are withdrawn for "
+            f"{listed(failed.loc[uncontrolled, 'authenticator'].tolist())}. It is meant to reject "
+            "even a reprint of the true template, so no control can vouch for them."
+        )
+    for sure, rows in failed[~uncontrolled].groupby("sure", sort=False):
         names = listed([f"{row.authenticator} (AUC {row.auc:.2f})" for row in rows.itertuples()])
         cause = (
             "Each tells real originals from simulated prints of the same templates, where an AUC "

@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from cdplab.config.threats import SWAPPED
 from cdplab.evaluation.costs import adaptive_gains
 from cdplab.evaluation.evidence import Evidence
 from cdplab.evaluation.summary import (
@@ -14,7 +15,7 @@ from cdplab.evaluation.summary import (
     worst_attacks,
 )
 from cdplab.report.roles import Roles
-from cdplab.report.words import attack_of, fakes_of, percent, rates_of, with_interval
+from cdplab.report.words import attack_of, fakes_of, listed, percent, rates_of, with_interval
 
 # Error rates that decide the opening verdict.
 HOLDS_BELOW = 0.05
@@ -43,10 +44,13 @@ def simulated_findings(metrics: pd.DataFrame, roles: Roles) -> list[str]:
     if rows.empty:
         return []
     worst, side = _best_first(rows), rows["symbols"].iloc[0]
-    return [
+    sentence = (
         f"With simulated fakes, on {side} by {side} symbols, the defences whose control holds have "
         f"an equal error rate of {rates_of(worst)}."
-    ]
+    )
+    if names := worst.loc[worst["trained_on"].str.endswith(SWAPPED), "authenticator"].tolist():
+        sentence += f" With no real fakes to learn from, {listed(names)} learnt from swapped pairs."
+    return [sentence]
 
 
 def _of_one_verifier(defences: pd.DataFrame, roles: Roles) -> list[str]:
@@ -86,7 +90,7 @@ def _basic_threat(metrics: pd.DataFrame, from_one_print: bool) -> list[str]:
     elif len(headlines) > 1:
         level = headlines.loc[headlines["eer"] == best["eer"], "authenticator"]
         verb = "separates" if len(level) == 1 else "separate"
-        sentences.append(f"{' and '.join(level)} {verb} fakes from originals best.")
+        sentences.append(f"{listed(level.tolist())} {verb} fakes from originals best.")
     sentences += [
         _defence(row, most_accepted.loc[row["authenticator"]])
         for _, row in headlines.head(DEFENCES_DESCRIBED).iterrows()

@@ -6,6 +6,7 @@ from typing import Protocol
 
 import pandas as pd
 
+from cdplab.evaluation.evidence import Evidence
 from cdplab.evaluation.published import Paper
 from cdplab.evaluation.summary import swept_columns
 from cdplab.report.sample_pictures import Sample
@@ -23,11 +24,11 @@ class PaperReport(Protocol):
 
 
 def paper_plots(paper: Paper, scores: pd.DataFrame, samples: list[Sample]) -> Iterator[Plot]:
-    return _report_of(paper).plots(paper.casts[0].rows(scores), samples)
+    return _report_of(paper).plots(paper.casts[0].rows(scores[~scores["withdrawn"]]), samples)
 
 
 def paper_findings(paper: Paper, published: pd.DataFrame, metrics: pd.DataFrame) -> list[str]:
-    played = pd.concat(cast.rows(metrics) for cast in paper.casts)
+    played = pd.concat(cast.rows(Evidence.of(metrics).printed) for cast in paper.casts)
     return [*_left_uncompared(published), *_report_of(paper).findings(published, played)]
 
 

@@ -74,7 +74,7 @@ def detector_figure(scores: pd.DataFrame, draw: Drawing) -> Figure:
     for panel, ((authenticator, trained_on), rows) in zip(axes, detectors, strict=True):
         draw(panel, pooled_by_source(rows), styles)
         training = "" if trained_on == "nothing" else textwrap.fill(f"trained on {trained_on}", 48)
-        withdrawn = " (withdrawn)" if "withdrawn" in rows and rows["withdrawn"].any() else ""
+        withdrawn = "\n(simulated fakes withdrawn)" * bool(rows["withdrawn"].any())
         panel.set_title(f"{authenticator}{withdrawn}\n{training}".strip())
     shared_legend(figure)
     return figure

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from cdplab.config.threats import SWAPPED
-from cdplab.evaluation.evidence import Evidence
+from cdplab.evaluation.evidence import Evidence, unlike_the_attack
 from cdplab.evaluation.summary import at_middle_area, first_point, worst_attacks
 from cdplab.report.tables import INTERVALS, Table
 from cdplab.report.words import listed, percent, rates_of, with_interval
@@ -27,13 +27,25 @@ def swapped_findings(estimation: pd.DataFrame, defences: pd.DataFrame) -> list[s
     sentences = []
     if not (tracked := at_middle_area(rows[~rows["withdrawn"]])).empty:
         ranked = worst_attacks(tracked, ["authenticator"]).sort_values("eer", kind="stable")
-        side, ber = tracked["symbols"].iloc[0], first_point(estimation)["ber_swapped"].min()
+        used = first_point(estimation).merge(tracked[["attack"]].drop_duplicates())
+        side, ber = tracked["symbols"].iloc[0], used["ber_swapped"].min()
         sentences += [
             f"With swapped roles, on {side} by {side} symbols, the equal error rate against the "
             f"worst attack is {rates_of(ranked)}. The best estimates have {percent(ber)} of their "
             "symbols wrong.",
             CANNOT_SHOW,
         ]
+    unlike = first_point(estimation)[unlike_the_attack].drop_duplicates("attack")
+    if not unlike.empty:
+        rates = [
+            f"{row['attack']} ({percent(row['ber_swapped'])} against {percent(row['ber'])})"
+            for row in unlike.to_dict("records")
+        ]
+        sentences.append(
+            f"Swapped roles aren't used with {listed(rates)}: it errs too differently on simulated "
+            "prints and on real ones, so the simulated devices are unlike the real."
+        )
+    rows = rows[~rows["attack"].isin(unlike["attack"])]
     withdrawn = rows.groupby("authenticator", sort=False)["withdrawn"]
     wholly, partly = withdrawn.all(), withdrawn.any() & ~withdrawn.all()
     untracked = [f"for {listed(wholly.index[wholly].tolist())}"] if wholly.any() else []
@@ -41,8 +53,8 @@ def swapped_findings(estimation: pd.DataFrame, defences: pd.DataFrame) -> list[s
         untracked.append(f"for {listed(partly.index[partly].tolist())} against crude estimates")
     if untracked:
         sentences.append(
-            f"Swapped roles aren't used {', nor '.join(untracked)}. In simulation, where true "
-            "fakes exist, they don't give the error rates that those do."
+            f"Swapped roles aren't used {', nor '.join(untracked)}. In simulation, with such "
+            "estimates, they don't give the error rates that true fakes do."
         )
     return sentences
 

@@ -44,7 +44,7 @@ from cdplab.storage.scores import read_features, read_scores
 from cdplab.storage.tables import read_tables
 
 SIMULATED = "With simulated fakes, for the defences whose control holds."
-WITHDRAWN = "A withdrawn defence may be rejecting simulated fakes merely for being simulated."
+WITHDRAWN = "Where simulated fakes are withdrawn, they may be rejected merely for being simulated."
 
 
 @dataclass(frozen=True)
@@ -150,11 +150,13 @@ def _scores(trials: list[Trial], metrics: pd.DataFrame, swapped: bool) -> pd.Dat
         kind = [f for f in trial.fakes if f.attack in shown and (f.threat == SWAPPED) == swapped]
         if not kind:
             continue
-        standing = {"withdrawn": not swapped and own["withdrawn"].any()}
+        withdrawn = set() if swapped else set(own.loc[own["withdrawn"], "attack"])
         sources = {"original": trial.originals} | {fakes.attack: fakes.scores for fakes in kind}
         for attack, paths in sources.items():
             for source in _by_source(paths, at_middle_area if swapped else at_largest_area):
-                rows.append(trial.labels | standing | {"attack": attack} | source)
+                rows.append(
+                    trial.labels | {"attack": attack, "withdrawn": attack in withdrawn} | source
+                )
     return pd.DataFrame(rows)
 
 

@@ -150,7 +150,11 @@ def _verdict(answer: Answer, answers: list[Answer], pictures: dict[str, Picture]
 
 def _scope(headline: pd.DataFrame, settings: dict[str, Any]) -> str:
     count, side = headline[["originals", "symbols"]].iloc[0]
-    probes = "test codes" if settings["tiles"] == 1 else "squares of the test codes"
+    probes = (
+        "test codes"
+        if settings["tiles"] == 1 or not settings["areas"]
+        else "squares of the test codes"
+    )
     whole = settings["data"] and not settings["areas"]
     scored = "whole" if whole else f"over {side} by {side} symbols"
     scope = (

@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cdplab.config.threats import SWAPPED
 from cdplab.errors import CdplabError
-from cdplab.evaluation.evidence import with_claims_withdrawn
+from cdplab.evaluation.evidence import Evidence, with_claims_withdrawn
 from cdplab.evaluation.published import Paper, published_table
 from cdplab.evaluation.trials import Labels, Samples, Trial, by_source
 from cdplab.images import Floats
@@ -57,8 +56,7 @@ def run(
     metrics = with_claims_withdrawn(metrics, estimation)
     write_table(job.results / "metrics.csv", metrics)
     if paper:
-        printed = metrics[metrics["threat"] != SWAPPED]
-        published = published_table(paper, estimation, printed, trials)
+        published = published_table(paper, estimation, Evidence.of(metrics).printed, trials)
         write_table(job.results / "published.csv", published)
     job.vouch()
 

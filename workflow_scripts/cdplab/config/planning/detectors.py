@@ -193,6 +193,11 @@ class Planner:
             ]
         return [detector]
 
+    @property
+    def _real_kinds(self) -> list[str]:
+        simulated = self.originals.spec.attacks
+        return [kind for kind in self.originals.equipment.reprinters if kind not in simulated]
+
     def _supervised(
         self, name: str, spec: SupervisedAuthenticator, scanner: Scanner
     ) -> list[Detector]:
@@ -200,7 +205,7 @@ class Planner:
         possible = swapped_attacks(experiment)
         attacks = [attack for attack in possible if attack in (spec.attacks or [])] or possible
         # Between real originals and simulated fakes, it would only learn which is simulated.
-        all_simulated = experiment.data and equipment.reprinters.keys() == experiment.attacks.keys()
+        all_simulated = experiment.data and not self._real_kinds
         sets = [] if attacks and all_simulated else self._training_sets(name, spec)
         detectors = [replace(_of_fakes(name, scanner, seen), meets_swapped=False) for seen in sets]
         for printer in equipment.printers if attacks else ():
@@ -215,14 +220,14 @@ class Planner:
         attacks = spec.attacks or [
             attack for attack in equipment.reprinters if threat_of(experiment, attack) != "adaptive"
         ]
+        if real := self._real_kinds:
+            attacks = [attack for attack in attacks if attack in real] or real
         sets: dict[tuple[str, ...], list[Source]] = {}
         for attack in dict.fromkeys(attacks):
             for source in self.fakes.sources(attack, equipment.printers):
                 d, a = source.printer.name, source.reprinter.name
-                if spec.setup != "same_printer" or a in (
-                    d,
-                    equipment.stand_in(source.printer).name,
-                ):
+                same = a in (d, equipment.stand_in(source.printer).name)
+                if same or spec.setup != "same_printer":
                     keys = {"each_fake_printer": (d, a), "all_printers": ()}
                     sets.setdefault(keys.get(spec.setup, (d,)), []).append(source)
         learnt = {source.printer.name for sources in sets.values() for source in sources}
