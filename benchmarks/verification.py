@@ -89,7 +89,15 @@ def tally_real(label: str, verifier: Verifier, numbers: Sequence[int], shares, s
 def measure_blocks(kept: Path | None) -> None:
     for first in 101, 201, 301:
         others = [n for n in REAL_SCANS if not first <= n < first + 100]
-        tally_real(f"enrolled from {first}", real_model(first, kept), others, (0, 0.01, 0.02))
+        verifier = real_model(first, kept)
+        tally_real(f"enrolled from {first}", verifier, others, (0, 0.01, 0.02))
+        templates, scans = zip(*map(captures.real_scan, others), strict=True)
+        tally(
+            "2% wrong, all holes",
+            verifier,
+            [ordeals.holes_added(t, 0.02) for t in templates],
+            scans,
+        )
 
 
 def measure_ordeals(table: dict, kept: Path | None) -> None:

@@ -71,6 +71,17 @@ def wrong(template, share):
     return template ^ isolated(template, share) if share else template
 
 
+def holes_added(template, share):
+    """Beside this template, an original has `share` lone holes too many: the faintest of errors."""
+    inked = cv2.boxFilter(template.astype(np.float32), -1, (3, 3), normalize=False)
+    order = np.where(template, -1, inked + np.random.default_rng(0).random(template.shape))
+    return template | (order > np.quantile(order, 1 - share))
+
+
+def _shaken(image, length):
+    return cv2.blur(image, (length, 1))
+
+
 def _bytes(image):
     return np.rint(image).clip(0, 255).astype(np.uint8)
 
@@ -147,6 +158,7 @@ DAMAGES = {
     },
     "thin black pen": lambda x, k, seed: _stroked(x, 1.2 * k, 0, seed),
     "three pen lines": lambda x, k, seed: _stroked(x, 2.5 * k, 10, seed, count=3),
+    "shake": lambda image, k, seed: _shaken(image, 3 * k - 1),
     "dust": _dusty,
     "fingerprint": _thumbed,
     "sharpened": lambda x, k, seed: _sharpened(x, k, 2),

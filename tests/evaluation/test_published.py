@@ -108,9 +108,7 @@ def test_real_scans_are_called_real_and_compared_only_at_the_papers_resolution(
     plan = plan_of(FEW_OF_YADAV, data={"folder": str(folder), "px_per_symbol": px_per_symbol})
     results = run_in_process(plan, tmp_path, "write_tables")
     published, metrics = read_tables(results, "published", "metrics")
-    stands = not metrics.query("authenticator == 'ber_otsu' and threat == 'control'")[
-        "withdrawn"
-    ].any()
+    stands = not metrics.query("threat == 'control'")["withdrawn"].any()
     figures = published.query("metric == 'ber'").set_index("row")[["real", "simulated"]].notna()
     assert figures.loc["Otsu: original"].tolist() == [True, False]
     assert figures.loc["Otsu: fake by thresholding"].tolist() == [False, stands]

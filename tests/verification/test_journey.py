@@ -90,7 +90,8 @@ def test_from_sheet_to_verdict(cdplab, monkeypatch):
     for row in json.loads(output):
         verdicts[Path(row["image"]).parent.name].append(row["verdict"])
     assert verdicts["captures"].count("genuine") >= 8
-    assert verdicts["copies"] == ["fake"] * 4
+    assert "genuine" not in verdicts["copies"]
+    assert "fake" in verdicts["copies"]
 
     shutil.rmtree("codes/originals")
     reader.follow(no_printer)

@@ -48,6 +48,21 @@ def test_other_sheets_are_genuine_and_two_percent_of_wrong_symbols_are_not(enrol
     assert {model.verify(ordeals.wrong(t, 0.02), scan).verdict for t, scan in pairs} == {"fake"}
 
 
+def test_wrong_symbols_of_the_faintest_kind_are_not_genuine(enrolment):
+    pairs = [captures.real_scan(number) for number in range(201, 401, 20)]
+    verdicts = [enrolment[0].verify(ordeals.holes_added(t, 0.03), x).verdict for t, x in pairs]
+    assert verdicts.count("genuine") == 0
+
+
+@pytest.mark.parametrize("name", ["shake", "dust"])
+def test_a_shaken_or_dusty_original_is_no_fake(enrolment, name):
+    for number in range(201, 401, 20):
+        template, scan = captures.real_scan(number)
+        assert (
+            enrolment[0].verify(template, ordeals.DAMAGES[name](scan, 4, number)).verdict != "fake"
+        )
+
+
 @pytest.mark.parametrize(
     ("name", "verdicts", "cause"),
     [

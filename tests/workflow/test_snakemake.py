@@ -15,7 +15,12 @@ from stand_ins import write_stand_in
 from support import SMOKE, copy_checkout, snakemake
 
 # The other rules need real data or a design question, and have tests of their own.
-SIMULATING = OUTPUTS.keys() - {"survey_data", "import_images", *STAGES["design"]}
+SIMULATING = OUTPUTS.keys() - {
+    "survey_data",
+    "import_images",
+    "calibrate_devices",
+    *STAGES["design"],
+}
 SUMMARIES = {"write_tables", "draw_figures", "write_report"}
 TABLES = ("metrics.csv", "estimation.csv", "scores.csv", "theory.csv")
 
@@ -140,7 +145,7 @@ def test_editing_code_reruns_what_uses_it(checkout, file, rules):
     assert would_run(checkout) == rules
 
 
-@pytest.mark.parametrize("stage", [stage for stage in STAGES if stage != "design"])
+@pytest.mark.parametrize("stage", [stage for stage in STAGES if SIMULATING & set(STAGES[stage])])
 def test_a_stage_can_be_asked_for_or_forced_by_name(checkout, stage):
     own = set(STAGES[stage]) & SIMULATING
     later = {

@@ -96,7 +96,9 @@ def _wanted_counts(spec: ExperimentSpec, total: int) -> dict[str, int]:
 def _by_runs(runs: list[list[str]], wanted: dict[str, int], seed: int) -> Splits:
     runs = random.Random(seed).sample(runs, len(runs))
     splits: Splits = {name: [] for name in wanted}
-    least = {name: wanted[name] for name in ("validation", "attacker") if name in wanted}
+    least: dict[str, int] = {
+        name: count for name, count in wanted.items() if name in ("validation", "attacker")
+    }
     for name in sorted(wanted, key=lambda name: name != "validation"):
         # Runs overshoot, so what is left is shared out afresh. The last split takes it all.
         waiting = sum(count for other, count in wanted.items() if not splits[other])

@@ -35,7 +35,8 @@ def swapped_findings(estimation: pd.DataFrame, defences: pd.DataFrame) -> list[s
             "symbols wrong.",
             CANNOT_SHOW,
         ]
-    unlike = first_point(estimation)[unlike_the_attack].drop_duplicates("attack")
+    estimation = first_point(estimation)
+    unlike = estimation[unlike_the_attack(estimation)].drop_duplicates("attack")
     if not unlike.empty:
         rates = [
             f"{row['attack']} ({percent(row['ber_swapped'])} against {percent(row['ber'])})"

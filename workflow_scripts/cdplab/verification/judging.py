@@ -2,7 +2,7 @@
 
 from cdplab.verification.clusters import clusters
 from cdplab.verification.damage import describe
-from cdplab.verification.quality import Flaw, Gate
+from cdplab.verification.quality import Flaw, Gate, is_shaken
 from cdplab.verification.reading import Reading
 from cdplab.verification.record import Doubts, SamePrintRule
 from cdplab.verification.verdicts import Verdict
@@ -10,6 +10,11 @@ from cdplab.verification.verdicts import Verdict
 Finding = tuple[Verdict, str]
 
 WRONG_SYMBOLS = Verdict.FAKE, "It matches its template less well than originals do."
+A_LITTLE_SHORT = (
+    Verdict.TOO_POOR,
+    "It falls a little short of the originals, as a dusty or scuffed one can. Wipe it, and capture "
+    "it again.",
+)
 UNLIKE = Verdict.FAKE, Flaw.UNLIKE.value
 ANOTHER_PRINT = Verdict.FAKE, "It is another print than the one that was enrolled."
 POOR_ENROLLED_SCAN = (
@@ -43,15 +48,25 @@ def objection(
         return found
     legible = reading.legibility >= doubts.least_legibility
     if not found and score >= threshold:
-        return None if legible else (Verdict.TOO_POOR, Flaw.ILLEGIBLE.value)
+        if not legible:
+            return Verdict.TOO_POOR, Flaw.ILLEGIBLE.value
+        return _speckled(reading, doubts) if doubts.is_speckled(reading.in_solid_areas) else None
     # Damage leaves the rest of a print legible, and a photocopier doesn't.
     if legible and (damage := _damage(reading, score, doubts)):
         return damage
     if gate.is_sharpened(reading.look):
         return Verdict.TOO_POOR, Flaw.SHARPENED.value
+    if is_shaken(reading.capture):
+        return Verdict.TOO_POOR, Flaw.SHAKEN.value
     if score >= doubts.fake_below and (flaw := _unusual(reading, doubts.usual)):
         return Verdict.TOO_POOR, flaw.value
-    return found or WRONG_SYMBOLS
+    return found or (A_LITTLE_SHORT if score >= doubts.fake_below else WRONG_SYMBOLS)
+
+
+def _speckled(reading: Reading, doubts: Doubts) -> Finding:
+    if doubts.usual.is_sharpened(reading.look):
+        return Verdict.TOO_POOR, Flaw.SHARPENED.value
+    return _too_damaged(reading.damage.words) if reading.damage.words else A_LITTLE_SHORT
 
 
 def _damage(reading: Reading, score: float, doubts: Doubts) -> Finding | None:
@@ -65,12 +80,17 @@ def _damage(reading: Reading, score: float, doubts: Doubts) -> Finding | None:
     return None
 
 
-def objection_to_print(likeness: float, rule: SamePrintRule, poor_scan: bool) -> Finding | None:
+def objection_to_print(
+    reading: Reading, likeness: float, rule: SamePrintRule, doubts: Doubts | None, poor_scan: bool
+) -> Finding | None:
     """None if the capture shows the enrolled print."""
     if likeness >= rule.threshold:
         return None
     if poor_scan:
         return POOR_ENROLLED_SCAN
+    # Noise and blur hide the very flaws that are compared.
+    if doubts and (flaw := _unusual(reading, doubts.usual)):
+        return Verdict.TOO_POOR, flaw.value
     doubtful = rule.fake_below is not None and likeness >= rule.fake_below
     return MAYBE_AN_IMITATION if doubtful else ANOTHER_PRINT
 

@@ -29,6 +29,8 @@ HARMLESS_NOISE = math.log(0.04)
 # A print leaves at least this share of what the originals leave unexplained.
 CLEANEST_PRINT = 0.5
 COARSEST_SHARE = 0.75
+# A print's own grain has a direction too, but a far weaker one.
+DIRECTIONS, SHAKEN_BAND, SHAKEN_RATIO = 8, (0.2, 0.4), 1.4
 
 
 class Look(NamedTuple):
@@ -47,6 +49,7 @@ class Look(NamedTuple):
 class Flaw(Enum):
     COARSE = "The capture has too few pixels per symbol. Scan it as the originals were."
     BLURRED = "The capture is out of focus, or more blurred than the originals. Capture it again."
+    SHAKEN = "The capture is smeared in one direction. Hold still, and capture it again."
     SHARPENED = "The capture is sharpened more than the enrolled originals. Turn sharpening off."
     NOISY = "The capture is noisier, or more sharpened, than the originals. Capture it again."
     ILLEGIBLE = "The capture is too blurred or faint to show a wrong symbol. Capture it again."
@@ -134,12 +137,8 @@ class Gate(Spec):
 def look_of(capture: Capture) -> Look:
     k, image = capture.px_per_symbol, grey(capture.levelled)
     image -= image.mean()
-    rows, columns = image.shape
-    window = np.outer(_taper(rows, k), _taper(columns, k))
-    # Without a norm, numpy transforms single precision as double, and takes far longer.
-    power = np.square(np.abs(np.fft.rfft2(image * window, norm="ortho")))
-    down, across = (f.astype(np.float32) for f in (np.fft.fftfreq(rows), np.fft.rfftfreq(columns)))
-    frequency = k * np.sqrt(down[:, None] ** 2 + across**2)
+    power, down, across = _spectrum(image, k)
+    frequency = np.sqrt(down**2 + across**2)
 
     def level(low: float, high: float) -> float:
         return math.log(power[(frequency > low) & (frequency <= high)].mean() + 1e-18) / 2
@@ -152,6 +151,28 @@ def look_of(capture: Capture) -> Look:
         noise=level(NOISE_FROM_CYCLES_PER_PX * k, k) - blobs,
         unexplained=_unexplained(capture, cell_means(image, k)),
     )
+
+
+def is_shaken(capture: Capture) -> bool:
+    """Whether one direction has far less detail than another. A `Look` averages over them."""
+    image = grey(capture.levelled)
+    power, down, across = _spectrum(image - image.mean(), capture.px_per_symbol)
+    frequency, (low, high) = np.hypot(down, across), SHAKEN_BAND
+    direction = np.rint(np.arctan2(down, across) / np.pi * DIRECTIONS).astype(int) % DIRECTIONS
+    band = (frequency > low) & (frequency <= high)
+    levels = np.bincount(direction[band], power[band]) / np.bincount(direction[band]).clip(1)
+    luck = math.exp(2.5 / math.sqrt(band.sum() / DIRECTIONS))  # which is large on a small code
+    return bool(levels.max() > (SHAKEN_RATIO * luck) ** 2 * levels.min())
+
+
+def _spectrum(image: Floats, k: int) -> tuple[Floats, Floats, Floats]:
+    """Its power, and the frequencies down and across in cycles per symbol."""
+    rows, columns = image.shape
+    window = np.outer(_taper(rows, k), _taper(columns, k))
+    # Without a norm, numpy transforms single precision as double, and takes far longer.
+    power = np.square(np.abs(np.fft.rfft2(image * window, norm="ortho")))
+    down, across = (f.astype(np.float32) for f in (np.fft.fftfreq(rows), np.fft.rfftfreq(columns)))
+    return power, k * down[:, None], k * across
 
 
 def _taper(pixels: int, px_per_symbol: int) -> Floats:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import cv2
 import numpy as np
 
 from cdplab.config.authenticators import MismatchSpec
@@ -20,6 +21,7 @@ from cdplab.verification.wrong_symbols import most_isolated
 DOUBTFUL_SHARE = 0.15
 # Damage may have been put there on purpose, so this share of the symbols in reach count as wrong.
 HIDDEN_ERRORS = 0.0075
+SOLID_FROM = 7  # of a symbol and its eight neighbours
 SUREST = 0.998
 # Of the originals' legibility. The threshold is near enough to them to work with this much.
 LEAST_LEGIBILITY = 0.5
@@ -49,6 +51,18 @@ class Reading:
         charge = HIDDEN_ERRORS * self.damage.reach * self.legibility
         judged = self.nats if self.damage.is_extensive else self.nats[~self.damage.hidden]
         return float(judged.mean()) - charge
+
+    @cached_property
+    def in_solid_areas(self) -> tuple[float, float]:
+        """The score within solid paper, and within solid ink.
+
+        Dot gain nearly closes a lone hole in ink, so many of them hardly move the whole score.
+        """
+        template = self.capture.inner_template
+        alike = cv2.boxFilter(template.astype(np.float32), -1, (3, 3), normalize=False)
+        areas = ~template & (alike <= 9 - SOLID_FROM), template & (alike >= SOLID_FROM)
+        paper, ink = (self.nats[area & ~self.damage.hidden] for area in areas)
+        return float(paper.sum() / max(paper.size, 1)), float(ink.sum() / max(ink.size, 1))
 
     @cached_property
     def legibility(self) -> float:

@@ -73,6 +73,12 @@ class Doubts(Spec):
     fake_below: float
     """Damage or an unusual capture can bring an original's score down this far."""
     least_legibility: float
+    least_in_solid_areas: tuple[float, float] | None = None
+    """The lowest score of an original within solid paper, and within solid ink."""
+
+    def is_speckled(self, in_solid_areas: tuple[float, float]) -> bool:
+        limits = self.least_in_solid_areas or in_solid_areas
+        return any(score < least for score, least in zip(in_solid_areas, limits, strict=True))
 
 
 class Record(Spec):

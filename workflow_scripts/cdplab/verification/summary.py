@@ -51,6 +51,8 @@ def _protection(record: Record) -> str:
         said = "against photocopies only. A forger's reprint may pass, and verdicts say so."
     else:
         said = "against photocopies, and reprints that are estimated from one print."
+        if not record.needs_enrolled:
+            said += " An imitation on a much finer press is stopped only by --enrolled."
     return said + " The model requires --enrolled." * record.needs_enrolled
 
 

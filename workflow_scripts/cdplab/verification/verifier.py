@@ -122,7 +122,9 @@ class Verifier:
             damage = Damage(reading.damage.hidden | reference.damage.hidden)
             alike = likeness(damage.mend(capture), damage.mend(enrolled), damage.hidden)
             poor = refusal(reference, record.gate) is not None
-            found = found or objection_to_print(alike, record.same_print, poor)
+            found = found or objection_to_print(
+                reading, alike, record.same_print, record.doubts, poor
+            )
             if damage.is_extensive:
                 found = found or POOR_ENROLLED_SCAN
 

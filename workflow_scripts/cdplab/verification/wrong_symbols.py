@@ -11,10 +11,17 @@ from cdplab.seeds import Seed
 from cdplab.verification.captures import Capture
 
 
-def most_isolated(template: Patterns, share: float, seed: Seed) -> Patterns:
-    """The symbols that are least like their neighbours, which a forger misreads first."""
+def most_isolated(
+    template: Patterns, share: float, seed: Seed, inked: bool | None = None
+) -> Patterns:
+    """The symbols that are least like their neighbours, which a forger misreads first.
+
+    `inked` takes those of one colour alone.
+    """
     ink = template.astype(np.float32)
     unlike = np.abs(ink - cv2.boxFilter(ink, -1, (3, 3)))
+    if inked is not None:
+        unlike[template != inked] = -1
     # Only ties are broken: one more unlike neighbour adds a ninth.
     order = np.argsort(-unlike - seed.generator().random(ink.shape) / 10, axis=None)
     chosen = np.zeros(template.shape, bool)
@@ -22,6 +29,8 @@ def most_isolated(template: Patterns, share: float, seed: Seed) -> Patterns:
     return chosen
 
 
-def with_wrong_symbols(capture: Capture, share: float, seed: Seed) -> Capture:
-    wrong = most_isolated(capture.template, share, seed)
+def with_wrong_symbols(
+    capture: Capture, share: float, seed: Seed, inked: bool | None = None
+) -> Capture:
+    wrong = most_isolated(capture.template, share, seed, inked)
     return replace(capture, template=capture.template ^ wrong)
