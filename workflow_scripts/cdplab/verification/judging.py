@@ -15,6 +15,11 @@ A_LITTLE_SHORT = (
     "It falls a little short of the originals, as a dusty or scuffed one can. Wipe it, and capture "
     "it again.",
 )
+SPECKLED = (
+    Verdict.TOO_POOR,
+    "Its solid areas have more specks than an original's. Dust, a faint scratch or a sharpened "
+    "capture can cause that, and so can a copy. Wipe it, and capture it again.",
+)
 UNLIKE = Verdict.FAKE, Flaw.UNLIKE.value
 ANOTHER_PRINT = Verdict.FAKE, "It is another print than the one that was enrolled."
 POOR_ENROLLED_SCAN = (
@@ -66,7 +71,7 @@ def objection(
 def _speckled(reading: Reading, doubts: Doubts) -> Finding:
     if doubts.usual.is_sharpened(reading.look):
         return Verdict.TOO_POOR, Flaw.SHARPENED.value
-    return _too_damaged(reading.damage.words) if reading.damage.words else A_LITTLE_SHORT
+    return _too_damaged(reading.damage.words) if reading.damage.words else SPECKLED
 
 
 def _damage(reading: Reading, score: float, doubts: Doubts) -> Finding | None:
