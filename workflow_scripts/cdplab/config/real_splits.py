@@ -32,17 +32,16 @@ def split_codes(
     for code in codes:
         by_run.setdefault(runs[code], []).append(code)
     groups, wanted = list(by_run.values()), _wanted_counts(spec, len(codes))
-    in_order, splits = (
-        [code for group in groups for code in group],
-        _by_runs(groups, wanted, spec.seed),
-    )
+    enough_runs = len(groups) >= RUNS_PER_SPLIT * len(wanted)
+    splits = _by_runs(groups, wanted, spec.seed)
     all_kinds = all(files.keys() & own for files in scans for own in splits.values())
-    if len(groups) < RUNS_PER_SPLIT * len(wanted) or not all_kinds:
+    if not (enough_runs and all_kinds):
+        in_order = [code for group in groups for code in group]
         splits = _by_neighbours(in_order, scans, wanted, spec.seed)
         runs = {code: run for name in splits for code, run in _blocks(name, splits[name]).items()}
         runs_seen = "no print runs" if len(groups) == 1 else f"only {len(groups)} print runs"
         why = f"The data names {runs_seen}"
-        if len(groups) >= RUNS_PER_SPLIT * len(wanted):
+        if enough_runs:
             why = "Whole print runs would leave a split without some kind of scan"
         notes.append(
             f"{why}, so each split is a range of neighbouring ids, and "

@@ -24,10 +24,10 @@ def swapped_findings(estimation: pd.DataFrame, defences: pd.DataFrame) -> list[s
     rows = first_point(defences[defences["threat"] == SWAPPED], every_area=True)
     if rows.empty:
         return []
-    sentences = []
+    sentences, estimation = [], first_point(estimation)
     if not (tracked := at_middle_area(rows[~rows["withdrawn"]])).empty:
         ranked = worst_attacks(tracked, ["authenticator"]).sort_values("eer", kind="stable")
-        used = first_point(estimation).merge(tracked[["attack"]].drop_duplicates())
+        used = estimation.merge(tracked[["attack"]].drop_duplicates())
         side, ber = tracked["symbols"].iloc[0], used["ber_swapped"].min()
         sentences += [
             f"With swapped roles, on {side} by {side} symbols, the equal error rate against the "
@@ -35,7 +35,6 @@ def swapped_findings(estimation: pd.DataFrame, defences: pd.DataFrame) -> list[s
             "symbols wrong.",
             CANNOT_SHOW,
         ]
-    estimation = first_point(estimation)
     unlike = estimation[unlike_the_attack(estimation)].drop_duplicates("attack")
     if not unlike.empty:
         rates = [
