@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from cdplab.config.preset_files import PRESET_FOLDER
-from cdplab.scans.image_files import read_scan, write_scan
+from cdplab.data.image_files import read_scan, write_scan
 from cdplab.seeds import Seed
 from cdplab.verification.enrolment import enroll
 from cdplab.verification.settings import Settings

@@ -8,8 +8,8 @@ import numpy as np
 
 from cdplab.channel.simulate import print_and_scan
 from cdplab.config.preset_files import load_printer, load_scanner
+from cdplab.data.image_files import read_scan, write_scan
 from cdplab.images import Pairs, Patterns, Pixels, Scans, enlarge
-from cdplab.scans.image_files import read_scan, write_scan
 from cdplab.scans.sheets.layout import SheetSpec
 from cdplab.scans.sheets.writing import tiff_path, write_sheet
 from cdplab.seeds import Seed

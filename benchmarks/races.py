@@ -23,11 +23,11 @@ from cdplab.attacks.interface import attack_module
 from cdplab.authenticators.interface import authenticator_module
 from cdplab.config.attacks import CompactSpec
 from cdplab.config.authenticators import MismatchSpec, ResNet18Spec
-from cdplab.config.plan import load_plan
 from cdplab.images import Pairs, Tuples
 from cdplab.runtime import Runtime
 from cdplab.seeds import Seed
 from cdplab.storage.models import Model
+from cdplab.workflow.plan import load_plan
 from measuring import Ratio
 from prints import Shop
 

@@ -13,10 +13,10 @@ from pathlib import Path
 
 import yaml
 
-from cdplab.config.jobs import LOG_FILE
-from cdplab.config.needs import needs_of
-from cdplab.config.overrides import merge
-from cdplab.config.plan import load_plan
+from cdplab.workflow.jobs import LOG_FILE
+from cdplab.workflow.needs import needs_of
+from cdplab.workflow.overrides import merge
+from cdplab.workflow.plan import load_plan
 from measuring import CDPLAB, measure_command
 
 BRIEF = {"epochs": 1, "steps_per_epoch": 20}

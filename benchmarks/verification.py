@@ -23,10 +23,10 @@ import ordeals
 from cdplab.attacks import compact, copier
 from cdplab.config.attacks import CompactSpec, CopierSpec
 from cdplab.config.preset_files import load_printer
+from cdplab.data.image_files import read_scan, read_template, write_scan
 from cdplab.errors import CdplabError
 from cdplab.images import Pairs, Patterns, Pixels, enlarge
 from cdplab.runtime import Runtime
-from cdplab.scans.image_files import read_scan, read_template, write_scan
 from cdplab.seeds import Seed
 from cdplab.storage.models import Model
 from cdplab.verification import batch

@@ -13,12 +13,11 @@ from pydantic import BaseModel
 
 from cdplab.config.attacks import AttackSpec
 from cdplab.config.authenticators import AuthenticatorSpec
-from cdplab.config.design import DesignSpec, DriftSpec
 from cdplab.config.devices import PrinterSpec, ScannerSpec
-from cdplab.config.experiment import DataSpec, DeviceChanges, ExperimentSpec, SplitsSpec
-from cdplab.config.spec import types_in
+from cdplab.config.spec import describe_range, types_in
 from cdplab.config.templates import TemplateSpec
-from cdplab.config.validation import describe_range
+from cdplab.studies.design.settings import DesignSpec, DriftSpec
+from cdplab.workflow.experiment import DataSpec, DeviceChanges, ExperimentSpec, SplitsSpec
 
 PAGE = Path(__file__).with_name("configuration.md")
 MARKER = "<!-- `make docs` writes everything below this line. -->\n"

@@ -6,10 +6,10 @@ from functools import cache
 
 from snakemake.settings.types import DeploymentMethod
 
-from cdplab.config.code_digest import PACKAGE_FOLDER
-from cdplab.config.job_files import outdated_results, start_run
-from cdplab.config.jobs import FRESH_FOLDER
-from cdplab.config.locks import alone_in
+from cdplab.workflow.code_digest import PACKAGE_FOLDER
+from cdplab.workflow.job_files import outdated_results, start_run
+from cdplab.workflow.jobs import FRESH_FOLDER
+from cdplab.workflow.locks import alone_in
 
 ENVIRONMENT = str(Path(workflow.basedir, "envs", "cdplab.yaml"))
 USES_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
@@ -17,7 +17,7 @@ USES_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_m
 # Paths go by variable, so that they need no quoting and moving the checkout reruns nothing.
 os.environ.update(
     CDPLAB_PYTHON="python" if USES_CONDA else sys.executable,
-    CDPLAB_LAUNCHER=str(PACKAGE_FOLDER / "stages" / "launch.py"),
+    CDPLAB_LAUNCHER=str(PACKAGE_FOLDER / "workflow" / "stages" / "launch.py"),
 )
 
 shell.prefix(

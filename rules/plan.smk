@@ -10,11 +10,11 @@ from pathlib import Path
 if (SOURCE_ROOT := Path(workflow.basedir, "workflow_scripts")).is_dir():
     sys.path.insert(0, str(SOURCE_ROOT))
 
-from cdplab.config.job_files import check_folder_is_own
-from cdplab.config.jobs import FIGURES, JOB_FILE, LOG_FILE, OUTPUTS, PUBLISHED, RECOMMENDED, STAGES
-from cdplab.config.overrides import read_command_line, read_overrides
-from cdplab.config.overview import overview
-from cdplab.config.plan import load_plan
+from cdplab.workflow.job_files import check_folder_is_own
+from cdplab.workflow.jobs import FIGURES, JOB_FILE, LOG_FILE, OUTPUTS, PUBLISHED, RECOMMENDED, STAGES
+from cdplab.workflow.overrides import read_command_line, read_overrides
+from cdplab.workflow.overview import overview
+from cdplab.workflow.plan import load_plan
 from cdplab.errors import CdplabError
 
 

@@ -2,8 +2,8 @@
 
 from snakemake.utils import available_cpu_count
 
-from cdplab.config.machine import has_usable_gpu, memory_mb
-from cdplab.config.needs import needs_of
+from cdplab.workflow.machine import has_usable_gpu, memory_mb
+from cdplab.workflow.needs import needs_of
 
 # On one machine, -j means --cores.
 ASKED = [workflow.resource_settings.cores or 1, workflow.resource_settings.nodes]

@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from cdplab.calibration.own_prints import checks, classifier, fit, mean_prediction, search
+from cdplab.calibration import checks, classifier, fit, mean_prediction, search
 
 
 @contextmanager

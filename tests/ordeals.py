@@ -9,8 +9,8 @@ import numpy as np
 import captures
 from cdplab.channel.simulate import print_and_scan
 from cdplab.config.preset_files import load_printer, load_scanner
+from cdplab.data.image_files import write_scan
 from cdplab.images import enlarge
-from cdplab.scans.image_files import write_scan
 from cdplab.seeds import Seed
 from cdplab.verification.settings import QUICK
 

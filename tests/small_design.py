@@ -1,6 +1,6 @@
 """A design question small enough for tests: a weak attack, a plain score and a loose target."""
 
-from cdplab.evaluation.answers import read_answer
+from cdplab.studies.design.answers import read_answer
 from support import plan_of, run_in_process
 
 SMALL = """

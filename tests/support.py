@@ -12,16 +12,16 @@ import yaml
 
 from cdplab.channel.simulate import print_and_scan
 from cdplab.channel.templates import draw_templates
-from cdplab.config.experiment import ExperimentSpec
-from cdplab.config.job_files import start_run
-from cdplab.config.jobs import JOB_FILE
-from cdplab.config.plan import make_plan
 from cdplab.config.preset_files import load_printer, load_scanner
+from cdplab.config.spec import validate
 from cdplab.config.templates import TemplateSpec
-from cdplab.config.validation import validate
 from cdplab.images import Pairs
 from cdplab.seeds import Seed
-from cdplab.stages.runner import run_job
+from cdplab.workflow.experiment import ExperimentSpec
+from cdplab.workflow.job_files import start_run
+from cdplab.workflow.jobs import JOB_FILE
+from cdplab.workflow.plan import make_plan
+from cdplab.workflow.stages.runner import run_job
 
 ROOT = Path(__file__).parents[1]
 WORKFLOW = ["Snakefile", "config.yaml", "rules", "envs", "profiles", "experiments"]

@@ -14,9 +14,9 @@ from cdplab.config.attacks import SaeSpec
 from cdplab.config.authenticators import MismatchSpec
 from cdplab.errors import CdplabError
 from cdplab.images import Tuples
-from cdplab.learning.cards import on_a_card
 from cdplab.runtime import Runtime
 from cdplab.seeds import Seed
+from cdplab.workflow.gpus import on_a_gpu
 from support import printed_pairs
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
@@ -24,14 +24,14 @@ CPU, CUDA = (Runtime(Seed(1), device) for device in ("cpu", "cuda"))
 
 HOLDER = """
 import time
-from cdplab.learning.cards import on_a_card
+from cdplab.workflow.gpus import on_a_gpu
 
 def work(device):
     started = time.time()
     time.sleep(2)
     print(started, time.time())
 
-on_a_card(work, "cuda:0", 1)
+on_a_gpu(work, "cuda:0", 1)
 """
 
 
@@ -75,7 +75,7 @@ def test_a_job_too_large_for_its_slot_gets_the_whole_card_or_advice():
         tries.append(share)
         torch.empty(int(share * memory), dtype=torch.uint8, device="cuda:0")
 
-    on_a_card(lambda device: take(0.1), "cuda:0", 16)
+    on_a_gpu(lambda device: take(0.1), "cuda:0", 16)
     assert len(tries) == 2
     with pytest.raises(CdplabError, match="batch_size"):
-        on_a_card(lambda device: take(0.95), "cuda:0", 16)
+        on_a_gpu(lambda device: take(0.95), "cuda:0", 16)

@@ -6,15 +6,15 @@ import numpy as np
 import pytest
 from scipy.ndimage import correlate
 
-from cdplab.calibration.own_prints import classifier, mean_prediction
-from cdplab.calibration.own_prints.classifier import tell_apart
-from cdplab.calibration.own_prints.figures import corner_side
-from cdplab.calibration.own_prints.mean_prediction import fit_filter, prediction_errors
-from cdplab.calibration.own_prints.simulator import Simulator, trimmed
-from cdplab.calibration.sample import Sample
+from cdplab.calibration import classifier, mean_prediction
+from cdplab.calibration.classifier import tell_apart
+from cdplab.calibration.figures import corner_side
+from cdplab.calibration.mean_prediction import fit_filter, prediction_errors
+from cdplab.calibration.simulator import Simulator, trimmed
 from cdplab.config.preset_files import load_printer, load_scanner
 from cdplab.images import Pairs, Scans, grey
 from cdplab.seeds import Seed
+from cdplab.studies.presets.sample import Sample
 
 TRUTH = Simulator(load_printer("indigo5500"), load_scanner("v850-2400")).without_variation()
 REAL = Sample(Seed(1), 8, 32).scanned(TRUTH.printer, TRUTH.scanner)

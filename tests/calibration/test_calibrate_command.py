@@ -9,15 +9,15 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from brief_calibration import brief_calibration
-from cdplab.calibration.own_prints.fit import fit_channel
-from cdplab.calibration.own_prints.folder import read_folder
-from cdplab.calibration.own_prints.outputs import replacing_calibration
-from cdplab.calibration.own_prints.statistics import Gauge
+from cdplab.calibration.fit import fit_channel
+from cdplab.calibration.folder import read_folder
+from cdplab.calibration.outputs import replacing_calibration
+from cdplab.calibration.statistics import Gauge
 from cdplab.channel.simulate import print_and_scan
 from cdplab.cli.main import app
 from cdplab.config.preset_files import PRESET_FOLDER, load_printer, load_scanner, load_uncertainty
+from cdplab.data.image_files import read_template
 from cdplab.errors import CdplabError
-from cdplab.scans.image_files import read_template
 from cdplab.seeds import Seed
 from support import plan_of
 

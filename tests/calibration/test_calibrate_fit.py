@@ -4,17 +4,17 @@ import numpy as np
 import pytest
 
 from cdplab.attacks import lda
-from cdplab.calibration.own_prints import fit
-from cdplab.calibration.own_prints.fit import Stage, fit_channel
-from cdplab.calibration.own_prints.variation import refine_quirks, share_between_runs
-from cdplab.calibration.sample import Sample
-from cdplab.calibration.statistics import otsu_flips
+from cdplab.calibration import fit
+from cdplab.calibration.fit import Stage, fit_channel
+from cdplab.calibration.variation import refine_quirks, share_between_runs
 from cdplab.config.attacks import LdaSpec
 from cdplab.config.preset_files import load_printer, load_scanner
 from cdplab.errors import CdplabError
 from cdplab.images import Pairs, Scans
 from cdplab.runtime import Runtime
 from cdplab.seeds import Seed
+from cdplab.studies.presets.sample import Sample
+from cdplab.studies.presets.statistics import otsu_flips
 
 # Far from the priors, and so steady that a few prints stand for all.
 PRINTER = load_printer(

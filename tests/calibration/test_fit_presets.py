@@ -7,11 +7,11 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from cdplab.calibration import indigo, least_squares, phaser, phone, stand_in
-from cdplab.calibration.sample import Sample
 from cdplab.cli.fit_presets import fit_presets
 from cdplab.config.preset_files import PRESET_FOLDER, load_printer, load_scanner
 from cdplab.runtime import log
+from cdplab.studies.presets import indigo, least_squares, phaser, phone, stand_in
+from cdplab.studies.presets.sample import Sample
 
 PRINTERS = ["indigo5500", "indigo7600", "phaser6500"]
 SCANNERS = ["phone", "v850-2400", "v850-6400", "v850-9600"]

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from cdplab.calibration.least_squares import solve
-from cdplab.calibration.problem import Problem, Target, Unknown
+from cdplab.studies.presets.least_squares import solve
+from cdplab.studies.presets.problem import Problem, Target, Unknown
 
 UNKNOWNS = [Unknown(f"toy.{name}", 1, 0.5) for name in "abc"]
 

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from cdplab.calibration import indigo, phaser, phone
-from cdplab.calibration.sample import Sample
-from cdplab.calibration.stand_in import StandIn
 from cdplab.channel.simulate import one_thread
 from cdplab.config.preset_files import load_printer, load_scanner
 from cdplab.seeds import Seed
+from cdplab.studies.presets import indigo, phaser, phone
+from cdplab.studies.presets.sample import Sample
+from cdplab.studies.presets.stand_in import StandIn
 
 SEED = Seed(2019)
 CROP_TARGETS = indigo.TARGETS[:14]

@@ -2,8 +2,13 @@ import numpy as np
 import pytest
 from scipy import ndimage, stats
 
-from cdplab.calibration.statistics import correlations, grey_statistics, smooth_eer, spread_at_size
 from cdplab.images import Scans
+from cdplab.studies.presets.statistics import (
+    correlations,
+    grey_statistics,
+    smooth_eer,
+    spread_at_size,
+)
 
 
 def test_correlations_are_pearsons():

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from cdplab.config.plan import load_plan
 from cdplab.errors import CdplabError
+from cdplab.workflow.plan import load_plan
 from stand_ins import write_stand_in
 from support import ROOT
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from cdplab.config.plan import load_plan
 from cdplab.config.preset_files import PRESET_FOLDER
 from cdplab.errors import CdplabError
+from cdplab.workflow.plan import load_plan
 from support import plan_of, run_in_process
 
 PLACES = [

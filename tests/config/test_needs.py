@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import pytest
 
-from cdplab.config import machine
-from cdplab.config.extents import extent_of
-from cdplab.config.jobs import OUTPUTS
-from cdplab.config.needs import LONGEST_MINUTES, needs_of
-from cdplab.config.plan import load_plan
 from cdplab.config.training import TrainingSpec
 from cdplab.errors import CdplabError
 from cdplab.storage.image_sets import read_image_set
+from cdplab.workflow import machine
+from cdplab.workflow.extents import extent_of
+from cdplab.workflow.jobs import OUTPUTS
+from cdplab.workflow.needs import LONGEST_MINUTES, needs_of
+from cdplab.workflow.plan import load_plan
 from support import ROOT, plan_of, run_in_process
 
 NETWORKS = "{attacks: {sae: }, authenticators: {resnet18: , correlation: }}"

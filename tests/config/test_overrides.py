@@ -2,9 +2,9 @@
 
 import pytest
 
-from cdplab.config.overrides import overridden, read_command_line, read_overrides
-from cdplab.config.plan import load_plan
 from cdplab.errors import CdplabError
+from cdplab.workflow.overrides import overridden, read_command_line, read_overrides
+from cdplab.workflow.plan import load_plan
 
 FILE = """
 splits: {train: 7}

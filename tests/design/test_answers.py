@@ -8,14 +8,13 @@ from scipy import stats
 
 from cdplab.channel.noise import Noise
 from cdplab.channel.printer import print_dots
-from cdplab.config.planning.fresh import Change, Design
 from cdplab.config.preset_files import PRESET_FOLDER, load_scanner
-from cdplab.evaluation.answers import read_answer
-from cdplab.report.design_words import headline, summary
 from cdplab.seeds import Seed
-from cdplab.stages import workbench
-from cdplab.storage.scores import read_scores
-from cdplab.storage.tables import read_table
+from cdplab.storage.tables import read_scores, read_table
+from cdplab.studies.design.answers import read_answer
+from cdplab.studies.design.words import headline, summary
+from cdplab.workflow.planning.fresh import Change, Design
+from cdplab.workflow.stages import workbench
 from small_design import SMALL, answered
 from support import plan_of, run_in_process
 

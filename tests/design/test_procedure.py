@@ -6,14 +6,14 @@ import pytest
 from pydantic import TypeAdapter
 from scipy import stats
 
-from cdplab.config.planning.fresh import Change, Design
 from cdplab.config.preset_files import load_scanner
-from cdplab.design import candidates, confirmation
-from cdplab.design.candidates import Point
-from cdplab.design.question import answer
-from cdplab.design.streams import Kind, independent
 from cdplab.errors import CdplabError
-from cdplab.report.design_words import headline, summary
+from cdplab.studies.design import candidates, confirmation
+from cdplab.studies.design.candidates import Point
+from cdplab.studies.design.question import answer
+from cdplab.studies.design.streams import Kind, independent
+from cdplab.studies.design.words import headline, summary
+from cdplab.workflow.planning.fresh import Change, Design
 from small_design import SMALL
 from support import plan_of
 
@@ -157,7 +157,7 @@ def test_a_failure_while_a_remedy_is_tried_gives_no_answer(monkeypatch):
 
 
 def test_a_remedy_past_a_limit_is_named_in_the_answer(monkeypatch):
-    monkeypatch.setattr("cdplab.config.consistency.MAX_SCAN_PX", 16 * 3)
+    monkeypatch.setattr("cdplab.workflow.consistency.MAX_SCAN_PX", 16 * 3)
     found = ask(monkeypatch, {16: 1}, NormalBench(lambda *_: 1))
     assert [row["remedy"] for row in found.remedies] == ["enrolled_print"]
     assert list(found.barred_remedies) == ["better_scanner", "larger_code"]

@@ -7,11 +7,11 @@ import sys
 import pytest
 import yaml
 
-from cdplab.config.overview import overview
-from cdplab.config.plan import load_plan
-from cdplab.config.planning.fresh import Design, resized
-from cdplab.design.question import _experiment
 from cdplab.errors import CdplabError
+from cdplab.studies.design.question import _experiment
+from cdplab.workflow.overview import overview
+from cdplab.workflow.plan import load_plan
+from cdplab.workflow.planning.fresh import Design, resized
 from small_design import SMALL
 from support import ROOT, plan_of
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from cdplab.evaluation import tails
-from cdplab.evaluation.acceptance import POWER, sampling_plan
 from cdplab.evaluation.intervals import Sample
+from cdplab.studies.design import tails
+from cdplab.studies.design.acceptance import POWER, sampling_plan
 
 
 def singly(scores):

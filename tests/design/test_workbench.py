@@ -6,10 +6,10 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from cdplab.config.code_digest import PACKAGE_FOLDER
-from cdplab.config.planning.fresh import Design
 from cdplab.errors import CdplabError
-from cdplab.stages import workbench
+from cdplab.workflow.code_digest import PACKAGE_FOLDER
+from cdplab.workflow.planning.fresh import Design
+from cdplab.workflow.stages import workbench
 from small_design import SMALL
 from support import plan_of
 

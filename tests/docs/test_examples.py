@@ -10,10 +10,10 @@ from typer import BadParameter
 
 from brief_calibration import brief_calibration
 from captures import photograph, printed, random_template, scan_sheet, scanned
-from cdplab.calibration.own_prints import fit
+from cdplab.calibration import fit
 from cdplab.channel.simulate import one_thread
 from cdplab.config.preset_files import PRESET_FOLDER
-from cdplab.scans.image_files import write_scan
+from cdplab.data.image_files import write_scan
 from cdplab.scans.sheets.manifest import read_sheets, read_templates
 from cdplab.verification import enrolment, settings
 from manual import PAGES, blocks, name_of

@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 
 from cdplab.evaluation.costs import cost_curves
-from cdplab.evaluation.intervals import Sample
-from cdplab.evaluation.measures import measure
+from cdplab.evaluation.intervals import Sample, measure
 from cdplab.evaluation.summary import worst_attacks
 from cdplab.report import checks, findings
 from cdplab.report.arena_plots import heat_maps

@@ -8,10 +8,9 @@ from scipy import optimize, stats
 from sklearn.metrics import roc_auc_score, roc_curve
 
 from cdplab.errors import CdplabError
-from cdplab.evaluation import tails
-from cdplab.evaluation.intervals import Sample, clopper_pearson
-from cdplab.evaluation.measures import measure
+from cdplab.evaluation.intervals import Sample, clopper_pearson, measure
 from cdplab.evaluation.rates import error_curve, threshold_for_miss_rate
+from cdplab.studies.design import tails
 
 # Few distinct values, so that ties are common.
 SCORES = st.lists(st.integers(-5, 5), min_size=2, max_size=40).map(np.array)

@@ -2,8 +2,8 @@
 
 import pytest
 
-from cdplab.config.plan import load_plan
 from cdplab.storage.tables import read_table
+from cdplab.workflow.plan import load_plan
 from support import ROOT, run_in_process
 
 EXPERIMENT = ROOT / "experiments/swapped-roles.yaml"

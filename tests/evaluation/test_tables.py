@@ -10,12 +10,10 @@ import pytest
 
 from cdplab.errors import CdplabError
 from cdplab.evaluation.trials import Fakes, Trial
-from cdplab.stages import write_tables
-from cdplab.stages.context import Context
-from cdplab.storage.formats import write_header
-from cdplab.storage.hdf5 import write_arrays
-from cdplab.storage.scores import read_scores
-from cdplab.storage.tables import read_table
+from cdplab.storage.formats import write_arrays, write_header
+from cdplab.storage.tables import read_scores, read_table
+from cdplab.workflow.stages import write_tables
+from cdplab.workflow.stages.context import Context
 
 NAMES = {"replicate": 0, "authenticator": "x", "trained_on": "nothing", "scanner": "phone"}
 SPREAD = np.linspace(0, 1, 30)

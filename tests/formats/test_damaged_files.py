@@ -13,7 +13,7 @@ from cdplab.errors import CdplabError
 from cdplab.scans.sheets.manifest import read_sheet
 from cdplab.storage.image_sets import read_image_set
 from cdplab.storage.models import read_model
-from cdplab.storage.scores import read_scores
+from cdplab.storage.tables import read_scores
 from cdplab.verification.verifier import Verifier
 
 V1 = Path(__file__).with_name("v1")

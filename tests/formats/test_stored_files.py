@@ -7,7 +7,7 @@ import numpy as np
 from cdplab.config.preset_files import load_printer, load_scanner
 from cdplab.storage.image_sets import read_image_set
 from cdplab.storage.models import read_model
-from cdplab.storage.scores import read_scores
+from cdplab.storage.tables import read_scores
 
 V1 = Path(__file__).with_name("v1")
 

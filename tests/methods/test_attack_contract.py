@@ -8,8 +8,8 @@ import pytest
 
 from cdplab.attacks.interface import attack_module
 from cdplab.config.attacks import Attack, AttackSpec, CopierSpec, LdaSpec, LearningAttack, OtsuSpec
+from cdplab.data.binarise import bit_error_rates
 from cdplab.runtime import Runtime
-from cdplab.scans.binarise import bit_error_rates
 from cdplab.seeds import Seed
 from cdplab.storage.models import Model, read_model, write_model
 from support import printed_pairs

@@ -40,11 +40,11 @@ from cdplab.config.authenticators import (
     TwoClassSvmSpec,
 )
 from cdplab.config.training import TrainingSpec
+from cdplab.data.binarise import binarise
 from cdplab.evaluation.rates import error_curve
 from cdplab.images import Pairs, Scans, Tuples, enlarge, grey
 from cdplab.learning.tensors import network_input
 from cdplab.runtime import Runtime
-from cdplab.scans.binarise import binarise
 from cdplab.seeds import Seed
 from cdplab.storage.models import Model, read_model, write_model
 from support import printed_pairs

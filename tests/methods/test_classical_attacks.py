@@ -14,9 +14,9 @@ from sklearn.svm import SVC
 
 from cdplab.attacks import inverse, lda, symbol_features
 from cdplab.config.attacks import InverseSpec, LdaSpec
+from cdplab.data.binarise import binarise, otsu_level
 from cdplab.images import Pairs, Scans
 from cdplab.runtime import Runtime
-from cdplab.scans.binarise import binarise, otsu_level
 from cdplab.seeds import Seed
 from support import printed_pairs
 

@@ -13,17 +13,12 @@ from cdplab.config.authenticators import ResNet18Spec
 from cdplab.config.training import TrainingSpec
 from cdplab.errors import CdplabError
 from cdplab.images import Pairs, Scans, Tuples, enlarge
-from cdplab.learning import loop, tiling
+from cdplab.learning import loop, tensors
 from cdplab.learning.devices import choose_device
-from cdplab.learning.loop import Task, train
-from cdplab.learning.patches import Patches, cut, grid_places
-from cdplab.learning.resnet import ResNet18
-from cdplab.learning.sae import SelectionalAutoEncoder
-from cdplab.learning.symbol_net import SymbolNet
-from cdplab.learning.symmetries import Symmetries
+from cdplab.learning.loop import Task, build, train
+from cdplab.learning.networks import ResNet18, SelectionalAutoEncoder, SymbolNet
+from cdplab.learning.patches import Patches, Symmetries, TupleBatches, cut, grid_places
 from cdplab.learning.tensors import cells_as_channels, network_input, to_device
-from cdplab.learning.tuple_batches import TupleBatches
-from cdplab.learning.weights import build
 from cdplab.runtime import Runtime
 from cdplab.seeds import Seed
 from cdplab.storage.models import write_model
@@ -116,9 +111,9 @@ def test_resnet_trains_on_whole_codes_too():
 def test_tiles_decide_as_the_whole_image_would(monkeypatch):
     scans, network = printed_pairs("wide", 1, 70).scans, build(lambda: SymbolNet(8), RUNTIME)
     median = network(network_input(to_device(scans.pixels, CPU))).median()
-    whole = tiling.decide_symbols(lambda x: network(x) > median, scans, CPU, "float32")
-    monkeypatch.setattr(tiling, "TILE_PX", 160)
-    tiled = tiling.decide_symbols(lambda x: network(x) > median, scans, CPU, "float32")
+    whole = tensors.decide_symbols(lambda x: network(x) > median, scans, CPU, "float32")
+    monkeypatch.setattr(tensors, "TILE_PX", 160)
+    tiled = tensors.decide_symbols(lambda x: network(x) > median, scans, CPU, "float32")
     assert np.mean(whole != tiled) < 0.001
 
 

@@ -10,11 +10,8 @@ import pytest
 import torch
 
 from cdplab.learning.devices import autocast
-from cdplab.learning.resnet import ResNet18
-from cdplab.learning.sae import SelectionalAutoEncoder
-from cdplab.learning.symbol_net import GridNet, SymbolNet
-from cdplab.learning.unet import UNet
-from cdplab.learning.weights import build
+from cdplab.learning.loop import build
+from cdplab.learning.networks import GridNet, ResNet18, SelectionalAutoEncoder, SymbolNet, UNet
 from cdplab.runtime import Runtime
 from cdplab.seeds import Seed
 

@@ -10,7 +10,7 @@ from cdplab.report.network_plots import Projection
 from cdplab.report.page import Page
 from cdplab.report.score_plots import kernel_density
 from cdplab.report.tables import Table
-from cdplab.storage.folders import atomic_folder
+from cdplab.storage.atomic import atomic_folder
 
 
 @pytest.mark.parametrize("count", [2, 50, 5000])

@@ -9,8 +9,8 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from cdplab.cli.main import app
+from cdplab.data.image_files import read_scan
 from cdplab.images import grey
-from cdplab.scans.image_files import read_scan
 from support import ROOT
 
 STORED = ROOT / "tests/formats/v1"

@@ -12,11 +12,11 @@ import pytest
 import tifffile
 from PIL import Image, ImageOps
 
+from cdplab.data import decoding
+from cdplab.data.image_files import read_scan, read_template
+from cdplab.data.readers import picture, pillow
 from cdplab.errors import CdplabError
 from cdplab.images import enlarge, grey
-from cdplab.scans import decoding
-from cdplab.scans.image_files import read_scan, read_template
-from cdplab.scans.readers import picture, pillow
 from support import ROOT
 
 FORMATS = ROOT.parent / "shared/data/formats"

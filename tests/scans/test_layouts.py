@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from cdplab.config.data_folders import code_id, find_images
-from cdplab.config.layouts import LAYOUTS, find_data_set
 from cdplab.config.spec import NAME_PATTERN
+from cdplab.data.data_folders import code_id, find_images
+from cdplab.data.image_files import read_scan, read_template
+from cdplab.data.layouts import LAYOUTS, find_data_set
 from cdplab.errors import CdplabError
-from cdplab.scans.image_files import read_scan, read_template
 from stand_ins import write_stand_in
 
 INDIGO = "print_original/HPI55_des3_812.8dpi_{}dpi/dens{}/000001.tiff"
@@ -239,5 +239,5 @@ def test_a_wrong_folder_is_told_what_was_expected(names, layout, expected, tmp_p
 
 
 def test_finding_files_loads_no_numerical_library():
-    script = "import sys, cdplab.config.layouts; print({'numpy', 'PIL'} & set(sys.modules))"
+    script = "import sys, cdplab.data.layouts; print({'numpy', 'PIL'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

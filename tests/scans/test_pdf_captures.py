@@ -8,8 +8,8 @@ import pytest
 from PIL import Image
 from pypdfium2 import PdfDocument, PdfMatrix
 
+from cdplab.data.image_files import read_scan, read_template
 from cdplab.errors import CdplabError
-from cdplab.scans.image_files import read_scan, read_template
 
 SCAN = np.random.default_rng(0).integers(20, 230, (301, 403), np.uint8)
 UPRIGHT = "12.09 0 0 9.03 100.31 200.77"  # at 2400 ppi

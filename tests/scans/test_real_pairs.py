@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from cdplab.config.layouts import find_data_set
+from cdplab.data.layouts import find_data_set
 from cdplab.errors import CdplabError
 from cdplab.images import cell_means, enlarge, grey
 from cdplab.scans.real_pairs import load_pairs

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from captures import SHARED, darkened, on_paper, partly_another, real_scan
-from cdplab.scans.image_files import read_scan, read_template
+from cdplab.data.image_files import read_scan, read_template
 from cdplab.scans.registration.single import RegistrationError, register
 
 HARD = SHARED / "hard-captures"

@@ -16,8 +16,8 @@ from captures import (
     sheet_errors,
 )
 from cdplab.cli.main import app
+from cdplab.data.image_files import read_scan, write_scan
 from cdplab.images import cell_means
-from cdplab.scans.image_files import read_scan, write_scan
 from cdplab.scans.registration.single import NegativeError, RegistrationError
 from cdplab.scans.registration.whole_sheet import locate_page
 

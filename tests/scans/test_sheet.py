@@ -16,9 +16,9 @@ from typer.testing import CliRunner
 
 from captures import seeded_sheet
 from cdplab.cli.main import app
+from cdplab.data.image_files import read_scan, write_scan
 from cdplab.errors import CdplabError
 from cdplab.images import enlarge
-from cdplab.scans.image_files import read_scan, write_scan
 from cdplab.scans.registration.single import RegistrationError
 from cdplab.scans.registration.whole_sheet import locate_page
 from cdplab.scans.sheets import pdf, writing

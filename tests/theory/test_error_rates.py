@@ -8,12 +8,12 @@ import pytest
 from scipy import stats
 
 from cdplab.channel.memoryless import level_probabilities
-from cdplab.config.memoryless import MemorylessSpec
+from cdplab.config.devices import MemorylessSpec
 from cdplab.seeds import Seed
-from cdplab.theory.binomial import exact_binomial
-from cdplab.theory.hypotheses import colour_counts, opponent_ber, reprint_hypotheses
-from cdplab.theory.saddlepoint import saddlepoint
-from cdplab.theory.sampling import importance_sampling, monte_carlo
+from cdplab.studies.theory.binomial import exact_binomial
+from cdplab.studies.theory.hypotheses import colour_counts, opponent_ber, reprint_hypotheses
+from cdplab.studies.theory.saddlepoint import saddlepoint
+from cdplab.studies.theory.sampling import importance_sampling, monte_carlo
 
 # Derived independently of this code, for 2,000 symbols and a miss rate of 1e-6:
 # shape, sigma, the opponent's BER, and P_fa on grey levels and on the binarised code.

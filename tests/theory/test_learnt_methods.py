@@ -10,13 +10,13 @@ from cdplab.authenticators.interface import authenticator_module
 from cdplab.channel.memoryless import level_probabilities, transmit
 from cdplab.config.attacks import MaximumLikelihoodSpec
 from cdplab.config.authenticators import NeymanPearsonSpec
-from cdplab.config.memoryless import MemorylessSpec
+from cdplab.config.devices import MemorylessSpec
 from cdplab.errors import CdplabError
 from cdplab.images import Pairs, Scans, Tuples, enlarge
 from cdplab.runtime import Runtime
 from cdplab.seeds import Seed
-from cdplab.theory.hypotheses import colour_counts, opponent_ber, reprint_hypotheses
-from cdplab.theory.sampling import importance_sampling
+from cdplab.studies.theory.hypotheses import colour_counts, opponent_ber, reprint_hypotheses
+from cdplab.studies.theory.sampling import importance_sampling
 
 CHANNELS = [
     MemorylessSpec(family="generalised_gaussian", sigma=42),

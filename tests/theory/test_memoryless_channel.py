@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from cdplab.channel.memoryless import level_probabilities, read_as_ink, transmit
-from cdplab.config.memoryless import MemorylessSpec
+from cdplab.config.devices import MemorylessSpec
 from cdplab.seeds import Seed
 
 GAUSSIAN = MemorylessSpec(family="generalised_gaussian", sigma=42)

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from cdplab.config.memoryless import MemorylessSpec
+from cdplab.config.devices import MemorylessSpec
 from cdplab.config.preset_files import PRESET_FOLDER
-from cdplab.config.theory import TheorySpec
-from cdplab.config.validation import validate
+from cdplab.config.spec import validate
 from cdplab.config.yaml_files import read_settings
 from cdplab.errors import CdplabError
+from cdplab.studies.theory.settings import TheorySpec
 
 CHANNEL = {"family": "lognormal", "sigma": 42}
 

@@ -3,11 +3,11 @@
 import pandas as pd
 import pytest
 
-from cdplab.config.theory import TheorySpec
-from cdplab.report.theory_plots import theory_findings, theory_plots
 from cdplab.seeds import Seed
 from cdplab.storage.tables import read_table, write_table
-from cdplab.theory.tables import error_rate_table, minimax_table
+from cdplab.studies.theory.plots import theory_findings, theory_plots
+from cdplab.studies.theory.settings import TheorySpec
+from cdplab.studies.theory.tables import error_rate_table, minimax_table
 
 GAUSSIAN = {"family": "generalised_gaussian"}
 GRIDS = {

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 from cdplab.channel.simulate import one_thread, print_and_scan
 from cdplab.cli.main import app
 from cdplab.config.preset_files import PRESET_FOLDER, load_printer, load_scanner
-from cdplab.scans.image_files import write_scan
+from cdplab.data.image_files import write_scan
 from cdplab.seeds import Seed
 from cdplab.verification.enrolment import enroll
 from cdplab.verification.settings import Settings

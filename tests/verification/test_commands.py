@@ -9,7 +9,7 @@ import pytest
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
-from cdplab.scans.image_files import read_scan
+from cdplab.data.image_files import read_scan
 from cdplab.storage.models import Model
 from cdplab.verification.record import Rate, Trial
 from cdplab.verification.verifier import Verifier

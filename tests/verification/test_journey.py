@@ -11,19 +11,19 @@ from unittest import mock
 from brief_calibration import brief_calibration
 from captures import scan_sheet
 from cdplab.attacks import copier
-from cdplab.calibration.own_prints import checks, run
+from cdplab.calibration import checks, run
 from cdplab.channel.simulate import print_and_scan
 from cdplab.config.attacks import CopierSpec
-from cdplab.config.plan import load_plan
 from cdplab.config.preset_files import load_printer, load_scanner
+from cdplab.data.image_files import read_scan, write_scan
 from cdplab.images import Scans
 from cdplab.runtime import Runtime
-from cdplab.scans.image_files import read_scan, write_scan
 from cdplab.scans.sheets.manifest import read_sheets, read_templates
 from cdplab.seeds import Seed
 from cdplab.storage.models import Model
 from cdplab.storage.tables import read_table
 from cdplab.verification import settings
+from cdplab.workflow.plan import load_plan
 from manual import blocks
 from ordeals import BRIEF
 from reader import Reader

@@ -8,7 +8,7 @@ import captures
 import ordeals
 from cdplab.channel.simulate import one_thread
 from cdplab.config.preset_files import PRESET_FOLDER
-from cdplab.scans.image_files import read_scan, read_template, write_scan
+from cdplab.data.image_files import read_scan, read_template, write_scan
 from cdplab.verification.enrolment import enroll
 from cdplab.verification.settings import Settings
 

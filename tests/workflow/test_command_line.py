@@ -83,7 +83,7 @@ def test_jobs_keep_to_the_cores_under_j(run, options):
 
 STAND_IN_FOR_A_CARD = """
 import sys
-if "cards_for" in " ".join(sys.orig_argv):
+if "gpus_for" in " ".join(sys.orig_argv):
     import torch
     torch.cuda.is_available, torch.cuda.device_count = lambda: True, lambda: 1
     torch.cuda.get_arch_list, torch.cuda.get_device_name = lambda: ["sm_90"], lambda card: "A card"

@@ -11,10 +11,10 @@ from typer.testing import CliRunner
 from brief_calibration import brief_calibration
 from cdplab.cli.main import app
 from cdplab.config.preset_files import PRESET_FOLDER, load_scanner
-from cdplab.config.survey import read_survey
 from cdplab.errors import CdplabError
 from cdplab.storage.image_sets import read_image_set
 from cdplab.storage.tables import read_table
+from cdplab.workflow.survey import read_survey
 from stand_ins import write_stand_in
 from support import plan_of, run_in_process
 

@@ -7,12 +7,12 @@ import pytest
 from PIL import Image
 
 from brief_calibration import brief_calibration
-from cdplab.config.plan import load_plan
-from cdplab.config.survey import read_survey
 from cdplab.errors import CdplabError
 from cdplab.images import Pairs, Scans
 from cdplab.storage.image_sets import read_image_set
 from cdplab.storage.tables import read_table
+from cdplab.workflow.plan import load_plan
+from cdplab.workflow.survey import read_survey
 from stand_ins import write_stand_in
 from support import ROOT, plan_of, run_in_process
 

@@ -8,9 +8,9 @@ import sys
 import numpy as np
 import pytest
 
-from cdplab.config.jobs import OUTPUTS, STAGES
 from cdplab.storage.image_sets import read_image_set
 from cdplab.storage.tables import read_table
+from cdplab.workflow.jobs import OUTPUTS, STAGES
 from stand_ins import write_stand_in
 from support import SMOKE, copy_checkout, snakemake
 
@@ -132,7 +132,7 @@ def test_adding_a_method_leaves_other_results_untouched(checkout):
     ("file", "rules"),
     [
         ("channel/printer.py", SIMULATING - {"draw_templates", "work_out_theory"}),
-        ("learning/resnet.py", {"train_authenticator", "score_probes", *SUMMARIES}),
+        ("authenticators/resnet18.py", {"train_authenticator", "score_probes", *SUMMARIES}),
         ("evaluation/intervals.py", SUMMARIES),
         ("report/score_plots.py", {"draw_figures", "write_report"}),
         ("report/page.html", {"write_report"}),

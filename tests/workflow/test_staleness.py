@@ -7,16 +7,16 @@ import shutil
 
 import pytest
 
-from cdplab.config.code_digest import PACKAGE_FOLDER
-from cdplab.config.job_files import start_run
-from cdplab.config.jobs import JOB_FILE
-from cdplab.config.locks import alone_in, working_in
-from cdplab.config.plan import load_plan
-from cdplab.config.pruning import prune_results
 from cdplab.errors import CdplabError
-from cdplab.stages import draw_templates
-from cdplab.stages.runner import run_job
 from cdplab.storage.tables import read_table
+from cdplab.workflow.code_digest import PACKAGE_FOLDER
+from cdplab.workflow.job_files import start_run
+from cdplab.workflow.jobs import JOB_FILE
+from cdplab.workflow.locks import alone_in, working_in
+from cdplab.workflow.plan import load_plan
+from cdplab.workflow.pruning import prune_results
+from cdplab.workflow.stages import draw_templates
+from cdplab.workflow.stages.runner import run_job
 from support import ROOT, copy_checkout, plan_of, snakemake
 
 EXPERIMENT = """

@@ -6,11 +6,10 @@ from torch import Tensor
 
 from cdplab.config.attacks import CompactSpec
 from cdplab.images import Pairs, Patterns, Scans
-from cdplab.learning.loop import train
+from cdplab.learning.loop import build, device_of, train
+from cdplab.learning.networks import SymbolNet
 from cdplab.learning.patches import Patch, patch_task
-from cdplab.learning.symbol_net import SymbolNet
-from cdplab.learning.tiling import decide_symbols
-from cdplab.learning.weights import build, device_of
+from cdplab.learning.tensors import decide_symbols
 from cdplab.runtime import Runtime
 from cdplab.storage.models import Model
 

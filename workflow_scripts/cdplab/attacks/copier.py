@@ -6,9 +6,9 @@ import numpy as np
 from PIL import Image
 
 from cdplab.config.attacks import CopierSpec
+from cdplab.data.binarise import otsu_level
 from cdplab.images import Patterns, Pixels, Scans, grey
 from cdplab.runtime import Runtime
-from cdplab.scans.binarise import otsu_level
 from cdplab.storage.models import Model
 
 

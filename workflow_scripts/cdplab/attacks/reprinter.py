@@ -14,17 +14,15 @@ from torch import Tensor, nn
 
 from cdplab.attacks.workshop import Workshop
 from cdplab.channel.noise import Noise
-from cdplab.channel.other_resolution import print_at_size
+from cdplab.channel.printer import print_at_size
 from cdplab.channel.scanner import scan_paper
 from cdplab.config.attacks import NeuralReprint
 from cdplab.config.devices import ScannerSpec
 from cdplab.images import Pairs, Patterns, Scans
-from cdplab.learning.loop import train
+from cdplab.learning.loop import build, device_of, load_weights, train
+from cdplab.learning.networks import GridNet, SymbolNet
 from cdplab.learning.patches import Patch, patch_task
-from cdplab.learning.symbol_net import GridNet, SymbolNet
-from cdplab.learning.tensors import to_device
-from cdplab.learning.tiling import decide_symbols
-from cdplab.learning.weights import build, device_of, load_weights
+from cdplab.learning.tensors import decide_symbols, to_device
 from cdplab.runtime import Runtime
 from cdplab.seeds import Seed
 from cdplab.storage.models import Model

@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from cdplab.config.attacks import OtsuSpec, ThresholdSpec
+from cdplab.data.binarise import binarise
 from cdplab.images import Patterns, Pixels, Scans
 from cdplab.runtime import Runtime
-from cdplab.scans.binarise import binarise
 from cdplab.storage.models import Model
 
 SHARPEN_AMOUNT = 2.0

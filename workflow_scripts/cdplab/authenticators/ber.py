@@ -2,9 +2,9 @@
 
 from cdplab.authenticators.interface import Scored
 from cdplab.config.authenticators import BerSpec
+from cdplab.data.binarise import binarise, bit_error_rates
 from cdplab.images import Pairs
 from cdplab.runtime import Runtime
-from cdplab.scans.binarise import binarise, bit_error_rates
 from cdplab.storage.models import Model
 
 

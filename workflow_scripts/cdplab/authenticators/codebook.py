@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from cdplab.authenticators.interface import Scored
 from cdplab.config.authenticators import CodebookSpec
+from cdplab.data.binarise import binarise
 from cdplab.images import Pairs, Patterns, Tuples, cell_means
 from cdplab.runtime import Runtime
-from cdplab.scans.binarise import binarise
 from cdplab.storage.models import Model
 
 PATTERNS = 2**9

@@ -4,9 +4,9 @@ import numpy as np
 
 from cdplab.authenticators.interface import Scored
 from cdplab.config.authenticators import JaccardSpec
+from cdplab.data.binarise import binarise
 from cdplab.images import Pairs
 from cdplab.runtime import Runtime
-from cdplab.scans.binarise import binarise
 from cdplab.storage.models import Model
 
 

@@ -9,12 +9,10 @@ from cdplab.authenticators.interface import Scored
 from cdplab.config.authenticators import ResNet18Spec
 from cdplab.images import Pairs, Tuples
 from cdplab.learning.devices import autocast
-from cdplab.learning.loop import Task, train
-from cdplab.learning.patches import tile_starts
-from cdplab.learning.resnet import ResNet18
+from cdplab.learning.loop import Task, build, device_of, train
+from cdplab.learning.networks import ResNet18
+from cdplab.learning.patches import TupleBatches, tile_starts, two_channels
 from cdplab.learning.tensors import Scorer, for_each_code
-from cdplab.learning.tuple_batches import TupleBatches, two_channels
-from cdplab.learning.weights import build, device_of
 from cdplab.runtime import Runtime
 from cdplab.storage.models import Model
 

@@ -16,11 +16,10 @@ from cdplab.channel.filters import blur
 from cdplab.config.authenticators import SyntheticReferenceSpec
 from cdplab.images import Pairs, Tuples
 from cdplab.learning.devices import autocast, choose_device
-from cdplab.learning.loop import train
+from cdplab.learning.loop import build, device_of, train
+from cdplab.learning.networks import GridNet
 from cdplab.learning.patches import Patch, patch_task
-from cdplab.learning.symbol_net import GridNet
 from cdplab.learning.tensors import Scorer, for_each_code
-from cdplab.learning.weights import build, device_of
 from cdplab.runtime import Runtime
 from cdplab.storage.models import Model
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special, stats
 
-from cdplab.config.memoryless import MemorylessSpec
+from cdplab.config.devices import MemorylessSpec
 from cdplab.errors import CdplabError
 from cdplab.images import Floats, Pairs, Patterns, Scans, as_patterns, cell_means, grey
 from cdplab.seeds import Seed

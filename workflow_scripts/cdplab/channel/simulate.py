@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from cdplab.channel.noise import Noise
-from cdplab.channel.other_resolution import print_at_size
+from cdplab.channel.printer import print_at_size
 from cdplab.channel.scanner import quantise, scan_paper
 from cdplab.config.devices import UM_PER_INCH, PrinterSpec, ScannerSpec
 from cdplab.errors import CdplabError

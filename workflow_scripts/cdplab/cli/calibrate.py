@@ -40,16 +40,16 @@ def calibrate(
     prepare()
     import logging
 
-    from cdplab.calibration.own_prints import outputs
-    from cdplab.config.layouts import find_data_set
+    from cdplab.calibration import outputs
+    from cdplab.data.layouts import find_data_set
 
     # What can fail should fail now, rather than after the slow imports and the fit.
     if not force:
         outputs.check_nothing_is_replaced(output)
     find_data_set(folder)
 
-    from cdplab.calibration.own_prints import report, run
-    from cdplab.calibration.own_prints.folder import read_folder
+    from cdplab.calibration import report, run
+    from cdplab.calibration.folder import read_folder
     from cdplab.runtime import log
     from cdplab.seeds import Seed
 

@@ -53,7 +53,7 @@ def enroll(
     prepare()
     import logging
 
-    from cdplab.config.validation import validate
+    from cdplab.config.spec import validate
     from cdplab.verification.material import survey
     from cdplab.verification.settings import QUICK, Effort, Settings
 

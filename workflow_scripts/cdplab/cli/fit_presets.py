@@ -25,9 +25,9 @@ def fit_presets(
     """Fit the built-in printers and scanners to published figures. Takes about 11 minutes."""
     import logging
 
-    from cdplab.calibration import presets
     from cdplab.runtime import log
     from cdplab.seeds import Seed
+    from cdplab.studies.presets import fitting as presets
 
     # A folder that can't be made should fail now, rather than after the fit.
     output.mkdir(parents=True, exist_ok=True)

@@ -17,7 +17,8 @@ DRY_RUN_FLAGS = {"-n", "--dry-run", "--dryrun"}
 def workflow_folder() -> Path:
     """Where the Snakefile is: inside an installed package, or at the top of a checkout."""
     package = Path(__file__).parents[1]
-    return package / "workflow" if (package / "workflow").is_dir() else package.parents[1]
+    installed = package / "workflow"
+    return installed if (installed / "Snakefile").exists() else package.parents[1]
 
 
 def init() -> None:
@@ -48,8 +49,8 @@ def run(
 
     With -n it only sums up what would run. Add --quiet host to list every job, and its reason.
     """
-    from cdplab.config.locks import check_writable
-    from cdplab.config.overrides import read_command_line
+    from cdplab.workflow.locks import check_writable
+    from cdplab.workflow.overrides import read_command_line
 
     given = read_command_line(context.args)
     check_writable(Path(".snakemake").absolute())
@@ -74,7 +75,7 @@ def prune(
 
     If that run stopped short of its report, the files of the last finished run are kept too.
     """
-    from cdplab.config.pruning import prune_results
+    from cdplab.workflow.pruning import prune_results
 
     count, megabytes = prune_results(folder)
     typer.echo(f"Deleted {count} files, {megabytes:.1f} MB.")

@@ -60,7 +60,7 @@ def _register_code(
     existing: Existing,
 ) -> None:
     from cdplab.config.templates import MAX_DOTS_PER_SIDE
-    from cdplab.scans.image_files import check_scan_path, read_scan, read_template, write_scan
+    from cdplab.data.image_files import check_scan_path, read_scan, read_template, write_scan
     from cdplab.scans.registration import single
 
     check_scan_path(output)
@@ -88,7 +88,7 @@ def _register_sheet(
 ) -> None:
     from statistics import median
 
-    from cdplab.scans.image_files import LOSSLESS_SUFFIXES, read_scan, write_scan
+    from cdplab.data.image_files import LOSSLESS_SUFFIXES, read_scan, write_scan
     from cdplab.scans.registration.sampling import resample
     from cdplab.scans.registration.single import check_px_per_symbol, nearest_px_per_symbol
     from cdplab.scans.registration.whole_sheet import locate_page

@@ -28,13 +28,16 @@ def simulate(
 ) -> None:
     """Print a template and scan the print."""
     prepare()
-    from cdplab.config.consistency import MAX_SCAN_PX
-    from cdplab.config.limits import check_print_blurs, check_scan_blurs
-    from cdplab.config.memoryless import MemorylessSpec
+    from cdplab.config.devices import (
+        MAX_SCAN_PX,
+        MemorylessSpec,
+        check_print_blurs,
+        check_scan_blurs,
+    )
     from cdplab.config.preset_files import load_printer, load_scanner
     from cdplab.config.templates import MAX_DOTS_PER_SIDE
+    from cdplab.data.image_files import check_scan_path, read_template, write_scan
     from cdplab.images import Patterns
-    from cdplab.scans.image_files import check_scan_path, read_template, write_scan
     from cdplab.seeds import Seed
 
     check_scan_path(output)

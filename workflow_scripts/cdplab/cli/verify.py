@@ -37,7 +37,7 @@ def verify(
         if not path.exists():
             raise CdplabError(f"{path} doesn't exist.")
 
-    from cdplab.scans.image_files import check_scan_path
+    from cdplab.data.image_files import check_scan_path
     from cdplab.verification import batch
     from cdplab.verification.protection import weaknesses
     from cdplab.verification.verifier import Verifier

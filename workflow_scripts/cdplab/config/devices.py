@@ -4,14 +4,20 @@ Every `_sd` is the standard deviation of the logarithm of a factor, and every bl
 length is the standard deviation of a Gaussian.
 """
 
-from typing import Annotated, Literal
+import math
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, TypeAdapter
+from pydantic import BeforeValidator, Field, TypeAdapter, model_validator
 
 from cdplab.config.spec import Name, Spec
+from cdplab.errors import CdplabError
 
 UM_PER_INCH = 25_400
 LONGEST_UM = 500
+MAX_SCAN_PX = 8192
+# A blur's work grows with its length times the image's area. This much takes seconds a print.
+MAX_BLURRED_DOTS = 2**24
+MAX_BLURRED_PX = 2**33
 
 Length = Annotated[float, Field(gt=0, le=LONGEST_UM)]
 Offset = Annotated[float, Field(ge=0, le=LONGEST_UM)]
@@ -110,3 +116,69 @@ class Uncertainty(Spec):
     def applies_to(self, scanner: ScannerSpec) -> bool:
         """Whether results with `scanner` depend on what was assumed."""
         return scanner not in (self.scanner, self.high_resolution_scanner)
+
+
+GAUSSIAN_SHAPE = 2.0
+
+Level = Annotated[float, Field(ge=0, le=255)]
+Sigma = Annotated[float, Field(ge=0.1, le=255)]
+
+
+class ChannelFamily(Spec):
+    """Memoryless channels that differ only in how noisy they are."""
+
+    family: Literal["lognormal", "generalised_gaussian"]
+    """The distribution of a symbol's grey, before it is rounded and clipped to 0..255."""
+    ink_level: Level = 50.0
+    """Mean grey of an inked symbol."""
+    paper_level: Level = 150.0
+    """Mean grey of a blank symbol."""
+    shape: float = Field(default=GAUSSIAN_SHAPE, ge=0.5, le=20)
+    """Exponent of the generalised Gaussian: 1 is Laplace, 2 Gaussian, and more is flatter."""
+
+    @model_validator(mode="after")
+    def _is_a_channel(self) -> Self:
+        if self.ink_level >= self.paper_level:
+            raise ValueError("ink_level must be darker (lower) than paper_level.")
+        if self.family == "lognormal" and self.ink_level < 1:
+            raise ValueError("a lognormal channel needs an ink_level of at least 1.")
+        if self.family == "lognormal" and self.shape != GAUSSIAN_SHAPE:
+            raise ValueError("shape is a setting of the generalised_gaussian family only.")
+        return self
+
+
+class MemorylessSpec(ChannelFamily):
+    """Takes the place of a printer, and needs no scanner."""
+
+    kind: Literal["printer"] = "printer"
+    sigma: Sigma
+    """Standard deviation of the grey of either colour, in levels, for both families."""
+
+
+_PRINTER_BLURS = ("dot_spread_um", "jitter_size_um", "grain_size_um", "light_scatter_um")
+
+
+def check_print_blurs(name: str, printer: PrinterSpec, side_um: float) -> None:
+    lengths_um = {setting: getattr(printer, setting) for setting in _PRINTER_BLURS}
+    _check_blurs(name, lengths_um, side_um, printer.dot_pitch_um, MAX_BLURRED_DOTS)
+
+
+def check_scan_blurs(name: str, scanner: ScannerSpec, side_um: float, dot_pitch_um: float) -> None:
+    widest_um = scanner.blur_um * math.exp(3 * scanner.scan_blur_sd)
+    optics = {"blur_um, widened by three times scan_blur_sd,": widest_um}
+    _check_blurs(name, optics, side_um, dot_pitch_um, MAX_BLURRED_DOTS)
+    if scanner.sharpen:
+        mask = {"sharpen_radius_um": scanner.sharpen_radius_um}
+        _check_blurs(name, mask, side_um, UM_PER_INCH / scanner.resolution_ppi, MAX_BLURRED_PX)
+
+
+def _check_blurs(
+    device: str, lengths_um: dict[str, float], side_um: float, pitch_um: float, limit: int
+) -> None:
+    longest_um = limit * pitch_um**3 / side_um**2
+    for setting, length_um in lengths_um.items():
+        if length_um > longest_um:
+            raise CdplabError(
+                f"{device}: {setting} is {length_um:,.0f} um, and a code of {side_um / 1000:.1f} "
+                f"mm allows at most {longest_um:,.0f}. Lower it, or use a smaller code."
+            )

@@ -4,13 +4,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from cdplab.config.devices import PrinterSpec, ScannerSpec, Uncertainty
-from cdplab.config.format_versions import check_format_version
-from cdplab.config.memoryless import MemorylessSpec
-from cdplab.config.spelling import as_number
-from cdplab.config.validation import Model, unknown, validate
+from cdplab.config.devices import MemorylessSpec, PrinterSpec, ScannerSpec, Uncertainty
+from cdplab.config.spec import Model, as_number, unknown, validate
 from cdplab.config.yaml_files import read_settings
-from cdplab.errors import CdplabError
+from cdplab.errors import CdplabError, check_format_version
 
 PRESET_FOLDER = Path(__file__).parent / "presets"
 PRESET_FORMAT_VERSION = 1

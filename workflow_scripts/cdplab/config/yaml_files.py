@@ -12,7 +12,7 @@ from typing import Any
 
 import yaml
 
-from cdplab.config.spelling import COMMA_ADVICE
+from cdplab.config.spec import COMMA_ADVICE
 from cdplab.errors import CdplabError
 
 MAX_FILE_KB = 256

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from cdplab.config.threats import SWAPPED
 from cdplab.evaluation.summary import failed_controls, swept_columns
+from cdplab.evaluation.threats import SWAPPED
 
 # How far from 0.5 the AUC between real originals and simulated ones may lie. Beyond it, either the
 # two can be told apart, or the codes are too few to show that they can't.

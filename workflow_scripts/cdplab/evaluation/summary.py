@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from cdplab.config.threats import SWAPPED
+from cdplab.evaluation.threats import SWAPPED
 
 RATES = ("auc", "eer", "p_miss", "p_fa")
 DEFENCE = ["authenticator", "trained_on", "scanner", "printer", "symbols"]

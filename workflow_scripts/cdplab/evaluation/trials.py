@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from cdplab.config.threats import SWAPPED
 from cdplab.errors import CdplabError
-from cdplab.evaluation.intervals import Sample
-from cdplab.evaluation.measures import measure
+from cdplab.evaluation.intervals import Sample, measure
 from cdplab.evaluation.rates import threshold_for_miss_rate
+from cdplab.evaluation.threats import SWAPPED
 
 Labels = dict[str, str | bool | int | float]
 

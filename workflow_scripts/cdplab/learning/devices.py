@@ -14,17 +14,17 @@ ISAS_WITHOUT_BFLOAT16 = r"SSE41|AVX|AVX2.*|AVX512_CORE|AVX512_CORE_VNNI"
 
 
 def choose_device(name: str) -> torch.device:
-    """The device called `name`; "auto" is a CUDA card if torch can use one, or else the CPU."""
-    if not (cards := cards_for(name)):
+    """The device called `name`; "auto" is a CUDA GPU if torch can use one, or else the CPU."""
+    if not (gpus := gpus_for(name)):
         return torch.device("cpu")
     torch.backends.cudnn.deterministic = True
     # By default, convolutions in float32 keep only 10 bits of each factor.
     torch.backends.cudnn.allow_tf32 = False
-    return torch.device("cuda", cards[0])
+    return torch.device("cuda", gpus[0])
 
 
-def cards_for(name: str) -> list[int]:
-    """The cards that a device's name allows and torch can compute on. "auto" may have none."""
+def gpus_for(name: str) -> list[int]:
+    """The GPUs that a device's name allows and torch can compute on. "auto" may have none."""
     if name == "cpu":
         return []
     count = torch.cuda.device_count() if torch.cuda.is_available() else 0
@@ -32,12 +32,12 @@ def cards_for(name: str) -> list[int]:
     if name != "auto" and (index or 0) >= count:
         raise CdplabError(f"device: '{name}' is set, but torch finds {count} CUDA devices.")
     allowed = range(count) if index is None else [index]
-    usable = [card for card in allowed if _has_kernels(card)]
+    usable = [gpu for gpu in allowed if _has_kernels(gpu)]
     if allowed and not usable:
         major, minor = torch.cuda.get_device_capability(allowed[0])
         fault = (
             f"{torch.cuda.get_device_name(allowed[0])} is sm_{major}{minor}, and this torch was "
-            f"built for {', '.join(torch.cuda.get_arch_list())}. Install a build for that card"
+            f"built for {', '.join(torch.cuda.get_arch_list())}. Install a build for that gpu"
         )
         if name != "auto":
             raise CdplabError(f"device: '{name}' is set, but {fault}, or set device: cpu.")
@@ -56,14 +56,14 @@ def autocast(device: torch.device, precision: str) -> torch.autocast:
     return torch.autocast(device.type, torch.bfloat16, enabled=native and precision == "auto")
 
 
-def _has_kernels(card: int) -> bool:
-    """torch calls any card available, and fails only at its first kernel.
+def _has_kernels(gpu: int) -> bool:
+    """torch calls any GPU available, and fails only at its first kernel.
 
     Machine code (sm) runs within its major version, and PTX (compute) on anything later.
     """
     built = re.findall(r"(sm|compute)_(\d+)(\d)", " ".join(torch.cuda.get_arch_list()))
-    own = torch.cuda.get_device_capability(card)
-    # A build for AMD's cards names its targets otherwise.
+    own = torch.cuda.get_device_capability(gpu)
+    # A build for AMD's GPUs names its targets otherwise.
     return not built or any(
         (int(major), int(minor)) <= own and (kind == "compute" or int(major) == own[0])
         for kind, major, minor in built

@@ -1,10 +1,12 @@
-"""The one training loop."""
+"""The one training loop, with the weights and the checkpoints that it keeps."""
 
+import json
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 import torch
@@ -13,12 +15,88 @@ from torch import Tensor, nn
 
 from cdplab.config.training import TrainingSpec
 from cdplab.errors import CdplabError
-from cdplab.learning.devices import autocast
-from cdplab.learning.training_state import TrainingState
-from cdplab.learning.weights import device_of, snapshot
-from cdplab.runtime import Runtime, progress
+from cdplab.learning.devices import autocast, choose_device
+from cdplab.runtime import Runtime, log, progress
 from cdplab.seeds import Seed
-from cdplab.storage.models import Model
+from cdplab.storage.models import Model, read_model, write_model
+
+Network = TypeVar("Network", bound=nn.Module)
+
+
+def build(make: Callable[[], Network], runtime: Runtime, model: Model | None = None) -> Network:
+    """A network on the job's device, with `model`'s weights or fresh ones from the job's seed."""
+    # Layers initialise themselves from torch's global stream, which is put back afterwards.
+    with torch.random.fork_rng(devices=[]):
+        seed = int(runtime.seed.child("weights").generator().integers(2**32))
+        torch.default_generator.manual_seed(seed)
+        network = make()
+    if model is not None:
+        load_weights(network, model.arrays)
+    network.to(choose_device(runtime.device), memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return network.eval()
+
+
+def load_weights(network: nn.Module, arrays: dict[str, NDArray[Any]]) -> None:
+    network.load_state_dict({name: torch.tensor(values) for name, values in arrays.items()})
+
+
+def device_of(network: nn.Module) -> torch.device:
+    return next(network.parameters()).device
+
+
+def snapshot(network: nn.Module) -> dict[str, NDArray[Any]]:
+    return {name: value.cpu().numpy().copy() for name, value in network.state_dict().items()}
+
+
+@dataclass
+class TrainingState:
+    network: nn.Module
+    optimiser: torch.optim.Optimizer
+    generator: np.random.Generator
+    queue: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))
+    history: list[dict[str, float]] = field(default_factory=list)
+    best: dict[str, NDArray[Any]] = field(default_factory=dict)
+    best_epoch: int = 0
+    best_loss: float = math.inf
+
+    def next_indices(self, samples: int, size: int) -> NDArray[np.int64]:
+        """Full batches from shuffled passes, since a short batch would upset batch norm."""
+        while len(self.queue) < size:
+            self.queue = np.concatenate([self.queue, self.generator.permutation(samples)])
+        indices, self.queue = self.queue[:size], self.queue[size:]
+        return indices
+
+    def save(self, path: Path) -> None:
+        plain = [self.generator.bit_generator.state, self.best_epoch, self.best_loss]
+        text = json.dumps(plain, default=np.ndarray.tolist)
+        parts = {"network": snapshot(self.network), "best": self.best}
+        for number, moments in self.optimiser.state_dict()["state"].items():
+            parts[f"optimiser{number}"] = {name: m.cpu().numpy() for name, m in moments.items()}
+        parts["loop"] = {"queue": self.queue, "plain": np.frombuffer(text.encode(), np.uint8)}
+        arrays = {f"{part}/{name}": a for part, named in parts.items() for name, a in named.items()}
+        write_model(path, Model(arrays, self.history), {})
+
+    def restore(self, path: Path) -> None:
+        saved = read_model(path)
+        parts: dict[str, dict[str, NDArray[Any]]] = {}
+        for key, values in saved.arrays.items():
+            part, _, name = key.partition("/")
+            parts.setdefault(part, {})[name] = values
+        load_weights(self.network, parts["network"])
+        # Fused optimisers expect each moment to lie in memory as its parameter does.
+        moments = {
+            number: {
+                name: torch.empty_like(like).copy_(torch.tensor(a)) if a.ndim else torch.tensor(a)
+                for name, a in parts.get(f"optimiser{number}", {}).items()
+            }
+            for number, like in enumerate(self.network.parameters())
+        }
+        self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
+        random, self.best_epoch, self.best_loss = json.loads(parts["loop"]["plain"].tobytes())
+        self.generator.bit_generator.state = random
+        self.queue, self.best, self.history = parts["loop"]["queue"], parts["best"], saved.history
+        log.info("going on from the checkpoint of epoch %d", len(self.history))
+
 
 Batch = TypeVar("Batch")
 SomeBatch = TypeVar("SomeBatch", covariant=True)

@@ -1,4 +1,4 @@
-"""Square patches of scans with the matching patches of their templates."""
+"""What networks train on: patches of scans and of their templates, mirrored and turned alike."""
 
 import math
 from collections.abc import Callable
@@ -7,13 +7,63 @@ from functools import cached_property
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor
 
-from cdplab.images import Pairs
+from cdplab.images import Floats, Pairs, Pixels, Tuples
 from cdplab.learning.loop import Task
-from cdplab.learning.symmetries import Symmetries
 from cdplab.learning.tensors import network_input, to_device
+
+SAMPLED_CODES = 64
+SAMPLED_SYMBOLS = 48
+# Symbols by which a turned patch may lie off the place that real ones have.
+MOST_MISPLACED = 0.08
+
+
+@dataclass(frozen=True)
+class Symmetries:
+    """Scans often lie a fixed part of a symbol off their templates, and a mirror reverses that.
+
+    So a turned scan is moved back, and a turn is left out if no whole number of pixels does so.
+    """
+
+    offsets_px: tuple[float, float]
+    """How far down and across the scans would have to move to lie on their templates."""
+    px_per_symbol: int
+
+    @classmethod
+    def of(cls, pairs: Pairs) -> "Symmetries":
+        sample = pairs[:SAMPLED_CODES].centre(min(SAMPLED_SYMBOLS, *pairs.scans.symbols))
+        k, pixels = sample.scans.px_per_symbol, sample.scans.pixels
+        white = np.float32(sample.templates.mean()) - sample.templates
+        return cls((_offset_down(pixels, white, k), _offset_down(pixels.mT, white.mT, k)), k)
+
+    def apply(self, pixels: Tensor, ink: Tensor, generator: np.random.Generator) -> None:
+        """Turns patches (patches, rows, columns) in place, each in its own random way."""
+        down, across = self.offsets_px
+        turns: list[tuple[Callable[[Tensor], Tensor], tuple[float, float]]] = [
+            (lambda x: x.flip(1), (-2 * down, 0.0)),
+            (lambda x: x.flip(2), (0.0, -2 * across)),
+            (lambda x: x.mT, (across - down, down - across)),
+        ]
+        for turn, back in turns:
+            whole = [round(length) for length in back]
+            if np.abs(np.subtract(back, whole)).max() <= MOST_MISPLACED * self.px_per_symbol:
+                chosen = to_device(np.flatnonzero(generator.random(len(ink)) < 0.5), ink.device)
+                turned = turn(pixels[chosen])
+                pixels[chosen] = turned.roll(whole, (1, 2)) if any(whole) else turned
+                ink[chosen] = turn(ink[chosen])
+
+
+def _offset_down(pixels: Pixels, white: Floats, k: int) -> float:
+    # A symbol's colour is the same all across it, so its columns can be summed first.
+    strips = pixels.reshape(*pixels.shape[:2], -1, k).sum(axis=3, dtype=np.float32)
+    white, lags = white.repeat(k, axis=1), np.arange(-k, k + 1)
+    match = np.array([(np.roll(strips, lag, 1) * white).mean() for lag in lags])
+    near_peak = np.maximum(match - match.max() / 2, 0)
+    return float(lags @ near_peak / near_peak.sum()) if near_peak.any() else 0.0
+
 
 # Each row: code, top symbol, left symbol, quarter turns.
 Places = NDArray[np.int64]
@@ -117,3 +167,56 @@ def cut(images: Tensor, places: Places, side: int, px_per_symbol: int) -> Tensor
         patches = torch.where(turns >= 2, patches.flip(1), patches)
         patches = torch.where(turns % 2 == 1, patches.mT, patches)
     return patches
+
+
+GAMMA_RANGE = (0.4, 1.3)
+
+
+@dataclass(frozen=True)
+class TupleBatches:
+    """Crops of `side` symbols. A batch is (sources, tuples, 2, px, px), originals first."""
+
+    tuples: Tuples
+    side: int
+    device: torch.device
+    turn: bool = False
+    """Applies one of the square's eight flips and rotations to each tuple."""
+    gamma: bool = False
+
+    def __len__(self) -> int:
+        return len(self.tuples.templates)
+
+    def batch(self, indices: NDArray[np.int64], generator: np.random.Generator) -> Tensor:
+        like, count = self.tuples.originals[0], len(indices)
+        corners = random_corners(like.symbols, self.side, count, generator)
+        turns = generator.integers(4 if self.turn else 1, size=count)
+        places = np.column_stack([indices, corners, turns])
+
+        def crop(images: Tensor, px_per_symbol: int) -> Tensor:
+            return network_input(cut(images, places, self.side, px_per_symbol))
+
+        k = like.px_per_symbol
+        batch = torch.stack([two_channels(crop(t, 1), crop(s, k)) for t, s in self._on_device])
+
+        if self.turn:
+            mirrored = to_device(generator.random((count, 1, 1, 1)) < 0.5, self.device)
+            batch = torch.where(mirrored, batch.flip(-1), batch)
+        if self.gamma:
+            gamma = to_device(generator.uniform(*GAMMA_RANGE, (count, 1, 1)), self.device).float()
+            batch[:, :, 1] = ((batch[:, :, 1] + 1) / 2) ** gamma * 2 - 1
+        return batch
+
+    @cached_property
+    def _on_device(self) -> list[tuple[Tensor, Tensor]]:
+        """The templates and scans of each source. Those that sources share are moved once."""
+        pairs = self.tuples.authentic + self.tuples.forged
+        sources = [(each.templates, each.scans.pixels) for each in pairs]
+        stacks = {id(stack): stack for source in sources for stack in source}
+        moved = {key: to_device(stack, self.device) for key, stack in stacks.items()}
+        return [(moved[id(templates)], moved[id(pixels)]) for templates, pixels in sources]
+
+
+def two_channels(ink: Tensor, probes: Tensor) -> Tensor:
+    """(codes, 2, px, px): the template, enlarged, and the probe, both from -1 (black) to 1."""
+    white = F.interpolate(1 - 2 * ink, probes.shape[2:], mode="nearest-exact")
+    return torch.cat([white, probes], dim=1)

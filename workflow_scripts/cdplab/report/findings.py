@@ -4,7 +4,6 @@ from typing import Any
 
 import pandas as pd
 
-from cdplab.config.threats import SWAPPED
 from cdplab.evaluation.costs import adaptive_gains
 from cdplab.evaluation.evidence import Evidence
 from cdplab.evaluation.summary import (
@@ -14,6 +13,7 @@ from cdplab.evaluation.summary import (
     over_replicates,
     worst_attacks,
 )
+from cdplab.evaluation.threats import SWAPPED
 from cdplab.report.roles import Roles
 from cdplab.report.words import attack_of, fakes_of, listed, percent, rates_of, with_interval
 

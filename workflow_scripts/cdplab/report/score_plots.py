@@ -15,8 +15,8 @@ from matplotlib.figure import Figure
 from scipy.ndimage import gaussian_filter1d
 from scipy.special import ndtri
 
-from cdplab.config.threats import SWAPPED
 from cdplab.evaluation.rates import error_curve
+from cdplab.evaluation.threats import SWAPPED
 from cdplab.images import Floats
 from cdplab.report.style import GREY, LIGHT_GREY, Plot, line_styles, panels, shared_legend
 

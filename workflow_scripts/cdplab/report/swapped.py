@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from cdplab.config.threats import SWAPPED
 from cdplab.evaluation.evidence import Evidence, unlike_the_attack
 from cdplab.evaluation.summary import at_middle_area, first_point, worst_attacks
+from cdplab.evaluation.threats import SWAPPED
 from cdplab.report.tables import INTERVALS, Table
 from cdplab.report.words import listed, percent, rates_of, with_interval
 

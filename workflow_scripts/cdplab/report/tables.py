@@ -14,8 +14,8 @@ from cdplab.evaluation.summary import (
     swept_columns,
     worst_attacks,
 )
-from cdplab.report import papers
 from cdplab.report.words import attack_of, percent, with_interval
+from cdplab.studies.papers import report as papers
 
 _PUBLISHED_HEADINGS = {
     "row": "Row",

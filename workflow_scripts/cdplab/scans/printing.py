@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from cdplab.config.data_folders import MANIFEST_PATTERN
-from cdplab.config.layouts import DataSet
 from cdplab.config.preset_files import PRESET_FOLDER, load_printer
-from cdplab.config.validation import unknown
+from cdplab.config.spec import unknown
+from cdplab.data.data_folders import MANIFEST_PATTERN
+from cdplab.data.layouts import DataSet
 from cdplab.errors import CdplabError
 from cdplab.scans.sheets.manifest import read_sheet
 

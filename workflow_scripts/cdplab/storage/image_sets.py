@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 
 from cdplab.errors import CdplabError
 from cdplab.images import Patterns, Pixels, Scans
-from cdplab.storage.formats import write_header
-from cdplab.storage.hdf5 import read_arrays, write_arrays
+from cdplab.storage.formats import read_arrays, write_arrays, write_header
 
 
 @dataclass(frozen=True)

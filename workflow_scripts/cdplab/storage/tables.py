@@ -1,15 +1,19 @@
-"""Result tables as CSV."""
+"""Tables: results as CSV, and the score files that they are made from."""
 
 import csv
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from cdplab.errors import CdplabError
+from cdplab.images import Floats
 from cdplab.storage.atomic import atomic_path
+from cdplab.storage.formats import read_arrays
 
 # A name such as "5500" or "null" is still a name.
 NAME_COLUMNS = (
@@ -72,3 +76,25 @@ def read_table(path: Path) -> pd.DataFrame:
 
 def read_tables(folder: Path, *names: str) -> list[pd.DataFrame]:
     return [read_table(folder / f"{name}.csv") for name in names]
+
+
+COLUMNS = ("code", "fake_printer", "printer", "run", "score", "symbols")
+
+
+def read_scores(paths: Iterable[Path], columns: Iterable[str] = COLUMNS) -> pd.DataFrame:
+    """One row for each probe and area. `columns` has to hold `score`."""
+    tables = []
+    for path in paths:
+        _, arrays = read_arrays(path, "scores", names=columns)
+        if not np.isfinite(arrays["score"]).all():
+            raise CdplabError(f"{path} holds a score that isn't finite. Delete it and run again.")
+        tables.append(pd.DataFrame(arrays))
+    return pd.concat(tables, ignore_index=True)
+
+
+def read_features(path: Path) -> Floats | None:
+    """What a network made of the probe in each row, if a network gave the scores."""
+    _, names = read_arrays(path, "scores", slice(0))
+    if "features" not in names:
+        return None
+    return read_arrays(path, "scores", names=["features"])[1]["features"]

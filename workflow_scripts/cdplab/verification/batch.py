@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from cdplab.config.data_folders import Files, captures_in, code_id, find_images, in_order
+from cdplab.data.data_folders import Files, captures_in, code_id, find_images, in_order
+from cdplab.data.image_files import read_scan, write_scan
 from cdplab.errors import CdplabError
 from cdplab.images import enlarge
-from cdplab.scans.image_files import read_scan, write_scan
 from cdplab.verification.threads import in_threads, threads_for
 from cdplab.verification.verdicts import Result, Verdict
 from cdplab.verification.verifier import Examined, Verifier

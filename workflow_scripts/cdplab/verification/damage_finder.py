@@ -14,9 +14,8 @@ from torch import Tensor
 from cdplab.authenticators.mismatch import MismatchNet
 from cdplab.config.training import TrainingSpec
 from cdplab.images import Floats, Pairs, Patterns
-from cdplab.learning.loop import Task, train
+from cdplab.learning.loop import Task, build, train
 from cdplab.learning.tensors import for_each_code, network_input, to_device
-from cdplab.learning.weights import build
 from cdplab.runtime import Runtime
 from cdplab.seeds import Seed
 from cdplab.storage.models import Model

@@ -9,8 +9,8 @@ from typing import Self
 
 import numpy as np
 
-from cdplab.calibration.own_prints.fit import MOST_PRINTS, fit_channel
-from cdplab.calibration.own_prints.outputs import PRINTER_FILE, SCANNER_FILE
+from cdplab.calibration.fit import MOST_PRINTS, fit_channel
+from cdplab.calibration.outputs import PRINTER_FILE, SCANNER_FILE
 from cdplab.channel.simulate import print_and_scan
 from cdplab.channel.templates import draw_templates
 from cdplab.config.devices import UM_PER_INCH, PrinterSpec, ScannerSpec

@@ -7,12 +7,12 @@ from statistics import median
 
 import numpy as np
 
-from cdplab.config.data_folders import Files
-from cdplab.config.layouts import DataSet, find_data_set
+from cdplab.data.data_folders import Files
+from cdplab.data.image_files import read_scan
+from cdplab.data.layouts import DataSet, find_data_set
 from cdplab.errors import CdplabError
 from cdplab.images import Patterns
 from cdplab.runtime import progress
-from cdplab.scans.image_files import read_scan
 from cdplab.scans.printing import which_printer
 from cdplab.scans.real_pairs import MAX_SET_GB, find_twins, load_templates
 from cdplab.scans.registration.single import RegistrationError

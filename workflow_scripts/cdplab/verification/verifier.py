@@ -12,9 +12,9 @@ from pydantic import ValidationError
 
 from cdplab.config.templates import MAX_DOTS_PER_SIDE
 from cdplab.config.training import TrainingSpec
+from cdplab.data.image_files import read_scan, read_template
 from cdplab.errors import CdplabError
 from cdplab.images import Floats, Patterns, Pixels
-from cdplab.scans.image_files import read_scan, read_template
 from cdplab.scans.registration.single import CodeNotFoundError, RegistrationError
 from cdplab.storage.models import Model, read_arrays, write_arrays
 from cdplab.verification.captures import RIM_SYMBOLS, Capture, align, is_cropped

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from cdplab.config.consistency import MAX_SCAN_PX
+from cdplab.config.devices import MAX_SCAN_PX
 from cdplab.errors import CdplabError
 from cdplab.images import Floats, Patterns, Pixels, cell_means
 from cdplab.scans.registration import refine as refinement

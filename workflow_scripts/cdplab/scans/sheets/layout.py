@@ -5,11 +5,10 @@ import re
 
 from pydantic import Field
 
-from cdplab.config.spec import Spec
+from cdplab.config.spec import Spec, unknown
 from cdplab.config.templates import MAX_DOTS_PER_SIDE
-from cdplab.config.validation import unknown
+from cdplab.data.decoding import MAX_PIXELS
 from cdplab.errors import CdplabError
-from cdplab.scans.decoding import MAX_PIXELS
 from cdplab.scans.sheets.manifest import MIN_SHEET_SYMBOLS, PlacedCode, Sheet
 
 MM_PER_INCH = 25.4

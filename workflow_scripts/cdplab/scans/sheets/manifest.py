@@ -6,13 +6,12 @@ from typing import Literal
 
 from pydantic import Field
 
-from cdplab.config.data_folders import MANIFEST_PATTERN
-from cdplab.config.spec import Name, Spec
+from cdplab.config.spec import Name, Spec, validate
 from cdplab.config.templates import MAX_DOTS_PER_SIDE
-from cdplab.config.validation import validate
+from cdplab.data.data_folders import MANIFEST_PATTERN
+from cdplab.data.image_files import read_template
 from cdplab.errors import CdplabError
 from cdplab.images import Patterns
-from cdplab.scans.image_files import read_template
 from cdplab.storage.formats import FORMAT_VERSIONS, read_header
 
 MIN_SHEET_SYMBOLS = 24

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from cdplab.data.image_files import encoded, write_file
 from cdplab.errors import CdplabError
 from cdplab.images import Patterns
-from cdplab.scans.image_files import encoded, write_file
 from cdplab.scans.sheets import pdf
 from cdplab.scans.sheets.drawing import draw_page
 from cdplab.scans.sheets.layout import SheetSpec, lay_out

@@ -1,0 +1,230 @@
+"""Fitting a printer and a scanner to registered scans of known templates."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+import numpy as np
+import torch
+
+from cdplab.calibration.search import Guess, misfit_of, misses, settle, weigh
+from cdplab.calibration.splits import (
+    Alternative,
+    assumed_of_high_resolution,
+    assumed_settings,
+    refit_splits,
+)
+from cdplab.calibration.study import (
+    DOWN,
+    FOCUS,
+    INK,
+    JITTER,
+    Study,
+    View,
+    crop,
+)
+from cdplab.calibration.unknowns import FINE_SCANNER, REPEATS, SCANNER, Unknowns
+from cdplab.calibration.variation import share_between_runs
+from cdplab.channel.simulate import one_thread
+from cdplab.config.devices import LONGEST_UM, PrinterSpec, ScannerSpec
+from cdplab.errors import CdplabError
+from cdplab.images import Pairs, Patterns
+from cdplab.runtime import log
+from cdplab.seeds import Seed
+from cdplab.studies.presets.least_squares import SIGNIFICANT_DIGITS, cost, widths_left
+from cdplab.studies.presets.statistics import template_correlations
+
+Device = TypeVar("Device", PrinterSpec, ScannerSpec)
+
+MOST_PRINTS, MOST_RESCANS = 16, 4
+SMALLEST_SIDE_SYMBOLS = 12
+LONGEST_SIDE_DOTS = 256
+WEAKEST_CORRELATION = 0.05
+# Of the ink's variation, where too few runs are known to tell.
+RUN_SHARE_OF_VARIANCE = 0.36
+
+# Scanner software sharpens a lot or hardly at all, and steps don't lead from one to the other.
+STARTS: list[dict[str, float]] = [{"scanner.sharpen": 0.15}, {"scanner.sharpen": 2.5}]
+
+
+@dataclass(frozen=True)
+class Stage:
+    prints: int
+    work: int
+    """About how many dots one simulation prints."""
+    rounds: int
+
+
+FULL = (Stage(2, 8_000, 7), Stage(4, 20_000, 5), Stage(MOST_PRINTS, 90_000, 4))
+ROUGH = (Stage(1, 3_500, 5), Stage(12, 32_000, 3))
+
+
+@dataclass(frozen=True)
+class Calibration:
+    printer: PrinterSpec
+    scanner: ScannerSpec
+    high_resolution_scanner: ScannerSpec | None
+    assumed: list[str]
+    """Settings that the scans don't determine, as "printer.grain_sd" or "scanner.blur_um"."""
+    assumed_of_high_resolution: list[str]
+    """The same for the finer scanner."""
+    misfit: float
+    """The mean squared miss of the statistics, in sampling errors. About 1 is a perfect fit."""
+    fitted: list[int]
+    """Which of the pairs were used."""
+    fitted_symbols: tuple[int, int]
+    """Rows and columns of the central part that was used of each."""
+    alternatives: dict[str, Alternative] = field(default_factory=dict)
+    """Other devices that explain the same scans. A rough fit has none."""
+
+
+def fit_channel(
+    pairs: Pairs,
+    printer_dpi: float,
+    seed: Seed,
+    *,
+    rough: bool = False,
+    alternatives: bool = True,
+    repeats: Pairs | None = None,
+    high_resolution: Pairs | None = None,
+    runs: Sequence[str] | None = None,
+) -> Calibration:
+    """The printer and scanner whose scans have the statistics of `pairs`.
+
+    `repeats` are further scans of some of the same prints by the same scanner, and
+    `high_resolution` by a finer one; their templates say which. `runs` names each pair's print run.
+    A `rough` fit takes a fifth of the time, and finds no `alternatives`. The work is bounded,
+    whatever the number and size of the pairs.
+    """
+    if not 72 <= printer_dpi <= 4800:
+        raise CdplabError(f"A printer has 72 to 4,800 dpi, not {printer_dpi:g}.")
+    stages = ROUGH if rough else FULL
+    rescans = {REPEATS: repeats, FINE_SCANNER: high_resolution}
+    chosen, templates, views = _choose(pairs, rescans, stages[-1].prints)
+    unknowns = Unknowns({name: view.scans for name, view in views.items()}, printer_dpi)
+
+    with torch.inference_mode(), one_thread():
+        guesses = [Guess(unknowns.position(start), {}) for start in STARTS]
+        for number, stage in enumerate(stages, 1):
+            log.info("Fitting, stage %d of %d", number, len(stages))
+            study = Study(templates, views, unknowns, seed.child(number), stage.prints, stage.work)
+            settled = [
+                settle(study, Guess(guess.position, study.no_quirks()), stage.rounds)
+                for guess in guesses
+            ]
+            weights = weigh(study, [guess for guess, _ in settled])
+            best, slopes = min(
+                settled, key=lambda each: cost(each[0].position, misses(study, each[0], weights))
+            )
+            guesses = [best]
+
+        strict = weigh(study, [best], lenient=False)
+        misfit = misfit_of(study, best, strict)
+        left = widths_left(slopes.weighted(weights))
+        widths = dict(zip(unknowns.names, left.tolist(), strict=True))
+        others = refit_splits(study, best, slopes, weights) if alternatives and not rough else {}
+        misfits = {name: misfit_of(study, guess, strict) for name, guess in others.items()}
+
+    ink = best.quirks[SCANNER][:, INK]
+    known_share = share_between_runs(ink, [runs[index] for index in chosen]) if runs else None
+    share = RUN_SHARE_OF_VARIANCE if known_share is None else known_share
+    scanner = _scanner(unknowns, best, SCANNER)
+    return Calibration(
+        _printer(unknowns, best, share),
+        scanner,
+        _scanner(unknowns, best, FINE_SCANNER) if FINE_SCANNER in views else None,
+        assumed_settings(widths, study, scanner.sharpen, known_share is not None),
+        assumed_of_high_resolution(widths, study),
+        misfit,
+        sorted(chosen),
+        study.shape,
+        {
+            name: Alternative(
+                _printer(unknowns, guess, share), _scanner(unknowns, guess, SCANNER), misfits[name]
+            )
+            for name, guess in others.items()
+        },
+    )
+
+
+def _choose(
+    pairs: Pairs, rescans: Mapping[str, Pairs | None], most: int
+) -> tuple[list[int], Patterns, dict[str, View]]:
+    """Up to `most` prints, the rescanned first and then an even spread, and the scans of them."""
+    if not len(pairs) or min(pairs.scans.symbols) < SMALLEST_SIDE_SYMBOLS:
+        raise CdplabError(
+            f"Calibration needs a code of at least {SMALLEST_SIDE_SYMBOLS} symbols a side."
+        )
+    sources = {SCANNER: (pairs, {index: index for index in range(len(pairs))})}
+    for name, again in rescans.items():
+        if again is not None and (found := same_prints(pairs, again)):
+            sources[name] = (again, dict(list(found.items())[:MOST_RESCANS]))
+    if REPEATS in sources and sources[REPEATS][0].scans.px_per_symbol != pairs.scans.px_per_symbol:
+        raise CdplabError("Repeat scans must have as many pixels per symbol as the originals.")
+    rescanned = [list(found) for name, (_, found) in sources.items() if name != SCANNER]
+    in_turn = [each[n] for n in range(MOST_RESCANS) for each in rescanned if n < len(each)]
+    spread = np.linspace(0, len(pairs) - 1, min(most, len(pairs))).round().astype(int).tolist()
+    chosen = list(dict.fromkeys(in_turn + spread))[:most]
+
+    side = max(LONGEST_SIDE_DOTS // pairs.scans.dots_per_symbol, SMALLEST_SIDE_SYMBOLS)
+    rows, columns = (min(n, side) for n in pairs.scans.symbols)
+    templates, views = crop(pairs.templates[chosen], (rows, columns)), {}
+    for name, (source, found) in sources.items():
+        prints = [place for place, index in enumerate(chosen) if index in found]
+        k = source.scans.px_per_symbol
+        pixels = [
+            crop(source.scans.pixels[found[chosen[p]]][None], (rows, columns), k) for p in prints
+        ]
+        scans = replace(pairs.scans, pixels=np.concatenate(pixels), px_per_symbol=k)
+        _check_likeness(Pairs(templates[prints], scans), name)
+        views[name] = View(scans, prints)
+    return chosen, templates, views
+
+
+def same_prints(pairs: Pairs, again: Pairs) -> dict[int, int]:
+    """For each of `pairs` that was scanned again, where in `again` it is."""
+    places = {template.tobytes(): place for place, template in enumerate(again.templates)}
+    keys = (template.tobytes() for template in pairs.templates)
+    return {index: places[key] for index, key in enumerate(keys) if key in places}
+
+
+def _check_likeness(pairs: Pairs, view: str) -> None:
+    weakest = template_correlations(pairs).min()
+    if weakest < WEAKEST_CORRELATION:
+        raise CdplabError(
+            f"One of the {'originals' if view == SCANNER else f'{view} scans'} correlates with its "
+            f"template at {weakest:.2f}, and calibration needs {WEAKEST_CORRELATION}. Is it blank, "
+            "inverted, out of register or another code?"
+        )
+
+
+def _printer(unknowns: Unknowns, guess: Guess, run_share: float) -> PrinterSpec:
+    sds = guess.quirk_sds[SCANNER]
+    return _rounded(
+        unknowns.printer(unknowns.values(guess.position)),
+        print_amount_sd=min(sds[INK], 2) * math.sqrt(1 - run_share),
+        run_amount_sd=min(sds[INK], 2) * math.sqrt(run_share),
+        print_jitter_sd=min(sds[JITTER], 2),
+    )
+
+
+def _scanner(unknowns: Unknowns, guess: Guess, view: str) -> ScannerSpec:
+    values, sds = unknowns.values(guess.position), guess.quirk_sds[view]
+    offsets = np.array([values[f"{view}.down"], values[f"{view}.across"]])
+    # A scanner has one offset for both axes, so a difference between them counts as shift.
+    shift = math.sqrt(np.square(sds[DOWN:]).mean() + offsets.var())
+    return _rounded(
+        unknowns.scanner(values, view),
+        offset_um=np.clip(offsets.mean() * unknowns.pitch_um, -LONGEST_UM, LONGEST_UM),
+        shift_um=min(shift * unknowns.pitch_um, LONGEST_UM),
+        scan_blur_sd=min(sds[FOCUS], 2),
+    )
+
+
+def _rounded(device: Device, **changes: float) -> Device:
+    settings = device.model_dump() | changes
+    for name, value in settings.items():
+        if isinstance(value, float) and not name.startswith("resolution"):
+            settings[name] = float(f"{value:.{SIGNIFICANT_DIGITS + 1}g}")
+    return device.model_validate(settings)

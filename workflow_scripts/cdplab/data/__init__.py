@@ -1,0 +1,1 @@
+"""Real codes and scans: the data set, its image files and its folder layouts."""

@@ -1,0 +1,1 @@
+"""What is built on the library: two papers, the theory, the smallest secure code, preset fits."""

@@ -1,0 +1,1 @@
+"""Two papers' published figures, beside those of a run."""

@@ -1,0 +1,1 @@
+"""Fitting the built-in presets to published figures."""

@@ -1,0 +1,156 @@
+"""The Xerox Phaser 6500 with the Epson V850 at 9600 ppi, as Yadav et al. (2019) measured them."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from cdplab.attacks import lda
+from cdplab.config.attacks import LdaSpec
+from cdplab.config.devices import PrinterSpec, ScannerSpec
+from cdplab.data.binarise import binarise
+from cdplab.images import Pairs, Patterns, Scans
+from cdplab.runtime import Runtime
+from cdplab.seeds import Seed
+from cdplab.storage.tables import read_table
+from cdplab.studies.papers import yadav2019
+from cdplab.studies.presets.problem import Figures, Problem, Target, Unknown, Values, settings_of
+from cdplab.studies.presets.sample import Sample
+from cdplab.studies.presets.stand_in import StandIn
+from cdplab.studies.presets.statistics import spread_at_size
+
+PUBLISHED_SYMBOLS = 100
+LDA_TRAINING_SYMBOLS = 5 * PUBLISHED_SYMBOLS**2
+VERIFIER_LEVELS = {"127": 127, "Otsu": None}
+
+
+def _published(rows: dict[str, tuple[str, str]]) -> dict[str, tuple[float, float]]:
+    """The mean and standard deviation of BER in %, for each attack and the verifier, if any."""
+    table = read_table(Path(yadav2019.__file__).with_suffix(".csv")).query("fitted")
+    figures = table.fillna({"authenticator": ""}).set_index(["attack", "authenticator", "metric"])
+    percent = (100 * figures["published"]).round(2).to_dict()
+    return {name: (percent[*row, "ber"], percent[*row, "ber_std"]) for name, row in rows.items()}
+
+
+# From Tables 1, 3 and 4. The paper's other rows are left out on purpose: they test the fit.
+ESTIMATES = _published(
+    {
+        "original at 127": ("original", "ber_127"),
+        "original at Otsu": ("original", "ber_otsu"),
+        "LDA F1": ("lda_f1", ""),
+        "LDA F3": ("lda_f3", ""),
+        "network": ("sae", ""),
+    }
+)
+REPRINTS = _published(
+    {
+        "threshold fake at 127": ("threshold_127", "ber_127"),
+        "threshold fake at Otsu": ("otsu", "ber_otsu"),
+        "LDA F1 fake at 127": ("lda_f1", "ber_127"),
+        "LDA F1 fake at Otsu": ("lda_f1", "ber_otsu"),
+        "LDA F3 fake at 127": ("lda_f3", "ber_127"),
+        "LDA F3 fake at Otsu": ("lda_f3", "ber_otsu"),
+        "network fake at 127": ("sae", "ber_127"),
+        "network fake at Otsu": ("sae", "ber_otsu"),
+    }
+)
+# Reprints pass through the channel twice, and are held more loosely.
+TARGETS = (
+    *(Target(f"BER, {name}", ber / 100, 0.005) for name, (ber, _) in ESTIMATES.items()),
+    *(Target(f"BER, {name}", ber / 100, 0.007) for name, (ber, _) in REPRINTS.items()),
+    *(
+        Target(f"sd of BER, {name}", sd / 100, 0.1 * sd / 100)
+        for name, (_, sd) in ESTIMATES.items()
+    ),
+    *(Target(f"sd of BER, {name}", sd / 100, 0.2 * sd / 100) for name, (_, sd) in REPRINTS.items()),
+)
+
+UNKNOWNS = (
+    Unknown("phaser6500.dot_amount_sd", 0.36, 0.8, highest=2),
+    Unknown("phaser6500.print_amount_sd", 0.016, 0.8, highest=1),
+    Unknown("phaser6500.mottle_sd", 0.2, 0.6, highest=2),
+    Unknown("phaser6500.mottle_size_um", 125, 0.6),
+    Unknown("phaser6500.dot_spread_um", 24.1, 0.25),
+    # As many dot pitches as the Indigo starts from.
+    Unknown("phaser6500.jitter_um", 10.6, 0.4),
+    Unknown("phaser6500.jitter_size_um", 33.9, 0.4),
+    Unknown("phaser6500.print_jitter_sd", 0.03, 0.8, highest=2),
+    Unknown("phaser6500.grain_sd", 0.34, 0.8, highest=2),
+    Unknown("phaser6500.threshold", 0.28, 0.25, highest=0.9),
+    Unknown("phaser6500.softness", 0.13, 0.5, highest=1),
+    Unknown("phaser6500.light_scatter_um", 21.2, 0.5),
+    Unknown("v850-9600.shift_um", 2, 0.6),
+    Unknown("v850-9600.gamma", 0.61, 0.2, highest=5),
+)
+PRINTER = {
+    "resolution_dpi": 600,
+    "grain_size_um": 6.35,
+    "ink_absorption": 0.75,
+    "paper_white": 0.93,
+}
+SCANNER = {
+    "resolution_ppi": 9600,
+    "blur_um": 6.35,
+    "scan_blur_sd": 0,
+    "noise_sd": 0.05,
+    "sharpen": 0,
+    "sharpen_radius_um": 18.1,
+    "gain": 1,
+    "mid": 0.5,
+}
+# The paper gives one spread over all codes, so its split between runs and prints is assumed.
+RUN_OVER_PRINT_AMOUNT_SD = 0.75
+
+
+def devices(values: Values) -> tuple[PrinterSpec, ScannerSpec]:
+    printer = PRINTER | settings_of("phaser6500", values)
+    printer["run_amount_sd"] = round(RUN_OVER_PRINT_AMOUNT_SD * printer["print_amount_sd"], 4)
+    scanner = SCANNER | settings_of("v850-9600", values)
+    return PrinterSpec.model_validate(printer), ScannerSpec.model_validate(scanner)
+
+
+def problem(seed: Seed) -> Problem:
+    network = StandIn(seed.child("network"))
+    large = Sample(seed.child("measure"), 60, PUBLISHED_SYMBOLS)
+    small = Sample(seed.child("sketch"), 24, 48)
+
+    def sketch(values: Values) -> Figures:
+        printer, scanner = devices(values)
+        # Half the resolution, and the noise left after averaging four pixels.
+        coarse = {"resolution_ppi": scanner.resolution_ppi / 2, "noise_sd": scanner.noise_sd / 2}
+        return figures(printer, scanner.model_copy(update=coarse), small, network.adapt)
+
+    def measure(values: Values) -> Figures:
+        return figures(*devices(values), large, network.learn)
+
+    return Problem(TARGETS, UNKNOWNS, measure, sketch, rounds=3)
+
+
+def figures(
+    printer: PrinterSpec,
+    scanner: ScannerSpec,
+    sample: Sample,
+    attack: Callable[[Pairs, Scans], Patterns],
+) -> Figures:
+    """Simulates every target. `attack` learns from pairs, and estimates the templates of scans."""
+    training = sample.other("training").scanned(printer, scanner)
+    originals = sample.scanned(printer, scanner).scans
+    estimates = {"network": attack(training, originals)}
+    few, runtime = training[: LDA_TRAINING_SYMBOLS // sample.symbols**2], Runtime(sample.seed)
+    for spec in (LdaSpec(features="f1"), LdaSpec(features="f3")):
+        model = lda.fit(spec, few, few, runtime)
+        estimates[f"LDA {spec.features.upper()}"] = lda.estimate(spec, model, originals, runtime)
+
+    def reprinted(patterns: Patterns) -> Scans:
+        return sample.scanned(printer, scanner, patterns, prints="fake", runs="fake").scans
+
+    readings = dict(estimates)
+    fakes = {name: reprinted(patterns) for name, patterns in estimates.items()}
+    for verifier, level in VERIFIER_LEVELS.items():
+        readings[f"original at {verifier}"] = thresholded = binarise(originals, level)
+        for name, scans in (fakes | {"threshold": reprinted(thresholded)}).items():
+            readings[f"{name} fake at {verifier}"] = binarise(scans, level)
+
+    errors = {name: reading != sample.templates for name, reading in readings.items()}
+    return {f"BER, {name}": float(wrong.mean()) for name, wrong in errors.items()} | {
+        f"sd of BER, {name}": spread_at_size(wrong, PUBLISHED_SYMBOLS)
+        for name, wrong in errors.items()
+    }

@@ -1,0 +1,160 @@
+"""Expanding an experiment into its plan of jobs."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, reduce
+from pathlib import Path
+from typing import Any
+
+from cdplab.config.spec import validate
+from cdplab.config.yaml_files import read_settings
+from cdplab.data.layouts import find_data_set
+from cdplab.errors import CdplabError
+from cdplab.workflow.consistency import check_consistency, check_references
+from cdplab.workflow.equipment import FITTED, check_devices_are_used, load_equipment
+from cdplab.workflow.experiment import ExperimentSpec
+from cdplab.workflow.jobs import Job
+from cdplab.workflow.overrides import overridden
+from cdplab.workflow.planning import summaries
+from cdplab.workflow.planning.detectors import Planner
+from cdplab.workflow.planning.originals import MAX_JOBS, Originals
+from cdplab.workflow.planning.papers import paper_of
+from cdplab.workflow.planning.questions import check_design, questions
+from cdplab.workflow.planning.real_originals import RealOriginals
+from cdplab.workflow.real_data import fit_to_data
+from cdplab.workflow.sweeps import Label, expand_sweep
+
+DEFAULT_CONFIG = Path("config.yaml")
+
+
+@dataclass(frozen=True)
+class Plan:
+    name: str
+    spec: ExperimentSpec
+    jobs: list[Job]
+    file: Path | None = None
+
+    @property
+    def folder(self) -> Path:
+        return Path("results", self.name)
+
+    def of(self, *rules: str) -> list[Job]:
+        return [job for job in self.jobs if job.rule in rules]
+
+
+def load_plan(files: Sequence[Path] = (), *overrides: Mapping[str, Any]) -> Plan:
+    """The plan of the experiment in one file, or config.yaml, with `overrides` laid over it."""
+    if len(files) > 1:
+        raise CdplabError(
+            f"An experiment is one file, and {len(files)} were given: "
+            f"{', '.join(map(os.path.relpath, files))}. Change settings of it with --config."
+        )
+    if not files and not DEFAULT_CONFIG.exists():
+        raise CdplabError(f"There is no {DEFAULT_CONFIG} here. `cdplab init` writes one.")
+    path = Path(os.path.relpath(files[0])) if files else DEFAULT_CONFIG
+    name = "default" if path == DEFAULT_CONFIG else path.stem
+    if not re.fullmatch(r"\w[\w .-]*", name):
+        raise CdplabError(
+            f"{path}: an experiment's file name becomes a folder, so it may hold only letters, "
+            "digits, spaces, '_', '.' and '-'."
+        )
+    settings = reduce(overridden, overrides, read_settings(path))
+    try:
+        return replace(make_plan(name, validate(ExperimentSpec, settings)), file=path)
+    except CdplabError as error:
+        raise CdplabError(f"{path}{' with --config' if any(overrides) else ''}: {error}") from None
+
+
+def make_plan(name: str, spec: ExperimentSpec) -> Plan:
+    jobs: dict[str, Job] = {}
+    planned = list(planners(spec, jobs))
+    estimations: list[dict[str, Any]] = []
+    trials = []
+    for labels, planner in planned:
+        estimations += summaries.estimations(planner, labels)
+        trials += [summaries.trial(planner, each, labels) for each in planner.detectors()]
+    paper = paper_of(planned)
+    tables = Job(
+        "write_tables",
+        "tables",
+        {"estimations": estimations, "trials": trials, "paper": paper},
+        (f"cdplab.studies.papers.{spec.paper}",) if spec.paper else (),
+    )
+    theory = None
+    if spec.theory:
+        seed = [spec.seed, ["theory"]]
+        theory = Job("work_out_theory", "theory", {"spec": spec.theory, "seed": seed})
+
+    answers = questions(spec, planned)
+    design = Job("write_design", "design", {"answers": answers}) if answers else None
+
+    _, first = planned[0]
+    roles, shown = summaries.roles([each for _, each in planned]), summaries.illustrations(first)
+    results = {
+        "tables": tables,
+        "theory": theory,
+        "paper": paper,
+        "roles": roles,
+        "answers": answers,
+    }
+    paper_report = (f"cdplab.studies.papers.{spec.paper}_report",) if spec.paper else ()
+    mapper = (shown["mapper"]["spec"].module,) if shown["mapper"] else ()
+    figures = Job("draw_figures", "figures", results | shown, paper_report + mapper)
+    data = None
+    if isinstance(first.originals, RealOriginals):
+        data = {
+            "notes": first.originals.data.notes,
+            "left_out": {str(p): why for p, why in first.originals.data.files.left_out.items()},
+            "survey": first.originals.survey,
+            "areas": first.originals.areas or [],
+            "imports": [job for job in jobs.values() if job.rule == "import_images"],
+            "calibrations": {j.name: j for j in jobs.values() if j.rule == "calibrate_devices"},
+        }
+    settings = spec.model_dump(mode="json", exclude={"device", "jobs_per_card"})
+    described = {"name": name, "settings": settings, "data": data}
+    report = Job(
+        "write_report",
+        "report",
+        results | {"figures": figures, "design": design} | described,
+        paper_report,
+    )
+    last = filter(None, [tables, theory, *answers, design, figures, report])
+    return Plan(name, spec, [*jobs.values(), *last])
+
+
+def planners(
+    spec: ExperimentSpec, jobs: dict[str, Job]
+) -> Iterator[tuple[dict[str, Label], Planner]]:
+    """A planner for each point, assumption and replicate, with the labels of its rows."""
+    points = expand_sweep(spec)
+    if len(points) * spec.replicates > MAX_JOBS:
+        raise CdplabError(
+            f"sweep: {len(points)} points in {spec.replicates} replicates would take over "
+            f"{MAX_JOBS:,} jobs. Use fewer of either."
+        )
+    for point in points:
+        check_references(point.spec)
+        check_design(point.spec)
+    fitted = [load_equipment(point.spec) for point in points]
+    check_devices_are_used(
+        (name for point in points for name in point.spec.devices),
+        dict.fromkeys(name for equipment in fitted for name in equipment.names),
+    )
+    known_digests: dict[Path, str] = {}
+    find = cache(find_data_set)
+    for point, as_fitted in zip(points, fitted, strict=True):
+        for assumption in [FITTED, *as_fitted.assumptions]:
+            own, data = point.spec, None
+            equipment = as_fitted if assumption == FITTED else load_equipment(own, assumption)
+            if own.data:
+                own, equipment, data = fit_to_data(own, equipment, known_digests, find)
+            check_consistency(own, equipment)
+            labels = dict(point.labels)
+            if any(each.assumptions for each in fitted):
+                labels["assumption"] = assumption
+            for replicate in range(spec.replicates):
+                shared = own, equipment, replicate, jobs
+                originals = RealOriginals(*shared, data) if data else Originals(*shared)
+                yield labels | {"replicate": replicate}, Planner(originals)

@@ -1,0 +1,255 @@
+"""The jobs of the defender: training authenticators, and scoring probes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+from typing import Any
+
+from cdplab.config.authenticators import (
+    EnrolledPrintSpec,
+    LearningAuthenticator,
+    SupervisedAuthenticator,
+    Svm,
+)
+from cdplab.config.preset_files import Printer
+from cdplab.errors import CdplabError
+from cdplab.evaluation.threats import ORIGINAL, SWAPPED
+from cdplab.workflow.consistency import MAX_TRAINING_GB, check_memory
+from cdplab.workflow.equipment import Device, Scanner
+from cdplab.workflow.jobs import Job
+from cdplab.workflow.limits import check_svm
+from cdplab.workflow.planning.fakes import Fakes, Source
+from cdplab.workflow.planning.originals import Originals
+from cdplab.workflow.threats import swapped_attacks, threat_of
+
+
+@dataclass(frozen=True, eq=False)
+class Detector:
+    """An authenticator with one model, or none, and the printers whose codes it judges."""
+
+    authenticator: str
+    scanner: Scanner
+    printers: list[Device[Printer]]
+    fakes_seen: list[Source] = field(default_factory=list)
+    trained_on: str = "nothing"
+    meets_fakes: bool = True
+    meets_swapped: bool = True
+    """Where there are supervised models of both kinds, each meets the kind that it learnt from."""
+
+    @property
+    def title(self) -> str:
+        return f"{self.authenticator} with {self.scanner.name}, trained on {self.trained_on}"
+
+    @property
+    def names(self) -> list[str]:
+        """Short, since they go into file names, yet different for each detector."""
+        names = [self.authenticator, self.scanner.name]
+        if self.fakes_seen:
+            reprinters = {source.reprinted_on for source in self.fakes_seen}
+            judged = {printer.name for printer in self.printers}
+            a, d = (group.pop() if len(group) == 1 else "all" for group in (reprinters, judged))
+            return [*names, f"{a}-from-{d}"]
+        return names if self.trained_on == "nothing" else [*names, self.printers[0].name]
+
+
+@dataclass(eq=False)
+class Planner:
+    originals: Originals
+    trainer: "Planner | None" = None
+    """Another planner, whose authenticators' models this one uses."""
+
+    @cached_property
+    def fakes(self) -> Fakes:
+        return Fakes(self.originals, self._target_model)
+
+    def detectors(self) -> Iterator[Detector]:
+        """Those that this replicate runs."""
+        originals = self.originals
+        for scanner in originals.equipment.scanners:
+            for name, spec in originals.spec.authenticators.items():
+                if isinstance(spec, LearningAuthenticator):
+                    runs = originals.replicate < (spec.replicates or originals.spec.replicates)
+                else:
+                    runs = originals.replicate == originals.image_replicate
+                if runs:
+                    yield from self._detectors(name, scanner)
+
+    @cache
+    def model(self, detector: Detector) -> Job | None:
+        if self.trainer:
+            return self.trainer.model(detector)
+        originals, name = self.originals, detector.authenticator
+        spec, splits = originals.spec.authenticators[name], originals.spec.splits
+        if not isinstance(spec, LearningAuthenticator):
+            return None
+        genuine, seen = self.fakes.sources(ORIGINAL, detector.printers), detector.fakes_seen
+        if isinstance(spec, Svm):
+            check_svm(name, spec, splits.train * len(genuine + seen))
+        check_memory(
+            f"authenticators.{name}",
+            [
+                (splits.train + splits.validation, source.printer, detector.scanner)
+                for source in genuine + seen
+                if not source.swapped
+            ],
+            originals.spec,
+            MAX_TRAINING_GB,
+            "Lower splits.train, or train it on fewer attacks.",
+        )
+
+        def scans(source: Source, split: str) -> list[Job]:
+            shards = originals.shards(split)
+            found = (self.fakes.probes(source, detector.scanner, split, s) for s in shards)
+            if jobs := [job for job in found if job]:
+                return jobs
+            raise CdplabError(
+                f"authenticators.{name}: no code of the {split} split has a scan of the kind "
+                f"'{source.attack}' from {source.printer.name} to learn from."
+            )
+
+        def estimates(source: Source, split: str) -> list[Job | None]:
+            shards = originals.shards(split)
+            return [self.fakes.estimates(source, detector.scanner, split, s) for s in shards]
+
+        def tuples(split: str) -> dict[str, Any]:
+            return {
+                "templates": [originals.templates(split, s) for s in originals.shards(split)],
+                "originals": [scans(source, split) for source in genuine],
+                "fakes": [scans(source, split) for source in seen if not source.swapped],
+                "estimates": [estimates(source, split) for source in seen if source.swapped],
+            }
+
+        return originals.job(
+            "train_authenticator",
+            detector.names,
+            None,
+            spec.module,
+            replicate=originals.replicate,
+            spec=spec.as_computed(),
+            seed=[originals.spec.seed, [originals.replicate, "authenticator", *detector.names]],
+            training=tuples("train"),
+            validation=tuples("validation"),
+        )
+
+    def scores(
+        self, detector: Detector, attack: str, split: str, swapped: bool = False
+    ) -> list[Job]:
+        shards = self.originals.shards(split)
+        found = (self.shard_scores(detector, attack, split, s, swapped=swapped) for s in shards)
+        return [job for job in found if job]
+
+    def shard_scores(
+        self,
+        detector: Detector,
+        attack: str,
+        split: str,
+        shard: range,
+        printers: list[Device[Printer]] | None = None,
+        swapped: bool = False,
+    ) -> Job | None:
+        """For the codes of all the detector's printers, or only of `printers`."""
+        originals = self.originals
+        spec = originals.spec.authenticators[detector.authenticator]
+        probes = []
+        for source in self.fakes.sources(attack, printers or detector.printers, swapped):
+            files = {"scans": self.fakes.probes(source, detector.scanner, split, shard)}
+            if isinstance(spec, EnrolledPrintSpec):
+                scanners = originals.equipment.factory_scanners
+                scanner = scanners.get(detector.authenticator, detector.scanner)
+                files["enrolled"] = originals.scans(
+                    source.printer, scanner, "factory", split, shard
+                )
+            if swapped:
+                files["estimates"] = self.fakes.estimates(source, detector.scanner, split, shard)
+            if all(files.values()):
+                names = {"printer": source.printer.name, "fake_printer": source.reprinted_on}
+                probes.append(names | files)
+        if not probes:
+            return None
+        return originals.job(
+            "score_probes",
+            [*detector.names, attack, *[SWAPPED] * swapped, split],
+            shard,
+            spec.module,
+            replicate=originals.replicate,
+            spec=spec.as_computed(),
+            seed=originals.seed("score", *detector.names),
+            model=self.model(detector),
+            areas=originals.areas,
+            tiles=originals.spec.tiles,
+            templates=originals.templates(split, shard),
+            probes=probes,
+        )
+
+    @cache
+    def _detectors(self, name: str, scanner: Scanner) -> list[Detector]:
+        spec, printers = self.originals.spec.authenticators[name], self.originals.equipment.printers
+        if isinstance(spec, SupervisedAuthenticator):
+            return self._supervised(name, spec, scanner)
+        detector = Detector(name, scanner, printers, meets_swapped=spec.can_swap_roles)
+        if isinstance(spec, LearningAuthenticator):
+            return [
+                replace(detector, printers=[d], trained_on=f"originals of {d.name}")
+                for d in printers
+            ]
+        return [detector]
+
+    @property
+    def _real_kinds(self) -> list[str]:
+        simulated = self.originals.spec.attacks
+        return [kind for kind in self.originals.equipment.reprinters if kind not in simulated]
+
+    def _supervised(
+        self, name: str, spec: SupervisedAuthenticator, scanner: Scanner
+    ) -> list[Detector]:
+        experiment, equipment = self.originals.spec, self.originals.equipment
+        possible = swapped_attacks(experiment)
+        attacks = [attack for attack in possible if attack in (spec.attacks or [])] or possible
+        # Between real originals and simulated fakes, it would only learn which is simulated.
+        all_simulated = experiment.data and not self._real_kinds
+        sets = [] if attacks and all_simulated else self._training_sets(name, spec)
+        detectors = [replace(_of_fakes(name, scanner, seen), meets_swapped=False) for seen in sets]
+        for printer in equipment.printers if attacks else ():
+            seen = [Source(printer, attack, swapped=True) for attack in attacks]
+            trained_on = f"{'+'.join(attacks)} estimates of {printer.name}, swapped"
+            detectors.append(Detector(name, scanner, [printer], seen, trained_on, not sets))
+        return detectors
+
+    def _training_sets(self, name: str, spec: SupervisedAuthenticator) -> list[list[Source]]:
+        """The fakes that each of its models learns from."""
+        experiment, equipment = self.originals.spec, self.originals.equipment
+        attacks = spec.attacks or [
+            attack for attack in equipment.reprinters if threat_of(experiment, attack) != "adaptive"
+        ]
+        if real := self._real_kinds:
+            attacks = [attack for attack in attacks if attack in real] or real
+        sets: dict[tuple[str, ...], list[Source]] = {}
+        for attack in dict.fromkeys(attacks):
+            for source in self.fakes.sources(attack, equipment.printers):
+                d, a = source.printer.name, source.reprinter.name
+                same = a in (d, equipment.stand_in(source.printer).name)
+                if same or spec.setup != "same_printer":
+                    keys = {"each_fake_printer": (d, a), "all_printers": ()}
+                    sets.setdefault(keys.get(spec.setup, (d,)), []).append(source)
+        learnt = {source.printer.name for sources in sets.values() for source in sources}
+        for printer in equipment.printers:
+            if printer.name not in learnt:
+                raise CdplabError(
+                    f"authenticators.{name}.setup: {spec.setup} needs {printer.name} in "
+                    "fake_printers, or other fakes of its codes to learn from."
+                )
+        return list(sets.values())
+
+    def _target_model(self, name: str, source: Source, scanner: Scanner) -> Job | None:
+        judges = [d for d in self._detectors(name, scanner) if source.printer in d.printers]
+        prepared = [d for d in judges if source.reprinter in [s.reprinter for s in d.fakes_seen]]
+        return self.model((prepared or judges)[0])
+
+
+def _of_fakes(name: str, scanner: Scanner, seen: list[Source]) -> Detector:
+    judged = list(dict.fromkeys(source.printer for source in seen))
+    attacks, printers, reprinters = (
+        "+".join(dict.fromkeys(names))
+        for names in zip(*((s.attack, s.printer.name, s.reprinter.name) for s in seen), strict=True)
+    )
+    return Detector(name, scanner, judged, seen, f"{attacks} fakes of {printers} on {reprinters}")

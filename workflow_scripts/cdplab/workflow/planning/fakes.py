@@ -1,0 +1,203 @@
+"""The jobs of the attacker: learning, estimating and reprinting."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Any
+
+from cdplab.config.attacks import (
+    DetectorAwareSpec,
+    LearningAttack,
+    NeuralReprint,
+    Reprint,
+    TunedReprint,
+)
+from cdplab.config.devices import PrinterSpec
+from cdplab.config.preset_files import Printer
+from cdplab.evaluation.threats import ORIGINAL, OTHER_TEMPLATE, SWAPPED, TRUE_TEMPLATE
+from cdplab.workflow.code_digest import digest_of_users_file
+from cdplab.workflow.consistency import MAX_TRAINING_GB, attack_codes, check_memory, px_per_symbol
+from cdplab.workflow.equipment import Device, Scanner
+from cdplab.workflow.jobs import Job
+from cdplab.workflow.planning.originals import Originals
+from cdplab.workflow.threats import estimator_of
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where probes come from: a printer's originals, or one attack's fakes of them."""
+
+    printer: Device[Printer]
+    attack: str = ORIGINAL
+    fake_printer: Device[Printer] | None = None
+    swapped: bool = False
+    """The probes are the originals, and the attack's estimates stand in for their templates."""
+
+    @property
+    def reprinter(self) -> Device[Printer]:
+        return self.fake_printer or self.printer
+
+    @property
+    def reprinted_on(self) -> str:
+        """As the tables have it."""
+        return SWAPPED if self.swapped else self.fake_printer.name if self.fake_printer else ""
+
+
+@dataclass(eq=False)
+class Fakes:
+    originals: Originals
+    target_model: Callable[[str, Source, Scanner], Job | None]
+    """The model of the named authenticator that would judge a source."""
+
+    def sources(
+        self, attack: str, printers: list[Device[Printer]], swapped: bool = False
+    ) -> list[Source]:
+        """Every f^{a/d} of an attack."""
+        if attack == ORIGINAL or swapped:
+            return [Source(printer, attack, swapped=swapped) for printer in printers]
+        if attack in (TRUE_TEMPLATE, OTHER_TEMPLATE):
+            return [Source(d, attack, a) for d in printers for a in self._control_printers(d)]
+        reprinters = self.originals.equipment.reprinters[attack]
+        return [Source(d, attack, a) for d in printers for a in reprinters.get(d.name, [])]
+
+    def probes(self, source: Source, scanner: Scanner, split: str, shard: range) -> Job | None:
+        """The verifier's scans of `source`, or None if real data has none in this shard."""
+        originals, attack, printer = self.originals, source.attack, source.printer
+        tuning = None
+        if attack == ORIGINAL or source.swapped:
+            return originals.scans(printer, scanner, "verifier", split, shard)
+        if attack == TRUE_TEMPLATE:
+            patterns: Job | None = originals.templates(split, shard)
+        elif attack == OTHER_TEMPLATE:
+            patterns = originals.templates(split, shard, OTHER_TEMPLATE)
+        elif attack not in originals.spec.attacks:
+            return originals.real_fakes((attack, printer.name, source.reprinter.name), split, shard)
+        else:
+            patterns = self.estimates(source, scanner, split, shard)
+            if isinstance(originals.spec.attacks[attack], TunedReprint):
+                tuning = self.model(source, scanner)
+        if patterns is None:
+            return None
+        names = [attack, f"{source.reprinter.name}-from-{printer.name}"]
+        return originals.printed(
+            "print_fakes",
+            names,
+            patterns,
+            printer,
+            source.reprinter,
+            scanner,
+            "verifier",
+            split,
+            shard,
+            tuning,
+        )
+
+    def estimates(self, source: Source, scanner: Scanner, split: str, shard: range) -> Job | None:
+        """The attack is handed scans alone: it has no path to the templates it estimates."""
+        spec = self.originals.spec.attacks[source.attack]
+        if isinstance(spec, TunedReprint):
+            return self.estimates(replace(source, attack=spec.estimator), scanner, split, shard)
+        names, model = self._names(source, scanner), self.model(source, scanner)
+        if not (scans := self._scans(source, split, shard)):
+            return None
+        return self.originals.job(
+            "estimate_templates",
+            [*names, split],
+            shard,
+            spec.module,
+            spec=spec.model_copy(update={"fake_printers": None}),
+            seed=self.originals.seed("estimate", *names),
+            model=model,
+            scans=scans,
+        )
+
+    @cache
+    def model(self, source: Source, scanner: Scanner) -> Job | None:
+        originals, name = self.originals, source.attack
+        # With real data, a model for simulated prints has to learn from simulated prints.
+        if source.swapped and not originals.spec.data:
+            return self.model(replace(source, swapped=False), scanner)
+        spec, (_, estimator) = originals.spec.attacks[name], estimator_of(originals.spec, name)
+        if not isinstance(spec, LearningAttack | Reprint):
+            return None
+        training_codes, validation_codes = attack_codes(originals.spec, estimator)
+        held = [(training_codes + validation_codes, source.printer, self._scanner(name))]
+        check_memory(
+            f"attacks.{name}", held, originals.spec, MAX_TRAINING_GB, "Lower training_codes."
+        )
+        names, shards = self._names(source, scanner), originals.shards("attacker")
+        scans = [self._scans(source, "attacker", shard) for shard in shards]
+        start = getattr(spec, "initial_weights", None)
+        target = originals.spec.authenticators.get(getattr(spec, "target", ""))
+        return originals.job(
+            "train_attack",
+            names,
+            None,
+            spec.module,
+            *([target.module] if target else []),
+            external={start: digest_of_users_file(start, f"attacks.{name}")} if start else None,
+            spec=spec.model_copy(update={"fake_printers": None}),
+            seed=originals.seed("attack", *names),
+            templates=[originals.templates("attacker", shard) for shard in shards],
+            scans=[copies for copies in scans if copies],
+            training_codes=training_codes,
+            validation_codes=validation_codes,
+            workshop=self._workshop(spec, source, scanner) if isinstance(spec, Reprint) else None,
+        )
+
+    def training_printer(self, attack: str, printer: Device[Printer]) -> Device[Printer]:
+        estimator, _ = estimator_of(self.originals.spec, attack)
+        owned = self.originals.equipment.training_printers.get(estimator, [printer])
+        return next((each for each in owned if each.name != printer.name), printer)
+
+    def _control_printers(self, printer: Device[Printer]) -> list[Device[Printer]]:
+        """That of simulated originals. Beside real ones, every printer of simulated fakes."""
+        spec, reprinters = self.originals.spec, self.originals.equipment.reprinters
+        if not spec.data:
+            return [printer]
+        return list(
+            dict.fromkeys(a for name in spec.attacks for a in reprinters[name][printer.name])
+        )
+
+    def _scans(self, source: Source, split: str, shard: range) -> list[Job]:
+        """The attacker's scan of each print that it averages."""
+        originals, attack, printer = self.originals, source.attack, source.printer
+        scanner = self._scanner(attack)
+        if source.swapped:  # an estimate from the probe's own print would share its flaws
+            return [originals.second_print(printer, scanner, split, shard)]
+        own = self.training_printer(attack, printer) if split == "attacker" else printer
+        wanted = px_per_symbol(originals.spec, printer, scanner)
+        if px_per_symbol(originals.spec, own, scanner) != wanted:
+            # Its own codes are of another size, so it scans them at another resolution.
+            assert isinstance(own.spec, PrinterSpec)
+            assert scanner.spec is not None
+            symbols_per_inch = own.spec.resolution_dpi / originals.spec.templates.dots_per_symbol
+            changes = {"resolution_ppi": wanted * symbols_per_inch}
+            scanner = replace(scanner, spec=scanner.spec.model_copy(update=changes))
+        copies = range(estimator_of(originals.spec, attack)[1].prints)
+        found = (originals.scans(own, scanner, "attacker", split, shard, n) for n in copies)
+        return [job for job in found if job]
+
+    def _scanner(self, attack: str) -> Scanner:
+        return self.originals.equipment.attack_scanners[attack]
+
+    def _names(self, source: Source, scanner: Scanner) -> list[str]:
+        """All that an attack's model depends on."""
+        spec, names = self.originals.spec.attacks[source.attack], [source.attack]
+        if not isinstance(spec, Reprint):
+            return [*names, source.printer.name, *[SWAPPED] * source.swapped]
+        names.append(f"{source.reprinter.name}-from-{source.printer.name}")
+        return [*names, scanner.name] if isinstance(spec, DetectorAwareSpec) else names
+
+    def _workshop(self, spec: Reprint, source: Source, scanner: Scanner) -> dict[str, Any]:
+        devices = partial(self.originals.devices, source.printer, source.reprinter)
+        workshop: dict[str, Any] = {"own": devices(self._scanner(source.attack))}
+        if isinstance(spec, NeuralReprint):
+            workshop["estimator"] = self.model(replace(source, attack=spec.estimator), scanner)
+        if isinstance(spec, DetectorAwareSpec):
+            workshop |= {
+                "verifier": devices(scanner),
+                "detector": self.originals.spec.authenticators[spec.target].as_computed(),
+                "detector_model": self.target_model(spec.target, source, scanner),
+            }
+        return workshop

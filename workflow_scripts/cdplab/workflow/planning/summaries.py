@@ -1,0 +1,177 @@
+"""What the tables, the figures and the report are made from."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from cdplab.config.attacks import DetectorAwareSpec, LearningAttack, Reprint
+from cdplab.evaluation.threats import ORIGINAL, OTHER_TEMPLATE, SWAPPED, TRUE_TEMPLATE
+from cdplab.workflow.jobs import Job
+from cdplab.workflow.planning.detectors import Detector, Planner
+from cdplab.workflow.planning.fakes import Source
+from cdplab.workflow.sweeps import Label
+from cdplab.workflow.threats import recipe_of, swapped_attacks, threat_of
+
+
+def estimations(planner: Planner, labels: dict[str, Label]) -> Iterator[dict[str, Any]]:
+    """The rows of estimation.csv. A tuned reprint has none: its estimator's row stands for it."""
+    originals, fakes = planner.originals, planner.fakes
+    spec, equipment = originals.spec, originals.equipment
+    if originals.replicate != originals.image_replicate:
+        return
+    for printer in equipment.printers:
+        for name, attack in spec.attacks.items():
+            if isinstance(attack, Reprint):
+                continue
+            source, verifier = Source(printer, name), equipment.scanners[0]
+            model, learns = fakes.model(source, verifier), isinstance(attack, LearningAttack)
+            scanner = equipment.attack_scanners[name]
+            columns = {
+                "printer": printer.name,
+                "attack": name,
+                "recipe": recipe_of(spec, name),
+                "attacker_scanner": scanner.name,
+                "attacker_ppi": scanner.spec.resolution_ppi
+                if scanner.spec and not spec.data
+                else "",
+                "prints_used": attack.prints,
+                "training_printer": fakes.training_printer(name, printer).name if learns else "",
+                "training_codes": model.arguments["training_codes"] if model else 0,
+            }
+            swapped = replace(source, swapped=True)
+            yield {
+                "labels": labels
+                | {key: value for key, value in columns.items() if key not in labels},
+                "model": model,
+                "shards": _estimated(planner, source),
+                "swapped": _estimated(planner, swapped) if name in swapped_attacks(spec) else [],
+            }
+
+
+def _estimated(planner: Planner, source: Source) -> list[tuple[Job, Job]]:
+    """Each shard of the test templates, with its estimates."""
+    originals, verifier = planner.originals, planner.originals.equipment.scanners[0]
+    return [
+        (originals.templates("test", shard), estimates)
+        for shard in originals.shards("test")
+        if (estimates := planner.fakes.estimates(source, verifier, "test", shard))
+    ]
+
+
+def trial(planner: Planner, detector: Detector, labels: dict[str, Label]) -> dict[str, Any]:
+    """One detector against every attack."""
+    spec, equipment = planner.originals.spec, planner.originals.equipment
+    method = spec.authenticators[detector.authenticator]
+    fixed_threshold, threats = method.fixed_threshold, []
+    if detector.meets_fakes:
+        threats += [(name, threat_of(spec, name)) for name in equipment.reprinters]
+        threats += [(TRUE_TEMPLATE, "control"), (OTHER_TEMPLATE, "control")] * spec.controls
+    if detector.meets_swapped:
+        threats += [(name, SWAPPED) for name in swapped_attacks(spec)]
+
+    def fakes(attack: str, threat: str) -> dict[str, Any]:
+        simulated = threat == "control" or (attack in spec.attacks and threat != SWAPPED)
+        return {
+            "attack": attack,
+            "threat": threat,
+            "scanner": ((simulated and equipment.stand_in_scanner) or detector.scanner).name,
+            "seen_on": [s.reprinted_on for s in detector.fakes_seen if s.attack == attack],
+            "scores": planner.scores(detector, attack, "test", threat == SWAPPED),
+        }
+
+    names = {
+        "authenticator": detector.authenticator,
+        "trained_on": detector.trained_on,
+        "scanner": detector.scanner.name,
+    }
+    return {
+        "labels": labels | names,
+        "miss_rate": spec.miss_rate,
+        "fixed_threshold": fixed_threshold,
+        "validation": (
+            planner.scores(detector, ORIGINAL, "validation") if fixed_threshold is None else []
+        ),
+        "originals": planner.scores(detector, ORIGINAL, "test"),
+        "fakes": [fakes(attack, threat) for attack, threat in threats],
+        "swapped_tracks_below": method.swapped_tracks_below,
+    }
+
+
+def illustrations(planner: Planner) -> dict[str, Any]:
+    """What the figures show beyond the tables: scores, images, training curves and features."""
+    originals, fakes = planner.originals, planner.fakes
+    spec, equipment, shard = originals.spec, originals.equipment, originals.shards("test")[0]
+    scanner, detectors = equipment.scanners[0], list(planner.detectors())
+    sources = {
+        (printer, attack): found
+        for printer in equipment.printers
+        for attack in equipment.reprinters
+        if (found := fakes.sources(attack, [printer]))
+    }
+    firsts = [found[0] for found in sources.values() if found[0].attack in spec.attacks]
+    models = {
+        f"{source.attack} attack on {source.printer.name}": fakes.model(source, scanner)
+        for source in firsts
+    } | {each.title: planner.model(each) for each in detectors}
+    samples: list[dict[str, Any]] = [
+        {
+            "printer": printer.name,
+            "attack": attack,
+            "template": originals.templates("test", shard),
+            "original": fakes.probes(Source(printer), scanner, "test", shard),
+            "estimate": (
+                fakes.estimates(found[0], scanner, "test", shard) if found[0] in firsts else None
+            ),
+            "fakes": {s.reprinter.name: fakes.probes(s, scanner, "test", shard) for s in found},
+        }
+        for (printer, attack), found in sources.items()
+    ]
+    # A map of a real code would show a forger what to mend.
+    mappers = [d for d in detectors if spec.authenticators[d.authenticator].draws_map]
+    mapper = next((d for d in mappers if not spec.data), None)
+    return {
+        "trials": [trial(planner, detector, {}) for detector in detectors],
+        "samples": [s for s in samples if s["original"] and all(s["fakes"].values())],
+        "secret": spec.data is not None,
+        "mapper": mapper
+        and {
+            "name": mapper.authenticator,
+            "spec": spec.authenticators[mapper.authenticator].as_computed(),
+            "model": planner.model(mapper),
+        },
+        "models": {title: model for title, model in models.items() if model},
+        "features": {each.title: _featured(planner, each) for each in detectors if each.fakes_seen},
+    }
+
+
+def _featured(planner: Planner, detector: Detector) -> dict[str, Job]:
+    """The first scores of the originals, and of each attack of the kind that it learnt from."""
+    spec, swapped = planner.originals.spec, detector.fakes_seen[0].swapped
+    attacks = swapped_attacks(spec) if swapped else planner.originals.equipment.reprinters
+    scores = {ORIGINAL: planner.scores(detector, ORIGINAL, "test")}
+    scores |= {attack: planner.scores(detector, attack, "test", swapped) for attack in attacks}
+    return {attack: jobs[0] for attack, jobs in scores.items() if jobs}
+
+
+def roles(planners: list[Planner]) -> dict[str, Any]:
+    """What the report has to know of the methods, beyond their names."""
+    specs = [planner.originals.spec for planner in planners]
+    methods = {name: each for spec in specs for name, each in spec.authenticators.items()}
+    adaptive = {
+        (name, attack.estimator, attack.target): None
+        for spec in specs
+        for name, attack in spec.attacks.items()
+        if isinstance(attack, DetectorAwareSpec)
+    }
+    fakes = {
+        (attack, source.printer.name, source.reprinter.name): None
+        for planner in planners
+        for attack in planner.originals.equipment.reprinters
+        for source in planner.fakes.sources(attack, planner.originals.equipment.printers)
+    }
+    return {
+        "fakes": list(fakes),
+        "ignoring_template": [name for name, each in methods.items() if not each.reads_template],
+        "knowing_the_print": [name for name, each in methods.items() if each.knows_the_print],
+        "adaptive": list(adaptive),
+    }

@@ -1,0 +1,128 @@
+"""Sharing real codes out among the splits, so that a printer's drift can't flatter a result."""
+
+import math
+import random
+from itertools import islice
+
+from cdplab.config.attacks import LearningAttack, Reprint
+from cdplab.config.authenticators import LearningAuthenticator
+from cdplab.data.data_folders import Files
+from cdplab.errors import CdplabError
+from cdplab.workflow.consistency import attack_codes, fewest_for_threshold
+from cdplab.workflow.experiment import ExperimentSpec
+
+Splits = dict[str, list[str]]
+
+# Whole runs go to one split if there are this many for each split.
+RUNS_PER_SPLIT = 3
+FEWEST_CODES = 3
+# The Saint-Etienne prints drift in steps of about 50 ids. An interval needs a few blocks.
+BLOCK_CODES, FEWEST_BLOCKS = 50, 4
+
+
+def split_codes(
+    spec: ExperimentSpec, scans: list[Files], runs: dict[str, str], notes: list[str]
+) -> tuple[ExperimentSpec, Splits, dict[str, str]]:
+    """The experiment with its true counts, each split's codes, and the run that each counts in.
+
+    `runs` holds every code, and `scans` each printer's originals and each kind of real fake.
+    """
+    codes = list(runs)
+    by_run: dict[str, list[str]] = {}
+    for code in codes:
+        by_run.setdefault(runs[code], []).append(code)
+    groups, wanted = list(by_run.values()), _wanted_counts(spec, len(codes))
+    enough_runs = len(groups) >= RUNS_PER_SPLIT * len(wanted)
+    splits = _by_runs(groups, wanted, spec.seed)
+    all_kinds = all(files.keys() & own for files in scans for own in splits.values())
+    if not (enough_runs and all_kinds):
+        in_order = [code for group in groups for code in group]
+        splits = _by_neighbours(in_order, scans, wanted, spec.seed)
+        runs = {code: run for name in splits for code, run in _blocks(name, splits[name]).items()}
+        runs_seen = "no print runs" if len(groups) == 1 else f"only {len(groups)} print runs"
+        why = f"The data names {runs_seen}"
+        if enough_runs:
+            why = "Whole print runs would leave a split without some kind of scan"
+        notes.append(
+            f"{why}, so each split is a range of neighbouring ids, and "
+            "intervals take blocks of neighbours as runs. Where prints drift, thresholds set on "
+            "one range reject another share of originals on the next, as they would in use."
+        )
+    for name in wanted:
+        too_few = len(splits[name]) < min(wanted[name], FEWEST_CODES)
+        if too_few or len({runs[code] for code in splits[name]}) < (2 if name == "test" else 1):
+            raise CdplabError(
+                f"data: its {len(codes)} codes leave too few for the {name} split, after the "
+                f"{wanted['validation']} that set thresholds at a miss_rate of "
+                f"{spec.miss_rate:g}. Add codes, or raise miss_rate."
+            )
+
+    miss_rate, held_out = spec.miss_rate, len(splits["validation"])
+    if held_out < fewest_for_threshold(spec) and "miss_rate" not in spec.model_fields_set:
+        miss_rate = 1 / (held_out + 1)
+        notes.append(
+            f"Thresholds are set to reject {miss_rate:.0%} of originals, the least that "
+            f"{held_out} validation codes allow. {spec.miss_rate:.0%} needs more codes."
+        )
+    splits = {name: splits.get(name, []) for name, _ in spec.splits}
+    counts = spec.splits.model_copy(update={name: len(ids) for name, ids in splits.items()})
+    changes = {"splits": counts, "codes_per_run": 1, "miss_rate": miss_rate}
+    return spec.model_copy(update=changes), splits, runs
+
+
+def _wanted_counts(spec: ExperimentSpec, total: int) -> dict[str, int]:
+    """In the proportions of `splits`, for those that some method needs."""
+    learners = {
+        "attacker": any(isinstance(a, LearningAttack | Reprint) for a in spec.attacks.values()),
+        "train": any(isinstance(a, LearningAuthenticator) for a in spec.authenticators.values()),
+    }
+    shares = {name: share for name, share in spec.splits if learners.get(name, True)}
+    counts, fewest = dict.fromkeys(shares, 0), fewest_for_threshold(spec)
+    if "miss_rate" not in spec.model_fields_set:
+        fewest = min(fewest, total // len(shares))
+    learning = [each for each in spec.attacks.values() if isinstance(each, LearningAttack)]
+    pairs = [(a.training_codes or 1) + attack_codes(spec, a)[1] for a in learning]
+    needed = {"validation": fewest, "attacker": max(pairs, default=0)}
+    # Validation first, since a threshold needs so many codes however few there are.
+    for name in sorted(shares, key=lambda name: name != "validation"):
+        share = shares[name] / sum(shares.values())
+        least = max(needed.get(name, 0), FEWEST_CODES)
+        counts[name] = max(math.floor((total - sum(counts.values())) * share), least)
+        del shares[name]
+    return counts
+
+
+def _by_runs(runs: list[list[str]], wanted: dict[str, int], seed: int) -> Splits:
+    runs = random.Random(seed).sample(runs, len(runs))
+    splits: Splits = {name: [] for name in wanted}
+    least: dict[str, int] = {
+        name: count for name, count in wanted.items() if name in ("validation", "attacker")
+    }
+    for name in sorted(wanted, key=lambda name: name != "validation"):
+        # Runs overshoot, so what is left is shared out afresh. The last split takes it all.
+        waiting = sum(count for other, count in wanted.items() if not splits[other])
+        count = max(sum(map(len, runs)) * wanted[name] // waiting, least.get(name, 0))
+        while runs and len(splits[name]) < max(count, FEWEST_CODES):
+            splits[name] += runs.pop()
+    return splits
+
+
+def _by_neighbours(
+    codes: list[str], scans: list[Files], wanted: dict[str, int], seed: int
+) -> Splits:
+    """Each further seed puts another split first."""
+    # A set may have fakes of its first codes only, and every split needs its share of those.
+    alike: dict[tuple[bool, ...], list[str]] = {}
+    for code in codes:
+        alike.setdefault(tuple(code in files for files in scans), []).append(code)
+    place = {code: (n + 0.5) / len(each) for each in alike.values() for n, code in enumerate(each)}
+    waiting, names, splits = iter(sorted(codes, key=place.__getitem__)), list(wanted), {}
+    for name in names[(turn := seed % len(names)) :] + names[:turn]:
+        chosen = set(islice(waiting, wanted[name]))
+        splits[name] = [code for code in codes if code in chosen]
+    return splits
+
+
+def _blocks(split: str, codes: list[str]) -> dict[str, str]:
+    count = min(max(len(codes) // BLOCK_CODES, FEWEST_BLOCKS), len(codes))
+    return {code: f"{split}{place * count // len(codes)}" for place, code in enumerate(codes)}
