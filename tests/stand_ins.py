@@ -22,7 +22,7 @@ FLIPPED = 0.15
 
 @dataclass
 class StandIn:
-    """What was written, keyed as in a DataSet. Scans are aligned and in the order of `ids`."""
+    """What was written, keyed as in a Listing. Scans are aligned and in the order of `ids`."""
 
     folder: Path
     ids: list[str]

@@ -14,7 +14,7 @@ from cdplab.calibration import fit
 from cdplab.channel.simulate import one_thread
 from cdplab.config.preset_files import PRESET_FOLDER
 from cdplab.data.image_files import write_scan
-from cdplab.scans.sheets.manifest import read_sheets, read_templates
+from cdplab.scans.sheets.layout import read_sheets, read_templates
 from cdplab.verification import enrolment, settings
 from manual import PAGES, blocks, name_of
 from reader import Reader

@@ -10,7 +10,7 @@ import pytest
 from cdplab.config.preset_files import load_printer, load_scanner
 from cdplab.config.yaml_files import FIRST_LINE, with_end_mark
 from cdplab.errors import CdplabError
-from cdplab.scans.sheets.manifest import read_sheet
+from cdplab.scans.sheets.layout import read_sheet
 from cdplab.storage.image_sets import read_image_set
 from cdplab.storage.models import read_model
 from cdplab.storage.tables import read_scores

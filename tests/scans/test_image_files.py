@@ -12,9 +12,8 @@ import pytest
 import tifffile
 from PIL import Image, ImageOps
 
-from cdplab.data import decoding
+from cdplab.data import image_files, pictures
 from cdplab.data.image_files import read_scan, read_template
-from cdplab.data.readers import picture, pillow
 from cdplab.errors import CdplabError
 from cdplab.images import enlarge, grey
 from support import ROOT
@@ -48,8 +47,8 @@ def png(path, samples, *, size=None, colour_type=0):
 @pytest.fixture(params=["small", "as if large"])
 def _either_route(request, monkeypatch):
     if request.param != "small":
-        monkeypatch.setattr(pillow, "LARGE_PIXELS", 0)
-        monkeypatch.setattr(picture, "BAND_PIXELS", 400)
+        monkeypatch.setattr(pictures, "LARGE_PIXELS", 0)
+        monkeypatch.setattr(pictures, "BAND_PIXELS", 400)
 
 
 def assert_reads_as(path, expected):
@@ -139,7 +138,7 @@ def test_what_phones_write_is_read_upright(suffix, orientation, tmp_path):
         image.save(path, quality=100, lossless=True, exif=exif)
     expected = ImageOps.exif_transpose(image).convert("L")
     np.testing.assert_allclose(read_scan(path), expected, atol=2)
-    assert decoding.pixel_count(path) == EIGHT.size
+    assert image_files.pixel_count(path) == EIGHT.size
 
 
 def test_a_heic_keeps_its_ten_bits_and_is_refused_if_cut_short(tmp_path):
@@ -310,7 +309,7 @@ def test_pillows_limit_is_lifted_only_while_reading(tmp_path, monkeypatch):
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
     assert_reads_as(tmp_path / "a.tif", EIGHT)
     assert Image.MAX_IMAGE_PIXELS == 100
-    assert decoding.MAX_PIXELS > (210 / 25.4 * 2400) * (297 / 25.4 * 2400)
+    assert image_files.MAX_PIXELS > (210 / 25.4 * 2400) * (297 / 25.4 * 2400)
 
 
 def test_a_large_scan_makes_no_large_temporary_array(tmp_path):

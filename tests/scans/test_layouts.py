@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from cdplab.config.spec import NAME_PATTERN
-from cdplab.data.data_folders import code_id, find_images
+from cdplab.data.folders import code_id, find_images
 from cdplab.data.image_files import read_scan, read_template
-from cdplab.data.layouts import LAYOUTS, find_data_set
+from cdplab.data.layouts import LAYOUTS, list_dataset
 from cdplab.errors import CdplabError
 from stand_ins import write_stand_in
 
@@ -70,7 +70,7 @@ def test_links_are_followed_but_not_in_circles(tmp_path):
 @pytest.mark.parametrize("layout", ["indigo", "pulfer", "csgc", "scantrust"])
 def test_a_public_layout_gives_back_what_was_written(layout, tmp_path):
     written = write_stand_in(layout, tmp_path, codes=2, symbols=16)
-    found = find_data_set(tmp_path)
+    found = list_dataset(tmp_path)
     assert (found.layout, found.registered, found.unpaired) == (layout, True, [])
     assert len(set(found.runs.values())) == 1
     templates = [read_template(path, 16) for path in found.templates.values()]
@@ -94,19 +94,19 @@ def test_a_public_layout_gives_back_what_was_written(layout, tmp_path):
 )
 def test_a_fake_folder_names_its_press_first_and_then_the_press_copied(names, tmp_path):
     touch(tmp_path, *names)
-    assert list(find_data_set(tmp_path).fakes) == [("real", "indigo7600", "indigo5500")]
+    assert list(list_dataset(tmp_path).fakes) == [("real", "indigo7600", "indigo5500")]
 
 
 def test_the_indigo_set_has_several_densities(tmp_path):
     for density in (30, 50):
         touch(tmp_path, f"template_original/dens{density}/0001.tiff", INDIGO.format(2400, density))
     [finer] = touch(tmp_path, INDIGO.format(6400, 50))
-    assert find_data_set(tmp_path).high_resolution == {"indigo5500": {"1": finer}}
-    for density, found in (50, find_data_set(tmp_path)), (30, find_data_set(tmp_path, density=30)):
+    assert list_dataset(tmp_path).high_resolution == {"indigo5500": {"1": finer}}
+    for density, found in (50, list_dataset(tmp_path)), (30, list_dataset(tmp_path, density=30)):
         assert found.templates["1"].parent.name == f"dens{density}"
         assert found.originals["indigo5500"]["1"].parent.name == f"dens{density}"
     with pytest.raises(CdplabError, match="dens30, dens50"):
-        find_data_set(tmp_path, density=40)
+        list_dataset(tmp_path, density=40)
 
 
 @pytest.mark.parametrize(
@@ -119,7 +119,7 @@ def test_indigo_templates_at_two_resolutions(folders, tmp_path):
     touch(tmp_path, "template_original/des1/dens50/0001.tiff")
     for path in large:
         path.write_bytes(bytes(9))
-    found = find_data_set(tmp_path)
+    found = list_dataset(tmp_path)
     assert (found.templates, found.left_out) == ({"1": small, "2": large[1]}, {})
 
 
@@ -134,7 +134,7 @@ def test_indigo_templates_at_two_resolutions(folders, tmp_path):
 )
 def test_csgc_scans_at_9600_spi(templates, scans, tmp_path):
     fine = touch(tmp_path / "9600dpi_NEW", f"{templates}/Scan01.tif", f"{scans}/Scan01.tif")
-    alone = find_data_set(tmp_path)
+    alone = list_dataset(tmp_path)
     assert (alone.layout, alone.templates, alone.high_resolution) == (
         "csgc",
         {"Scan1": fine[0]},
@@ -144,7 +144,7 @@ def test_csgc_scans_at_9600_spi(templates, scans, tmp_path):
 
     names = "bin_exact_crop_4/Scan01.tif", "resize_exact_crop/Scan01.tif", "whole/Scan01.tif"
     coarse = touch(tmp_path / "2400dpi_NEW", *names)
-    both = find_data_set(tmp_path)
+    both = list_dataset(tmp_path)
     assert (both.templates, list(both.left_out)) == ({"Scan1": coarse[0]}, [coarse[2].parent])
     assert both.originals == {"phaser6500": {"Scan1": coarse[1]}}
     assert both.high_resolution == {"phaser6500": {"Scan1": fine[1]}}
@@ -162,7 +162,7 @@ def test_whatever_may_be_a_capture_is_used_or_named(tmp_path):
     for name in ("Thumbs.db", "desktop.ini", "notes.docx", "2.AAE", "$RECYCLE.BIN/7.png"):
         touch(tmp_path / "originals", name)[0].write_bytes(b"\xff\xfe\0")
 
-    found = find_data_set(tmp_path)
+    found = list_dataset(tmp_path)
     assert list(found.originals["real"].values()) == used
     assert found.left_out.keys() == {*named, tmp_path / "templates/5.png"}
     assert "4.png" in found.left_out[named[0]]
@@ -183,12 +183,12 @@ def test_whatever_may_be_a_capture_is_used_or_named(tmp_path):
 def test_a_folder_of_captures_outside_the_layout_is_named(used, strays, tmp_path):
     touch(tmp_path, *used, "sheet-a.pdf", "results/figures/roc.png", "notes/1.txt")
     folders = {path.parent for path in touch(tmp_path, *strays)}
-    assert find_data_set(tmp_path).left_out.keys() == folders
+    assert list_dataset(tmp_path).left_out.keys() == folders
 
 
 def test_the_own_layout_with_everything(tmp_path):
     written = write_stand_in("own", tmp_path, codes=2, symbols=16)
-    found = find_data_set(tmp_path)
+    found = list_dataset(tmp_path)
     assert (found.layout, found.registered, found.unpaired) == ("own", False, [])
     assert found.runs == {"1": "monday", "2": "tuesday"}
     assert found.fakes.keys() == written.fakes.keys()
@@ -199,7 +199,7 @@ def test_the_own_layout_with_everything(tmp_path):
 def test_files_without_a_partner_are_listed_and_left_out(tmp_path):
     touch(tmp_path, "templates/1.png", "originals/1.png", "templates/2.png", "fakes/2.png")
     alone = touch(tmp_path, "templates/3.png", "originals/4.png", "fakes/x/4.png", "repeats/2.png")
-    found = find_data_set(tmp_path)
+    found = list_dataset(tmp_path)
     assert found.unpaired == sorted(alone)
     assert list(found.templates) == list(found.runs) == ["1", "2"]
     assert (list(found.fakes), found.repeats) == ([("real", "real", "real")], {})
@@ -209,7 +209,7 @@ def test_any_folder_of_fakes_gets_a_name_of_its_own(tmp_path):
     kinds = ["copie été", "copie_ete", "复印", "偽物", "real", "-$(x)", "long" * 20, "long" * 21]
     touch(tmp_path, "templates/1.png", "originals/1.png", "fakes/1.png")
     touch(tmp_path, *(f"fakes/{kind}/1.png" for kind in kinds))
-    names = [attack for attack, _, _ in find_data_set(tmp_path).fakes]
+    names = [attack for attack, _, _ in list_dataset(tmp_path).fakes]
     assert len(set(names)) == len(kinds) + 1
     assert "copie_ete" in names
     assert all(re.fullmatch(NAME_PATTERN, name) for name in names)
@@ -235,7 +235,7 @@ def test_any_folder_of_fakes_gets_a_name_of_its_own(tmp_path):
 def test_a_wrong_folder_is_told_what_was_expected(names, layout, expected, tmp_path):
     touch(tmp_path, *names)
     with pytest.raises(CdplabError, match=expected):
-        find_data_set(tmp_path, layout)
+        list_dataset(tmp_path, layout)
 
 
 def test_finding_files_loads_no_numerical_library():

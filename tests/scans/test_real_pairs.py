@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from cdplab.data.layouts import find_data_set
+from cdplab.data.layouts import list_dataset
 from cdplab.errors import CdplabError
 from cdplab.images import cell_means, enlarge, grey
 from cdplab.scans.real_pairs import load_pairs
@@ -44,7 +44,7 @@ def test_aligned_scans_come_back_untouched(load):
 
 def test_the_users_own_scans_are_registered(tmp_path):
     written = write_stand_in("own", tmp_path, codes=2, extras=False)
-    found = find_data_set(tmp_path)
+    found = list_dataset(tmp_path)
     real = load_pairs(found.templates, found.originals["real"])
     assert real.ids == written.ids
     assert real.native_px_per_symbol == pytest.approx(3, abs=0.05)

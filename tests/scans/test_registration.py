@@ -11,11 +11,10 @@ from cdplab.channel.simulate import print_and_scan
 from cdplab.config.preset_files import load_printer, load_scanner
 from cdplab.errors import CdplabError
 from cdplab.images import Scans, enlarge
-from cdplab.scans.registration import sampling
-from cdplab.scans.registration.normal_equations import HOMOGRAPHY_TERMS, normal_equations
-from cdplab.scans.registration.placement import Placement, bumps, centres
-from cdplab.scans.registration.sampling import resample
+from cdplab.scans.registration import views
+from cdplab.scans.registration.refine import HOMOGRAPHY_TERMS, normal_equations
 from cdplab.scans.registration.single import RegistrationError, register
+from cdplab.scans.registration.views import Placement, bumps, centres, resample
 from cdplab.seeds import Seed
 
 
@@ -271,7 +270,7 @@ def test_resampling_in_tiles_leaves_no_seams(monkeypatch):
     template, scans = printed(64, 0)
     image, _ = photograph(template, scans, 0)
     whole = register(template, image, 3)
-    monkeypatch.setattr(sampling, "TILE_PX", 50)
+    monkeypatch.setattr(views, "TILE_PX", 50)
     np.testing.assert_allclose(resample(image, whole.placement, 3), 1.0 * whole.pixels, atol=1)
 
 

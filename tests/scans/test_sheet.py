@@ -21,10 +21,9 @@ from cdplab.errors import CdplabError
 from cdplab.images import enlarge
 from cdplab.scans.registration.single import RegistrationError
 from cdplab.scans.registration.whole_sheet import locate_page
-from cdplab.scans.sheets import pdf, writing
-from cdplab.scans.sheets.drawing import draw_page
-from cdplab.scans.sheets.layout import PAPERS_MM, SheetSpec
-from cdplab.scans.sheets.manifest import read_sheet, read_sheets, read_templates
+from cdplab.scans.sheets import writing
+from cdplab.scans.sheets.layout import PAPERS_MM, SheetSpec, read_sheet, read_sheets, read_templates
+from cdplab.scans.sheets.writing import draw_page
 from support import ROOT
 
 V1_SHEET = ROOT / "tests/formats/v1/sheet"
@@ -220,7 +219,7 @@ def test_an_interrupted_sheet_leaves_no_files(tmp_path, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(pdf, "document", interrupt)
+    monkeypatch.setattr(writing, "pdf_document", interrupt)
     with pytest.raises(KeyboardInterrupt):
         writing.write_sheet(SheetSpec(paper="60x60", count=3), tmp_path)
     assert contents(tmp_path) == {}

@@ -18,7 +18,7 @@ from cdplab.config.preset_files import load_printer, load_scanner
 from cdplab.data.image_files import read_scan, write_scan
 from cdplab.images import Scans
 from cdplab.runtime import Runtime
-from cdplab.scans.sheets.manifest import read_sheets, read_templates
+from cdplab.scans.sheets.layout import read_sheets, read_templates
 from cdplab.seeds import Seed
 from cdplab.storage.models import Model
 from cdplab.storage.tables import read_table

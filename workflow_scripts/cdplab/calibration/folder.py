@@ -5,8 +5,8 @@ from itertools import islice
 from pathlib import Path
 
 from cdplab.calibration.fit import MOST_RESCANS
-from cdplab.data.data_folders import Files
-from cdplab.data.layouts import DataSet, find_data_set
+from cdplab.data.folders import Files
+from cdplab.data.layouts import Listing, list_dataset
 from cdplab.errors import CdplabError
 from cdplab.images import Pairs
 from cdplab.scans.printing import ASSUMED_DOTS, USUAL_DPI, how_printed, which_printer
@@ -38,7 +38,7 @@ def read_folder(
     printer: str | None = None,
 ) -> Material:
     """`printer` chooses among the originals of a data set that has several printers."""
-    data, notes = find_data_set(folder), []
+    data, notes = list_dataset(folder), []
     if printer is None and len(data.originals) > 1:
         first, *others = data.originals
         notes.append(f"Calibrated {first}. For {' or '.join(others)}, use --printer.")
@@ -94,7 +94,7 @@ def read_folder(
 
 
 def _load(
-    data: DataSet, files: Files, px_per_symbol: int | None, left_out: dict[Path, str]
+    data: Listing, files: Files, px_per_symbol: int | None, left_out: dict[Path, str]
 ) -> tuple[Pairs, list[str]]:
     loaded = load_pairs(data.templates, files, px_per_symbol, data.registered)
     left_out.update(loaded.left_out)

@@ -41,12 +41,12 @@ def calibrate(
     import logging
 
     from cdplab.calibration import outputs
-    from cdplab.data.layouts import find_data_set
+    from cdplab.data.layouts import list_dataset
 
     # What can fail should fail now, rather than after the slow imports and the fit.
     if not force:
         outputs.check_nothing_is_replaced(output)
-    find_data_set(folder)
+    list_dataset(folder)
 
     from cdplab.calibration import report, run
     from cdplab.calibration.folder import read_folder

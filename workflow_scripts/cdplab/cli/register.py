@@ -40,7 +40,7 @@ def register(
     """Find a code, or every code of a sheet, and write it aligned with its template."""
     prepare()
     from cdplab.scans.registration.single import RegistrationError
-    from cdplab.scans.sheets.manifest import is_sheet_path
+    from cdplab.scans.sheets.layout import is_sheet_path
 
     try:
         if is_sheet_path(template):
@@ -89,10 +89,10 @@ def _register_sheet(
     from statistics import median
 
     from cdplab.data.image_files import LOSSLESS_SUFFIXES, read_scan, write_scan
-    from cdplab.scans.registration.sampling import resample
     from cdplab.scans.registration.single import check_px_per_symbol, nearest_px_per_symbol
+    from cdplab.scans.registration.views import resample
     from cdplab.scans.registration.whole_sheet import locate_page
-    from cdplab.scans.sheets.manifest import TEMPLATE_FOLDER, read_sheets, read_templates
+    from cdplab.scans.sheets.layout import TEMPLATE_FOLDER, read_sheets, read_templates
 
     folder, sheets = read_sheets(path)
     if not output.is_dir() and (output.exists() or output.suffix.lower() in LOSSLESS_SUFFIXES):

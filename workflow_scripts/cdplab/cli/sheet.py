@@ -28,8 +28,7 @@ def sheet(
     """Write a printable sheet of fresh, secret codes, and their templates."""
     prepare()
     from cdplab.config.spec import validate
-    from cdplab.scans.sheets.layout import SheetSpec, paper_name
-    from cdplab.scans.sheets.manifest import TEMPLATE_FOLDER
+    from cdplab.scans.sheets.layout import TEMPLATE_FOLDER, SheetSpec, paper_name
     from cdplab.scans.sheets.writing import tiff_path, write_sheet
 
     settings = {

@@ -1,15 +1,21 @@
 """Reading scans and templates from image files, and writing scans to them."""
 
 import io
+import struct
 import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 from typing import Any
 
+import cv2
 import numpy as np
 from PIL import Image
 
-from cdplab.data.bit_depth import fill_range, white_level
-from cdplab.data.decoding import decode
+from cdplab.data.folders import RAW, RAW_SUFFIXES
+from cdplab.data.pictures import Picture, UnreadableError, bands
 from cdplab.errors import CdplabError
 from cdplab.images import Patterns, Pixels
 from cdplab.storage.atomic import atomic_path
@@ -109,3 +115,112 @@ def write_file(path: Path, content: bytes, *, secret: bool = False) -> None:
         if secret:
             partial.touch(OWNER_ONLY, exist_ok=False)
         partial.write_bytes(content)
+
+
+MAX_PIXELS = 700_000_000  # at 2400 ppi, A4 has 557 million and US Legal 685 million
+
+_TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+_HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
+# What the libraries raise on a damaged file.
+_DAMAGE = (
+    *(OSError, ValueError, SyntaxError, EOFError, TypeError, LookupError, RuntimeError),
+    *(ArithmeticError, struct.error, cv2.error),
+)
+
+
+@dataclass(frozen=True)
+class Decoded:
+    levels: Pixels
+    min_is_white: bool
+    """The levels are still to be inverted, which has to wait until their range is known."""
+    lossy: bool
+
+
+def decode(path: Path, longest_side: int | None = None) -> Decoded:
+    with _naming_the_file(path), _opened(path) as picture:
+        size = f"{path} is {picture.width} by {picture.height} pixels"
+        if min(picture.width, picture.height) < 1:
+            raise ValueError("it has no pixels")
+        if longest_side and max(picture.width, picture.height) > longest_side:
+            raise CdplabError(f"{size}, and here at most {longest_side} a side are allowed.")
+        if picture.width * picture.height > MAX_PIXELS:
+            raise CdplabError(
+                f"{size}, and the limit is {MAX_PIXELS // 10**6} million. Scan a smaller area."
+            )
+        return Decoded(picture.levels(), picture.min_is_white, picture.lossy)
+
+
+def pixel_count(path: Path) -> int:
+    """From the header alone. A file that can't be read has none, and `decode` says why."""
+    with suppress(CdplabError), _naming_the_file(path), _opened(path) as picture:
+        return picture.width * picture.height
+    return 0
+
+
+def _opened(path: Path) -> AbstractContextManager[Picture]:
+    """By the reader that its first bytes call for. Each is slow to import, and few are needed."""
+    with path.open("rb") as file:
+        start = file.read(64)
+    if not start:
+        raise UnreadableError("the file is empty")
+    if path.suffix.lower() in RAW_SUFFIXES:  # many begin as a TIFF or a JPEG of their preview
+        raise UnreadableError(RAW)
+    if start.startswith(_TIFF_STARTS):
+        from cdplab.data.tiff import opened
+    elif start.lstrip().startswith(b"%PDF"):
+        from cdplab.data.pdf import opened
+    elif start[4:8] == b"ftyp" and start[8:12] in _HEIC_BRANDS and b"avif" not in start:
+        from cdplab.data.pictures import opened_heic as opened
+    else:
+        from cdplab.data.pictures import opened
+    return opened(path)
+
+
+@contextmanager
+def _naming_the_file(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except UnreadableError as error:
+        cause = str(error)
+    except MemoryError:
+        cause = "there is not enough memory for it"
+    except _DAMAGE as error:
+        detail = str(error).strip().rstrip(".")
+        cause = getattr(error, "strerror", None) or f"it is damaged or cut short ({detail})"
+    else:
+        return
+    raise CdplabError(f"{path} can't be read as an image: {cause}.")
+
+
+WHITE = 65535
+WHITES = (255, 4095, WHITE)  # of 8, 12 and 16 bits
+
+
+def white_level(peak: int) -> int:
+    """White in a file whose largest value is `peak`, judged by that file alone."""
+    return next(white for white in WHITES if peak <= white)
+
+
+def shared_white_levels(peaks: Sequence[int]) -> list[int]:
+    """White in each of several 16-bit scans from one source.
+
+    All take the deepest file's white, so that a dark scan stays darker than its neighbours. The
+    exception is a file that, read with fewer bits, is about as bright as the deepest ones.
+    """
+    shared = white_level(max(peaks))
+    usual = median(peak for peak in peaks if white_level(peak) == shared) / shared
+    return [
+        white if usual / 1.5 <= peak / white <= usual * 1.5 else shared
+        for peak, white in zip(peaks, map(white_level, peaks), strict=True)
+    ]
+
+
+def fill_range(levels: Pixels, white: int) -> None:
+    """Rescales 16-bit levels in place, so that `white` becomes 65535."""
+    if white == WHITE:  # the bits may be the high ones, with zeros below
+        used = int(np.bitwise_or.reduce(levels, axis=None))
+        white = next(top for top in (0xFF00, 0xFFF0, WHITE) if used & top == used)
+    if white != WHITE:
+        table = np.rint(np.arange(white + 1) * (WHITE / white)).astype(np.uint16)
+        for rows in bands(levels.shape):
+            levels[rows] = table[levels[rows]]

@@ -10,7 +10,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from cdplab.data.data_folders import (
+from cdplab.data.folders import (
+    USUAL_SUFFIXES,
     Files,
     find_images,
     folder_tree,
@@ -19,7 +20,6 @@ from cdplab.data.data_folders import (
     in_order,
     subfolders,
 )
-from cdplab.data.file_kinds import USUAL_SUFFIXES
 from cdplab.errors import CdplabError
 
 REAL = "real"
@@ -35,7 +35,7 @@ Key = TypeVar("Key")
 
 
 @dataclass(frozen=True)
-class DataSet:
+class Listing:
     """Files by id, in the order of their ids. Every scan has a template, and no group is empty."""
 
     layout: str
@@ -93,7 +93,7 @@ class _Search:
                 )
 
 
-def find_data_set(folder: Path, layout: str = "auto", *, density: int = 50) -> DataSet:
+def list_dataset(folder: Path, layout: str = "auto", *, density: int = 50) -> Listing:
     """`density` is the percentage of ink, which chooses among the Indigo set's codes."""
     if layout != "auto" and layout not in LAYOUTS:
         raise CdplabError(f"'{layout}' is not a layout. Use auto, {', '.join(LAYOUTS)}.")
@@ -116,7 +116,7 @@ def find_data_set(folder: Path, layout: str = "auto", *, density: int = 50) -> D
     return _paired(replace(found, unread=search.unread), folder)
 
 
-def _own(search: _Search) -> DataSet:
+def _own(search: _Search) -> Listing:
     folder = search.folder
 
     def optional(name: str) -> dict[str, Files]:
@@ -126,7 +126,7 @@ def _own(search: _Search) -> DataSet:
     parents = {
         code: path.parent.relative_to(folder / "originals") for code, path in originals.items()
     }
-    return DataSet(
+    return Listing(
         "own",
         search.required(folder / "templates", nested=True),
         {REAL: originals},
@@ -139,7 +139,7 @@ def _own(search: _Search) -> DataSet:
     )
 
 
-def _indigo(search: _Search) -> DataSet:
+def _indigo(search: _Search) -> Listing:
     folder, density = search.folder, search.density
 
     def scans(kind: str, pattern: str, dpi: int) -> dict[tuple[str, ...], Files]:
@@ -159,7 +159,7 @@ def _indigo(search: _Search) -> DataSet:
         )
     fakes = scans("print_fake", f"HPI{_INDIGO}_EHPI{_INDIGO}", 2400)
     finer = scans("print_original", f"HPI{_INDIGO}", 6400)
-    return DataSet(
+    return Listing(
         "indigo",
         _indigo_templates(search, folder / "template_original"),
         {printer: files for (printer,), files in originals.items()},
@@ -192,10 +192,10 @@ def _indigo_templates(search: _Search, folder: Path) -> Files:
     return {code: files[code] for code in in_order(files)}
 
 
-def _pulfer(search: _Search) -> DataSet:
+def _pulfer(search: _Search) -> Listing:
     originals = _by_indigos(search.folder, f"originals_{_INDIGO}")
     fakes = _by_indigos(search.folder, f"fakes_{_INDIGO}_{_INDIGO}")
-    return DataSet(
+    return Listing(
         "pulfer",
         search.required(search.folder / "templates"),
         {printer: search.images(path) for (printer,), path in originals},
@@ -203,7 +203,7 @@ def _pulfer(search: _Search) -> DataSet:
     )
 
 
-def _csgc(search: _Search) -> DataSet:
+def _csgc(search: _Search) -> Listing:
     """The scans at 2400 spi are the verifier's and those at 9600 the attacker's, if both exist."""
     templates: list[Path] = []
     scans: list[Path] = []
@@ -230,7 +230,7 @@ def _csgc(search: _Search) -> DataSet:
         )
     search.known.update(templates)
     originals, *finer = map(search.images, scans)
-    return DataSet(
+    return Listing(
         "csgc",
         search.images(templates[0]),
         {"phaser6500": originals},
@@ -238,9 +238,9 @@ def _csgc(search: _Search) -> DataSet:
     )
 
 
-def _scantrust(search: _Search) -> DataSet:
+def _scantrust(search: _Search) -> Listing:
     folder = search.folder / "unique_cdp"
-    return DataSet(
+    return Listing(
         "scantrust",
         search.required(folder / "template"),
         {"scantrust": search.required(folder / "original")},
@@ -252,7 +252,7 @@ class Layout(NamedTuple):
     sign: str
     """A glob that only this layout matches."""
     expected: str
-    find: Callable[[_Search], DataSet]
+    find: Callable[[_Search], Listing]
 
 
 LAYOUTS = {
@@ -301,7 +301,7 @@ def _as_name(text: str) -> str:
     return re.sub(r"[^A-Za-z0-9_-]+", "_", plain).strip("_-")[:40] or "fake"
 
 
-def _paired(found: DataSet, folder: Path) -> DataSet:
+def _paired(found: Listing, folder: Path) -> Listing:
     """The same set, with each file that lacks its partner moved to `unpaired`."""
     unpaired: list[Path] = []
 

@@ -5,23 +5,23 @@ from pathlib import Path
 
 from cdplab.config.preset_files import PRESET_FOLDER, load_printer
 from cdplab.config.spec import unknown
-from cdplab.data.data_folders import MANIFEST_PATTERN
-from cdplab.data.layouts import DataSet
+from cdplab.data.folders import MANIFEST_PATTERN
+from cdplab.data.layouts import Listing
 from cdplab.errors import CdplabError
-from cdplab.scans.sheets.manifest import read_sheet
+from cdplab.scans.sheets.layout import read_sheet
 
 USUAL_DPI = 600.0
 ASSUMED_DOTS = "Assumed 1 printer dot per symbol: give --dots-per-symbol if it is wrong."
 
 
-def which_printer(folder: Path, data: DataSet, wanted: str | None) -> str:
+def which_printer(folder: Path, data: Listing, wanted: str | None) -> str:
     """The one that is `wanted`, or else the first."""
     if wanted and wanted not in data.originals:
         raise CdplabError(f"{folder}: {unknown('printer', wanted, data.originals)}")
     return wanted or next(iter(data.originals))
 
 
-def how_printed(folder: Path, data: DataSet, printer: str) -> tuple[float | None, int | None]:
+def how_printed(folder: Path, data: Listing, printer: str) -> tuple[float | None, int | None]:
     """The printer's dpi and the dots per symbol, or None for each if nothing records them."""
     if (PRESET_FOLDER / f"{printer}.yaml").exists():  # a public set
         return load_printer(printer).resolution_dpi, 1

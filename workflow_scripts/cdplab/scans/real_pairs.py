@@ -9,8 +9,12 @@ import cv2
 import numpy as np
 
 from cdplab.config.templates import MAX_DOTS_PER_SIDE
-from cdplab.data.bit_depth import shared_white_levels, white_level
-from cdplab.data.image_files import read_scan_and_peak, read_template
+from cdplab.data.image_files import (
+    read_scan_and_peak,
+    read_template,
+    shared_white_levels,
+    white_level,
+)
 from cdplab.errors import CdplabError
 from cdplab.images import Pairs, Patterns, Pixels, Scans, cell_means
 from cdplab.runtime import progress

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cdplab.data.data_folders import Files, captures_in, code_id, find_images, in_order
+from cdplab.data.folders import Files, captures_in, code_id, find_images, in_order
 from cdplab.data.image_files import read_scan, write_scan
 from cdplab.errors import CdplabError
 from cdplab.images import enlarge

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from cdplab.images import Floats, Pairs, Patterns, Pixels, Scans, cell_means, enlarge, grey
 from cdplab.scans.registration.single import CutOffError, register
-from cdplab.scans.registration.texture import blur
+from cdplab.scans.registration.views import blur
 from cdplab.seeds import Seed
 
 # The outer symbols show how the code was cropped: paper, a neighbour or nothing at all.

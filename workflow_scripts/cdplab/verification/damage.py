@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from cdplab.images import Floats, Patterns, cell_means, enlarge, grey
-from cdplab.scans.registration.texture import blur
+from cdplab.scans.registration.views import blur
 from cdplab.verification.captures import RIM_SYMBOLS, Capture, as_pixels, without_rim
 
 # Chances of being hidden: a part needs one sure symbol, and then takes in the likely ones around.

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from cdplab.images import Floats, grey
-from cdplab.scans.registration.texture import blur
+from cdplab.scans.registration.views import blur
 from cdplab.seeds import Seed
 from cdplab.verification.captures import Capture, as_pixels, turned
 

@@ -8,7 +8,7 @@ from PIL import Image
 
 from cdplab.errors import CdplabError
 from cdplab.images import Patterns, Pixels, grey
-from cdplab.scans.registration.texture import blur
+from cdplab.scans.registration.views import blur
 from cdplab.seeds import Seed
 from cdplab.verification.captures import Capture
 from cdplab.verification.devices import NO_DOT_GAIN, Devices

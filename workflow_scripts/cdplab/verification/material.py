@@ -7,9 +7,9 @@ from statistics import median
 
 import numpy as np
 
-from cdplab.data.data_folders import Files
+from cdplab.data.folders import Files
 from cdplab.data.image_files import read_scan
-from cdplab.data.layouts import DataSet, find_data_set
+from cdplab.data.layouts import Listing, list_dataset
 from cdplab.errors import CdplabError
 from cdplab.images import Patterns
 from cdplab.runtime import progress
@@ -45,9 +45,9 @@ class Material:
         return [[self.originals[place] for place in part] for part in places]
 
 
-def survey(folder: Path, settings: Settings) -> tuple[DataSet, str]:
+def survey(folder: Path, settings: Settings) -> tuple[Listing, str]:
     """The files and the printer to enroll. Reads names only, and refuses too few originals."""
-    data = find_data_set(folder)
+    data = list_dataset(folder)
     if settings.printer is None and len(data.originals) > 1:
         raise CdplabError(
             f"{folder} has originals from {' and '.join(data.originals)}. A model is for one "
@@ -58,7 +58,7 @@ def survey(folder: Path, settings: Settings) -> tuple[DataSet, str]:
     return data, printer
 
 
-def read_material(folder: Path, data: DataSet, printer: str, settings: Settings) -> Material:
+def read_material(folder: Path, data: Listing, printer: str, settings: Settings) -> Material:
     patterns, files = load_templates(data.templates), dict(data.originals[printer])
     material = Material()
     material.left_out = data.left_out

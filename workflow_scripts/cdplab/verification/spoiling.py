@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from cdplab.images import Floats, Patterns, cell_means, grey
-from cdplab.scans.registration.texture import blur
+from cdplab.scans.registration.views import blur
 from cdplab.verification.captures import Capture, as_pixels
 
 # Lengths are in symbols.

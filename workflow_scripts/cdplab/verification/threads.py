@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
-from cdplab.data.decoding import pixel_count
+from cdplab.data.image_files import pixel_count
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")

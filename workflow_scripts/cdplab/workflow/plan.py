@@ -10,7 +10,7 @@ from typing import Any
 
 from cdplab.config.spec import validate
 from cdplab.config.yaml_files import read_settings
-from cdplab.data.layouts import find_data_set
+from cdplab.data.layouts import list_dataset
 from cdplab.errors import CdplabError
 from cdplab.workflow.consistency import check_consistency, check_references
 from cdplab.workflow.equipment import FITTED, check_devices_are_used, load_equipment
@@ -143,7 +143,7 @@ def planners(
         dict.fromkeys(name for equipment in fitted for name in equipment.names),
     )
     known_digests: dict[Path, str] = {}
-    find = cache(find_data_set)
+    find = cache(list_dataset)
     for point, as_fitted in zip(points, fitted, strict=True):
         for assumption in [FITTED, *as_fitted.assumptions]:
             own, data = point.spec, None

@@ -8,8 +8,8 @@ from typing import Any
 from cdplab.config.authenticators import SupervisedAuthenticator
 from cdplab.config.devices import MemorylessSpec
 from cdplab.config.preset_files import PRESET_FOLDER, Printer, is_preset_path, load_printer
-from cdplab.data.data_folders import Files
-from cdplab.data.layouts import REAL, DataSet
+from cdplab.data.folders import Files
+from cdplab.data.layouts import REAL, Listing
 from cdplab.errors import CdplabError
 from cdplab.workflow.code_digest import digest_of_users_file
 from cdplab.workflow.consistency import RESERVED_NAMES
@@ -25,7 +25,7 @@ FEWEST_RESCANNED = 0.8
 
 @dataclass(frozen=True)
 class RealData:
-    files: DataSet
+    files: Listing
     fakes: dict[tuple[str, str, str], Files]
     """The real fakes that the experiment uses."""
     splits: dict[str, list[str]]
@@ -54,7 +54,7 @@ def fit_to_data(
     spec: ExperimentSpec,
     equipment: Equipment,
     known_digests: dict[Path, str],
-    find: Callable[..., DataSet],
+    find: Callable[..., Listing],
 ) -> tuple[ExperimentSpec, Equipment, RealData]:
     """The points of a sweep share `known_digests`, and a `find` that remembers its listings."""
     settings = spec.data
@@ -86,7 +86,7 @@ def fit_to_data(
     return spec, equipment, RealData(files, fakes, splits, runs, notes, known_digests)
 
 
-def _without_sparse_rescans(files: DataSet, notes: list[str]) -> DataSet:
+def _without_sparse_rescans(files: Listing, notes: list[str]) -> Listing:
     for kind in ("high_resolution", "enrolled", "repeats"):
         found = getattr(files, kind)
         shares = [len(found.get(name, {})) / len(own) for name, own in files.originals.items()]
@@ -99,7 +99,7 @@ def _without_sparse_rescans(files: DataSet, notes: list[str]) -> DataSet:
 
 
 def _real_printers(
-    spec: ExperimentSpec, files: DataSet, equipment: Equipment, notes: list[str]
+    spec: ExperimentSpec, files: Listing, equipment: Equipment, notes: list[str]
 ) -> list[Device[Printer]]:
     """The data's printers. Of their settings only the resolution counts."""
     named = [printer for printer in equipment.printers if printer.name in files.originals]
@@ -169,7 +169,7 @@ def _with_stand_ins(
 
 
 def _real_fakes(
-    settings: DataSpec, files: DataSet, printers: list[str], spec: ExperimentSpec
+    settings: DataSpec, files: Listing, printers: list[str], spec: ExperimentSpec
 ) -> dict[tuple[str, str, str], Files]:
     taken = {*RESERVED_NAMES, *spec.attacks}
     fakes = {
@@ -183,7 +183,7 @@ def _real_fakes(
 
 
 def _with_possible_methods(
-    spec: ExperimentSpec, files: DataSet, estimated: bool, real_fakes: set[str], notes: list[str]
+    spec: ExperimentSpec, files: Listing, estimated: bool, real_fakes: set[str], notes: list[str]
 ) -> ExperimentSpec:
     """Drops what the data has no scans for, and trains on real fakes where those are all."""
     enrolled = bool(files.enrolled or files.repeats)

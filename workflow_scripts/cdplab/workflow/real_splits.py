@@ -6,7 +6,7 @@ from itertools import islice
 
 from cdplab.config.attacks import LearningAttack, Reprint
 from cdplab.config.authenticators import LearningAuthenticator
-from cdplab.data.data_folders import Files
+from cdplab.data.folders import Files
 from cdplab.errors import CdplabError
 from cdplab.workflow.consistency import attack_codes, fewest_for_threshold
 from cdplab.workflow.experiment import ExperimentSpec

@@ -1,5 +1,6 @@
 """Whether the symbols read at a placement are the template's, over the whole of the code."""
 
+import functools
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -7,10 +8,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from cdplab.images import Floats, Patterns, cell_means
-from cdplab.scans.registration.causes import is_blurred, is_echo, point_spread
-from cdplab.scans.registration.damage import featureless, out_of_range
-from cdplab.scans.registration.texture import SAMPLES_PER_CELL, even_contrast, local_mean
+from cdplab.images import Floats, Patterns, Pixels, cell_means
+from cdplab.scans.registration.views import SAMPLES_PER_CELL, even_contrast, local_mean
 
 MIN_MATCH = 5.5
 MATCHED_SHARE = 0.5
@@ -201,3 +200,103 @@ def _correlation(both: Floats, first: Floats, second: Floats) -> Floats:
 
 def _fisher(correlation: Floats | float) -> Floats:
     return np.asarray(np.arctanh(np.clip(correlation, -0.99, 0.99)))
+
+
+RUN_SYMBOLS = 21
+PATCH_SYMBOLS = 6
+DIRECTIONS = 32
+STILL_SHARE = 0.03  # of the usual squared slope
+RARE_SHARE = 0.03
+BLACK_SHARE = 0.02  # of the range of greys: keeps the root from magnifying noise
+
+
+def featureless(view: Floats) -> Patterns:
+    """For each symbol, whether it touches a patch or a straight run of nearly one grey."""
+    # The root brings out the faint symbols in the shadows of a dark print.
+    tones = np.sqrt(view - view.min() + BLACK_SHARE * np.ptp(view))
+    across, down = (cv2.Sobel(tones, cv2.CV_32F, *axis, ksize=1) for axis in ((1, 0), (0, 1)))
+    power = (across * across + down * down) / 2
+    patch = np.ones((PATCH_SYMBOLS * SAMPLES_PER_CELL - 1,) * 2, np.uint8)
+    # The upper quartile is the code's own, even if much of it is covered.
+    least = STILL_SHARE * np.quantile(cv2.blur(power, (16, 16)), 0.75)
+
+    def still(squared_slope: Floats, shape: cv2.typing.MatLike) -> cv2.typing.MatLike:
+        mean = cv2.filter2D(squared_slope, cv2.CV_32F, shape / shape.sum())
+        return cv2.dilate((mean < least).view(np.uint8), shape)
+
+    found = still(power, patch)
+    for angle in np.arange(DIRECTIONS) * np.pi / DIRECTIONS:
+        slope = np.cos(angle) * across + np.sin(angle) * down
+        found = cv2.bitwise_or(found, still(slope * slope, _run(angle)))
+    return cell_means(cv2.dilate(found, np.ones((3, 3))), SAMPLES_PER_CELL) > 0
+
+
+def out_of_range(levels: Floats, sound: Patterns) -> Patterns:
+    """Symbols lighter or darker than nearly all `sound` ones, as under a scribble of any shape."""
+    darkest, lightest = np.quantile(levels[sound], [RARE_SHARE, 1 - RARE_SHARE])
+    return (levels < darkest) | (levels > lightest)
+
+
+@functools.cache
+def _run(angle: float) -> cv2.typing.MatLike:
+    reach = RUN_SYMBOLS * SAMPLES_PER_CELL // 2
+    x, y = round(reach * np.cos(angle)), round(reach * np.sin(angle))
+    blank = np.zeros((2 * reach + 1,) * 2, np.uint8)
+    return cv2.line(blank, (reach - x, reach - y), (reach + x, reach + y), 1)
+
+
+REACH_SYMBOLS = 3
+BLURRED_SHARE = 0.45  # of a symbol's mark, left two symbols away
+SMOOTH_RATIO = 3.3  # 1 for sharp symbols, and 4 for none
+COMB_PATCH_PX = 192
+COMB_REACH_PX = 24
+COMB_LIKENESS = 0.7
+COMB_GAIN = 0.05  # what a shift of about a third of a symbol costs in likeness
+
+
+def point_spread(template: Patterns, levels: Floats) -> Floats:
+    """The mean mark that a symbol leaves on the levels around its place, which is the centre."""
+    wanted = np.where(template, template.mean() - 1, template.mean()).astype(np.float32)
+    inner = slice(REACH_SYMBOLS, -REACH_SYMBOLS)
+    seen = (levels[inner, inner] - local_mean(levels[inner, inner], 15)).astype(np.float32)
+    return np.asarray(cv2.matchTemplate(wanted, seen, cv2.TM_CCORR), np.float32)[::-1, ::-1]
+
+
+def is_echo(spread: Floats) -> bool:
+    """Whether the symbols lie beside the placement: sharpening gives a negative a light halo."""
+    return bool(-spread.min() > spread[REACH_SYMBOLS, REACH_SYMBOLS])
+
+
+def is_blurred(spread: Floats) -> bool:
+    """Whether symbols run into their second neighbours, on both sides along some direction."""
+    near = spread[REACH_SYMBOLS - 2 : REACH_SYMBOLS + 3, REACH_SYMBOLS - 2 : REACH_SYMBOLS + 3]
+    both_sides = np.minimum(near, near[::-1, ::-1])
+    both_sides[1:-1, 1:-1] = 0
+    return bool(both_sides.max() > BLURRED_SHARE * near[2, 2])
+
+
+def is_smooth(levels: Floats) -> bool:
+    """A blur told without an exact placement: greys change steadily from symbol to symbol."""
+    down, across = (n // 8 for n in levels.shape)
+    middle = levels[down:-down, across:-across]
+    return any(
+        np.var(each[2:] - each[:-2]) > SMOOTH_RATIO * np.var(each[1:] - each[:-1])
+        for each in (middle, middle.T)
+    )
+
+
+def shifted_lines(image: Pixels, centre: Floats) -> str | None:
+    """Whether every other "column" or "row" is displaced along itself, around (x, y) `centre`."""
+    left, top = (centre - COMB_PATCH_PX / 2).clip(0).astype(int)
+    patch = image[top : top + COMB_PATCH_PX, left : left + COMB_PATCH_PX].astype(np.float32)
+    return "column" if _is_combed(patch) else "row" if _is_combed(patch.T) else None
+
+
+def _is_combed(patch: Floats) -> bool:
+    """Whether odd columns are far more like their two neighbours once moved up or down."""
+    reach = min(COMB_REACH_PX, len(patch) // 4)
+    if min(patch.shape) < COMB_REACH_PX:
+        return False
+    odd, between = patch[reach:-reach, 1:-1:2], (patch[:, :-2:2] + patch[:, 2::2]) / 2
+    likeness = cv2.matchTemplate(between, odd, cv2.TM_CCOEFF_NORMED).ravel()
+    return bool(likeness.max() > max(COMB_LIKENESS, likeness[reach] + COMB_GAIN))

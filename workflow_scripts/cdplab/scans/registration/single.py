@@ -9,20 +9,18 @@ import numpy as np
 from cdplab.config.devices import MAX_SCAN_PX
 from cdplab.errors import CdplabError
 from cdplab.images import Floats, Patterns, Pixels, cell_means
-from cdplab.scans.registration import refine as refinement
-from cdplab.scans.registration.aligned import (
-    ALIGNED_SYMBOLS,
-    is_clearly_aligned,
-    whole_px_per_symbol,
+from cdplab.scans.registration.evidence import (
+    MIN_MATCH,
+    Evidence,
+    detail,
+    is_smooth,
+    shifted_lines,
+    template_detail,
+    weigh,
 )
-from cdplab.scans.registration.causes import is_smooth, shifted_lines
-from cdplab.scans.registration.evidence import MIN_MATCH, Evidence, detail, template_detail, weigh
-from cdplab.scans.registration.guesses import Guess
-from cdplab.scans.registration.placement import Placement
-from cdplab.scans.registration.sampling import Pyramid, resample
-from cdplab.scans.registration.search import guesses
-from cdplab.scans.registration.sweep import SWEPT_CELLS
-from cdplab.scans.registration.texture import grid_for
+from cdplab.scans.registration.refine import refine as refined
+from cdplab.scans.registration.search import SWEPT_CELLS, Guess, guesses
+from cdplab.scans.registration.views import Placement, Pyramid, blur, grid_for, resample
 
 MIN_SYMBOLS = 8
 MIN_NATIVE_PX_PER_SYMBOL = 0.8
@@ -169,7 +167,7 @@ def _fitted(
     shown: Patterns | None = None,
 ) -> Located | None:
     """The guess refined, if it then matches beyond chance."""
-    placement = refinement.refine(template, pyramid, guess, shown)
+    placement = refined(template, pyramid, guess, shown)
     if placement is None:
         return None
     view = pyramid.view(placement, grid_for(template.shape, max(template.shape)))
@@ -304,7 +302,7 @@ def _is_blurred_likeness(template: Patterns, pyramid: Pyramid, guess: Guess) -> 
 
 def _is_displaced(template: Patterns, pyramid: Pyramid, start: Guess) -> bool:
     """Whether the best fit lies further from `start` than counts as aligned, beyond its doubt."""
-    best = refinement.refine(template, pyramid, start)
+    best = refined(template, pyramid, start)
     if best is None:
         return False
     apart_px = best.positions((16, 16)) - start.placement.positions((16, 16))
@@ -312,3 +310,41 @@ def _is_displaced(template: Patterns, pyramid: Pyramid, start: Guess) -> bool:
     common, furthest = np.abs(apart.mean(axis=(1, 2))).max(), np.abs(apart).max()
     doubt = best.doubt_symbols
     return bool(max(common - doubt / 2, furthest - 3 * doubt) > ALIGNED_SYMBOLS)
+
+
+# Under half a symbol, every cell is still mostly its own symbol. Scanners' offsets of a quarter
+# of a symbol, which vary from scan to scan, belong to the channel and are left in.
+ALIGNED_SYMBOLS = 0.45
+EVEN_SYMBOLS = 0.12
+BLOCK_SYMBOLS = 24
+
+
+def whole_px_per_symbol(shape: tuple[int, ...], image_shape: tuple[int, ...]) -> int | None:
+    """k, if the image is exactly k times the template's size."""
+    k = image_shape[0] // shape[0]
+    return k if image_shape == (shape[0] * k, shape[1] * k) else None
+
+
+def is_clearly_aligned(wanted: Floats, seen: Floats) -> bool:
+    """Whether every block of two `detail`s shows the same small shift. A no may be wrong."""
+    blocks = [int(np.clip(n // BLOCK_SYMBOLS, 2, 4)) for n in wanted.shape]
+    # Smoothing makes the correlation's peak Gaussian, so that three lags locate it.
+    inner, smooth = wanted[1:-1, 1:-1], blur(seen, 0.8)
+    rows, columns = inner.shape
+    peak, left, right, up, down = (
+        cv2.resize(
+            inner * smooth[y : y + rows, x : x + columns],
+            blocks[::-1],
+            interpolation=cv2.INTER_AREA,
+        )
+        for y, x in ((1, 1), (1, 0), (1, 2), (0, 1), (2, 1))
+    )
+    lags = np.array([[left, peak, right], [up, peak, down]])
+    if lags.min() <= 0 or (lags.argmax(axis=1) != 1).any():
+        return False
+    before, at, after = np.log(lags).swapaxes(0, 1)
+    shifts = (after - before) / (2 * (2 * at - before - after))
+    common = shifts.mean(axis=(1, 2), keepdims=True)
+    return bool(
+        np.abs(common).max() < ALIGNED_SYMBOLS and np.abs(shifts - common).max() < EVEN_SYMBOLS
+    )

@@ -9,21 +9,20 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from cdplab.images import Floats, Patterns, Pixels, cell_means
-from cdplab.scans.registration.guesses import (
+from cdplab.scans.registration.refine import refine
+from cdplab.scans.registration.search import (
     GUESS_CELLS,
     Guess,
     best_guess,
+    guesses,
     middle,
     oriented_views,
+    outlines,
     thumbnail,
 )
-from cdplab.scans.registration.outlines import outlines
-from cdplab.scans.registration.placement import Placement, rectangle
-from cdplab.scans.registration.refine import refine
-from cdplab.scans.registration.sampling import Pyramid
-from cdplab.scans.registration.search import guesses
 from cdplab.scans.registration.single import (
     NEGATIVE,
     CodeNotFoundError,
@@ -32,9 +31,14 @@ from cdplab.scans.registration.single import (
     RegistrationError,
     locate,
 )
-from cdplab.scans.registration.texture import SAMPLES_PER_CELL, grid_for
-from cdplab.scans.sheets.manifest import PlacedCode, Sheet
-from cdplab.scans.sheets.rescaling import check_scale
+from cdplab.scans.registration.views import (
+    SAMPLES_PER_CELL,
+    Placement,
+    Pyramid,
+    grid_for,
+    rectangle,
+)
+from cdplab.scans.sheets.layout import PlacedCode, Sheet, paper_name
 
 MAX_OUTLINES_COMPARED = 300  # at each level of the pyramid
 MAX_ANCHORS_TRIED = 6
@@ -188,3 +192,43 @@ def _likely_pairs(
 def _unit_rows(views: Sequence[Floats]) -> Floats:
     rows = np.array([middle(view).ravel() for view in views])
     return rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-6)
+
+
+MOST_SWAY_SYMBOLS = 0.25  # a sawtooth of one symbol has a wave of 0.32 in it
+NOISE_SDS = 3.0
+FEWEST_CYCLES = 1.5  # across a code: a slower wave is a bend in the paper
+FEWEST_SYMBOLS = 2000
+
+
+def check_scale(sheet: Sheet, codes: Sequence[tuple[Patterns, Floats]]) -> None:
+    """Each code is its template, and the mean grey of each symbol on an even grid."""
+    if len(codes) * sheet.symbols**2 >= FEWEST_SYMBOLS and sway(codes) > MOST_SWAY_SYMBOLS:
+        paper = paper_name(sheet)
+        raise RegistrationError(
+            f"Sheet {sheet.id} was scaled when it was printed, so its codes have lost or gained "
+            f"dots. It is made for {paper} paper, and is shrunk to fit other paper, as A4 is on "
+            f"Letter. Print it on {paper} at 100%, without 'fit to page', or make a sheet for your "
+            "paper with `cdplab sheet --paper`."
+        )
+
+
+def sway(codes: Sequence[tuple[Patterns, Floats]]) -> float:
+    """The height, in symbols, of the largest wave that most codes' rows and columns follow."""
+    heights = []
+    for template, seen in codes:
+        around = sliding_window_view(template - template.mean(), (3, 3)).reshape(-1, 9)
+        levels = seen[1:-1, 1:-1] - seen[1:-1, 1:-1].mean()
+        expected = (around @ np.linalg.lstsq(around, levels.ravel())[0]).reshape(levels.shape)
+        rest = levels - expected
+        heights.append(np.minimum(_waves(expected, rest), _waves(expected.T, rest.T)))
+    return float(np.quantile(heights, 0.5, axis=0, method="lower").max())
+
+
+def _waves(expected: Floats, rest: Floats) -> Floats:
+    """How far the rows sway up and down at each frequency, or 0 where that may be noise."""
+    slope = np.gradient(expected, axis=0)
+    energy = np.square(slope).sum() + 1e-9
+    finer = 4  # frequencies for each cycle across the code
+    spectrum = np.fft.rfft((rest * slope).sum(axis=1), finer * len(rest))
+    heights = 2 * np.abs(spectrum[round(finer * FEWEST_CYCLES) :]) / energy
+    return np.where(heights > NOISE_SDS * 2 * rest.std() / np.sqrt(energy), heights, 0)

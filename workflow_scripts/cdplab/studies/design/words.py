@@ -5,7 +5,7 @@ from decimal import ROUND_FLOOR, Context
 
 import numpy as np
 
-from cdplab.scans.sheets.manifest import MIN_SHEET_SYMBOLS
+from cdplab.scans.sheets.layout import MIN_SHEET_SYMBOLS
 from cdplab.studies.design.answers import (
     BROKEN,
     CONFIRMED,

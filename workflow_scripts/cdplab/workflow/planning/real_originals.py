@@ -9,7 +9,7 @@ from typing import Any
 
 from cdplab.config.devices import PrinterSpec
 from cdplab.config.preset_files import Printer
-from cdplab.data.data_folders import MANIFEST_PATTERN, Files
+from cdplab.data.folders import MANIFEST_PATTERN, Files
 from cdplab.errors import CdplabError
 from cdplab.workflow.equipment import Device, Scanner
 from cdplab.workflow.jobs import Job

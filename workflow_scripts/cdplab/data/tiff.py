@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG, TIFF, TiffFile, TiffPage
 
-from cdplab.data.file_kinds import RAW
-from cdplab.data.readers.picture import (
+from cdplab.data.folders import RAW
+from cdplab.data.pictures import (
     SEVERAL_PAGES,
     Picture,
     UnreadableError,

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from pypdfium2 import PdfBitmap, PdfDocument, PdfImage, PdfiumError, PdfMatrix, PdfPage, raw
 
-from cdplab.data.readers.picture import SEVERAL_PAGES, Picture, UnreadableError, upright
+from cdplab.data.pictures import SEVERAL_PAGES, Picture, UnreadableError, upright
 from cdplab.images import Pixels
 
 # PDFium rounds an image's edges outwards, and would resample it to fill a pixel more.
