@@ -3,7 +3,6 @@
 import contextlib
 import itertools
 
-import matplotlib
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_hex, to_rgb
@@ -11,11 +10,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
 
-from cdplab.report.style import COLOURS
+from cdplab.report.style import COLOURS, STYLE, styled
 
 SMALLEST_POINTS = 8.5
 SLACK_PX = 1
-DPI = matplotlib.rcParams["savefig.dpi"]
+DPI = STYLE["savefig.dpi"]
 
 
 @contextlib.contextmanager
@@ -35,6 +34,7 @@ def inspected_figures():
         yield found
 
 
+@styled()
 def faults_of(figure):
     with _texts_drawn() as texts:
         FigureCanvasAgg(figure).draw()

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from cdplab.evaluation.intervals import Sample
+from cdplab.evaluation.intervals import ScoreSample
 from cdplab.studies.design import tails
 from cdplab.studies.design.acceptance import POWER, sampling_plan
 
 
 def singly(scores):
-    return Sample(scores, np.arange(len(scores)))
+    return ScoreSample(scores, np.arange(len(scores)))
 
 
 @pytest.mark.parametrize("family", [stats.norm(), stats.gumbel_r(), stats.gamma(8)])
@@ -44,7 +44,7 @@ def test_codes_that_share_a_run_widen_the_range():
     scores = generator.normal(size=20)[runs] + generator.normal(0, 0.3, 400)
     level = scores.max()
     together, apart = (
-        tails.accepted(each, level) for each in (Sample(scores, runs), singly(scores))
+        tails.accepted(each, level) for each in (ScoreSample(scores, runs), singly(scores))
     )
     assert together.high / together.low > 3 * apart.high / apart.low
 

@@ -3,13 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from cdplab.evaluation.costs import cost_curves
-from cdplab.evaluation.intervals import Sample, measure
-from cdplab.evaluation.summary import worst_attacks
+from cdplab.evaluation.intervals import ScoreSample, measure
+from cdplab.evaluation.summary import Roles, cost_curves, worst_attacks
 from cdplab.report import checks, findings
-from cdplab.report.arena_plots import heat_maps
-from cdplab.report.roles import Roles
-from cdplab.report.tables import result_tables
+from cdplab.report.page import result_tables
+from cdplab.report.table_plots import heat_maps
 
 NONE = Roles()
 
@@ -39,7 +37,7 @@ def metrics(**gaps):
     generator, rows = np.random.default_rng(0), []
     for attack, gap in gaps.items():
         originals, fakes = (
-            Sample(generator.normal(m, size=200), np.arange(200)) for m in (0, -gap)
+            ScoreSample(generator.normal(m, size=200), np.arange(200)) for m in (0, -gap)
         )
         names = dict.fromkeys(
             ["authenticator", "trained_on", "scanner", "printer", "fake_printer", "fake_scanner"],

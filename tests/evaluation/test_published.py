@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from cdplab.report.tables import published_tables
+from cdplab.report.page import published_tables
 from cdplab.storage.tables import read_tables
 from stand_ins import write_stand_in
 from support import ROOT, plan_of, run_in_process

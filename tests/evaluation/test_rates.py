@@ -8,7 +8,7 @@ from scipy import optimize, stats
 from sklearn.metrics import roc_auc_score, roc_curve
 
 from cdplab.errors import CdplabError
-from cdplab.evaluation.intervals import Sample, clopper_pearson, measure
+from cdplab.evaluation.intervals import ScoreSample, clopper_pearson, measure
 from cdplab.evaluation.rates import error_curve, threshold_for_miss_rate
 from cdplab.studies.design import tails
 
@@ -18,7 +18,7 @@ QUICK = settings(max_examples=100, derandomize=True, database=None, deadline=Non
 
 
 def independent(scores):
-    return Sample(np.asarray(scores, float), np.arange(len(scores)))
+    return ScoreSample(np.asarray(scores, float), np.arange(len(scores)))
 
 
 @QUICK
@@ -102,7 +102,9 @@ def test_what_has_no_rate_is_refused(use, cause):
 
 @pytest.mark.parametrize("codes", [1, 200])
 def test_one_code_or_one_run_shows_next_to_nothing(codes):
-    fakes, originals = (Sample(np.linspace(low, low + 1, codes), np.zeros(codes)) for low in (0, 2))
+    fakes, originals = (
+        ScoreSample(np.linspace(low, low + 1, codes), np.zeros(codes)) for low in (0, 2)
+    )
     row = measure(originals, fakes, 1.5)
     assert row["p_fa_high"] == row["p_miss_high"] == row["eer_high"] == pytest.approx(0.975)
     assert tails.accepted(fakes, 1.5) == tails.rejected(originals, 1.5) == (0, 0, 1)
@@ -137,7 +139,7 @@ def test_intervals_cover_the_truth_when_runs_share_an_offset(gap):
         for _ in range(300):
             scores = generator.normal(size=(2, 10))[:, runs] + generator.normal(size=(2, 200))
             originals, fakes = scores / np.sqrt(2) + [[gap], [0]]
-            row = measure(Sample(originals, labels), Sample(fakes, labels), gap / 2)
+            row = measure(ScoreSample(originals, labels), ScoreSample(fakes, labels), gap / 2)
             covered.append(
                 [row[f"{r}_low"] <= true <= row[f"{r}_high"] for r, true in truth.items()]
             )

@@ -6,10 +6,9 @@ import pytest
 from scipy.stats import gaussian_kde
 from sklearn.decomposition import PCA
 
-from cdplab.report.network_plots import Projection
+from cdplab.report.base import Table
 from cdplab.report.page import Page
-from cdplab.report.score_plots import kernel_density
-from cdplab.report.tables import Table
+from cdplab.report.score_plots import Projection, kernel_density
 from cdplab.storage.atomic import atomic_folder
 
 

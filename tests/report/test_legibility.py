@@ -8,9 +8,9 @@ import pytest
 from matplotlib.colors import to_rgb
 from skimage.color import deltaE_ciede2000, rgb2lab
 
-from cdplab.report.network_plots import training_plot
+from cdplab.report.score_plots import training_plot
 from cdplab.report.style import COLOURS, panels
-from cdplab.report.summary_plots import trend_plots
+from cdplab.report.table_plots import trend_plots
 from legibility import faults_of
 
 # Linear RGB as it looks without the red, or the green, cones.

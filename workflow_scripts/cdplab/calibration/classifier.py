@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from cdplab.config.training import TrainingSpec
-from cdplab.evaluation.intervals import Sample, rate_interval
+from cdplab.evaluation.intervals import ScoreSample, rate_interval
 from cdplab.images import Pairs
 from cdplab.learning.loop import Task, build, train
 from cdplab.learning.networks import SymbolNet
@@ -83,5 +83,5 @@ def tell_apart(
         scores = network.eval()(tiles.batch(np.arange(len(places)), seed.generator()))
     margins = scores.mean((1, 2, 3)).numpy() * np.repeat([1, -1], len(places))
     prints = np.concatenate([places[:, 0], places[:, 0] + len(test[0])])
-    sample = Sample(margins, np.arange(len(margins)) if one_print else prints)
+    sample = ScoreSample(margins, np.arange(len(margins)) if one_print else prints)
     return Accuracy(float((margins > 0).mean()), *rate_interval(sample, margins > 0), len(margins))

@@ -4,7 +4,7 @@ import numpy as np
 
 from cdplab.calibration.checks import FITTED, HELD_OUT, Checks
 from cdplab.images import Floats, Pairs, cell_means, grey
-from cdplab.report.style import COLOURS, GREY, Plot, panels
+from cdplab.report.style import COLOURS, GREY, Plot, panels, styled
 from cdplab.studies.presets.statistics import correlations
 
 CORNER_SYMBOLS, CORNERS = 12, 3
@@ -18,6 +18,7 @@ def corner_side(symbols: tuple[int, int]) -> int:
     return min(CORNER_SYMBOLS, min(symbols) // 4)
 
 
+@styled()
 def corners(checks: Checks, side: int) -> Plot:
     real, simulated = checks.real, checks.simulated
     count, copies = min(CORNERS, len(real)), len(simulated) // len(real)
@@ -41,6 +42,7 @@ def corners(checks: Checks, side: int) -> Plot:
     return Plot("corners", figure, caption)
 
 
+@styled()
 def statistics(checks: Checks) -> list[Plot]:
     curves = [
         ("histogram", _histogram, "Grey level", "Density", "The grey levels of held-out codes."),
@@ -82,6 +84,7 @@ def statistics(checks: Checks) -> list[Plot]:
     return plots
 
 
+@styled()
 def predictions(checks: Checks) -> Plot:
     figure, [panel] = panels(1, 1, (4.0, 3.4))
     for name, marker, colour in ((FITTED, "o", GREY), (HELD_OUT, "D", COLOURS[2])):

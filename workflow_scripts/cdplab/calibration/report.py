@@ -11,11 +11,8 @@ from cdplab.calibration.classifier import PATCH_SYMBOLS
 from cdplab.calibration.fit import Calibration
 from cdplab.calibration.folder import Material
 from cdplab.calibration.outputs import FIGURE_FOLDER
-from cdplab.report.base import write_page
-from cdplab.report.page import Picture
+from cdplab.report.base import Picture, Table, percent, write_page
 from cdplab.report.style import Plot
-from cdplab.report.tables import Table
-from cdplab.report.words import percent
 
 POOR_MISFIT = 3.0
 

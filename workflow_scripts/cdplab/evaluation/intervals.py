@@ -20,7 +20,7 @@ TAIL = 0.025
 
 
 @dataclass(frozen=True)
-class Sample:
+class ScoreSample:
     """The scores of one class, and the print run of each."""
 
     scores: Floats
@@ -38,13 +38,13 @@ class Sample:
         return int(self.run_index.max()) + 1
 
     @cached_property
-    def worth(self) -> float:
+    def effective_size(self) -> float:
         """How many independent codes the scores are worth, judged by their ranks."""
         ordered = np.sort(self.scores)
         ranks = ordered.searchsorted(self.scores) + ordered.searchsorted(self.scores, "right")
-        return self.worth_for(ranks)
+        return self.effective_size_for(ranks)
 
-    def worth_for(self, values: NDArray[Any]) -> float:
+    def effective_size_for(self, values: NDArray[Any]) -> float:
         """How many independent codes would give as steady a mean of `values`."""
         count, runs = len(values), self.run_count
         if runs in (1, count):
@@ -67,12 +67,14 @@ def clopper_pearson(rate: float, trials: float) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def rate_interval(sample: Sample, errors: NDArray[np.bool_]) -> tuple[float, float]:
+def rate_interval(sample: ScoreSample, errors: NDArray[np.bool_]) -> tuple[float, float]:
     """Rare errors say little about how alike a run's codes are, so their scores count too."""
-    return clopper_pearson(errors.mean(), min(sample.worth, sample.worth_for(errors)))
+    return clopper_pearson(
+        errors.mean(), min(sample.effective_size, sample.effective_size_for(errors))
+    )
 
 
-def measure(originals: Sample, fakes: Sample, threshold: float) -> dict[str, float]:
+def measure(originals: ScoreSample, fakes: ScoreSample, threshold: float) -> dict[str, float]:
     """Counts, and each of AUC, EER, P_miss and P_fa with its interval."""
     if np.isnan(threshold):
         raise CdplabError("The threshold is not a number (NaN), so no rate can be measured.")
@@ -88,14 +90,15 @@ def measure(originals: Sample, fakes: Sample, threshold: float) -> dict[str, flo
     }
 
 
-def separation(originals: Sample, fakes: Sample) -> dict[str, tuple[float, float, float]]:
+def separation(originals: ScoreSample, fakes: ScoreSample) -> dict[str, tuple[float, float, float]]:
     """The AUC and the EER, each with the ends of its interval.
 
     They vary no more than a binomial rate on the smaller class does (for the AUC, Birnbaum and
     Klose 1957), so they get that rate's interval. Unlike a bootstrap's, it doesn't shrink to
     nothing when the classes separate.
     """
-    curve, worth = error_curve(originals.scores, fakes.scores), min(originals.worth, fakes.worth)
+    curve = error_curve(originals.scores, fakes.scores)
+    size = min(originals.effective_size, fakes.effective_size)
     # Rounding removes the drift of long sums, which could leave a perfect AUC just off 1.
     auc, eer = (np.round([curve.auc, curve.eer], 12) + 0.0).tolist()
-    return {"auc": (auc, *clopper_pearson(auc, worth)), "eer": (eer, *clopper_pearson(eer, worth))}
+    return {"auc": (auc, *clopper_pearson(auc, size)), "eer": (eer, *clopper_pearson(eer, size))}

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cdplab.errors import CdplabError
-from cdplab.evaluation.intervals import Sample, measure
+from cdplab.evaluation.intervals import ScoreSample, measure
 from cdplab.evaluation.rates import threshold_for_miss_rate
 from cdplab.evaluation.threats import SWAPPED
 
@@ -24,7 +24,7 @@ class Source(NamedTuple):
     symbols: int
 
 
-Samples = dict[Source, Sample]
+Samples = dict[Source, ScoreSample]
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ class Trial:
                 "Raise miss_rate or splits.validation."
             ) from None
 
-    def _originals(self, samples: Samples, source: Source, split: str) -> Sample:
+    def _originals(self, samples: Samples, source: Source, split: str) -> ScoreSample:
         if (found := samples.get(source._replace(fake_printer=""))) is None:
             raise CdplabError(
                 f"No original of {source.printer} in the {split} split was scored by "
@@ -104,10 +104,10 @@ def by_source(scores: pd.DataFrame) -> Samples:
     runs = pd.factorize(scores["run"], sort=True)[0]
     groups: dict[Any, Any] = scores.groupby(list(Source._fields), sort=False).indices
     return {
-        Source(printer, fake_printer, int(symbols)): Sample(values[rows], runs[rows])
+        Source(printer, fake_printer, int(symbols)): ScoreSample(values[rows], runs[rows])
         for (printer, fake_printer, symbols), rows in sorted(groups.items(), key=lambda g: g[1][0])
     }
 
 
-def are_constant(originals: Sample, fakes: Sample) -> bool:
+def are_constant(originals: ScoreSample, fakes: ScoreSample) -> bool:
     return bool(np.ptp(np.concatenate([originals.scores, fakes.scores])) == 0)

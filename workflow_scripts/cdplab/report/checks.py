@@ -4,18 +4,22 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from cdplab.evaluation.costs import adaptive_gains, estimators_out_of_order
-from cdplab.evaluation.evidence import BLIND_WITHIN, Evidence, are_simulated, telling_simulation
 from cdplab.evaluation.summary import (
+    BLIND_WITHIN,
     CONTROL_TOLERANCE,
+    Evidence,
+    Roles,
+    adaptive_gains,
+    are_simulated,
     at_largest_area,
+    estimators_out_of_order,
     failed_controls,
     of_basic_threat,
     swept_columns,
+    telling_simulation,
     worst_attacks,
 )
-from cdplab.report.roles import Roles
-from cdplab.report.words import fakes_of, listed, percent
+from cdplab.report.base import fakes_of, listed, percent
 
 # An estimator has learnt nothing if it errs this nearly as often as a constant guess would.
 NEARLY_GUESSING = 0.95

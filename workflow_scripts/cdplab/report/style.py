@@ -2,7 +2,8 @@
 
 import gc
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -25,21 +26,26 @@ _SETTING_LABELS = {
     "templates.dots_per_symbol": "Side of a symbol (printer dots)",
 }
 
-matplotlib.rcParams.update(
-    {
-        "axes.prop_cycle": cycler(color=COLOURS),
-        "axes.spines.right": False,
-        "axes.spines.top": False,
-        "axes.titlesize": 10,
-        "axes.titley": 1.0,  # or every drawing measures all tick labels to place the title
-        "figure.dpi": 130,
-        "font.size": 9.5,
-        "grid.color": "#e4e4e4",
-        "legend.frameon": False,
-        "pdf.fonttype": 42,
-        "savefig.dpi": 130,
-    }
-)
+STYLE: dict[Any, Any] = {
+    "axes.prop_cycle": cycler(color=COLOURS),
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlesize": 10,
+    "axes.titley": 1.0,  # or every drawing measures all tick labels to place the title
+    "figure.dpi": 130,
+    "font.size": 9.5,
+    "grid.color": "#e4e4e4",
+    "legend.frameon": False,
+    "pdf.fonttype": 42,
+    "savefig.dpi": 130,
+}
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """Our look, within a block or a decorated function. The user's own figures keep theirs."""
+    with matplotlib.rc_context(STYLE):
+        yield
 
 
 @dataclass(frozen=True)
@@ -50,6 +56,7 @@ class Plot:
     figure: Figure
     caption: str
 
+    @styled()
     def save(self, folder: Path) -> None:
         # Laid out once. Left to itself, each file would lay it out again and draw it twice.
         FigureCanvasAgg(self.figure)
@@ -60,6 +67,7 @@ class Plot:
         self.figure.savefig(folder / f"{self.name}.pdf", metadata={"CreationDate": None})
 
 
+@styled()
 def save_all(plots: Iterable[Plot], folder: Path) -> dict[str, str]:
     """Their captions by name."""
     # Figures are a great many objects in cycles. Left on, the collector takes a fifth of the time.

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import betainc, betaincinv
 
-from cdplab.evaluation.intervals import TAIL, Sample, clopper_pearson
+from cdplab.evaluation.intervals import TAIL, ScoreSample, clopper_pearson
 from cdplab.evaluation.rates import threshold_for_miss_rate
 from cdplab.images import Floats
 from cdplab.verification.quality import SD_PER_MAD
@@ -67,7 +67,7 @@ def set_threshold(
     count, refused = len(originals), int(np.isinf(originals).sum())
     # The threshold lies between two of the scores, and so does its miss rate between theirs.
     missed = int((originals < value).sum())
-    share = 1.0 if runs is None else Sample(originals, np.array(runs)).worth / count
+    share = 1.0 if runs is None else ScoreSample(originals, np.array(runs)).effective_size / count
     low, high = (
         float(betaincinv(rank * share, (count + 1 - rank) * share, tail)) if rank else 0.0
         for rank, tail in ((missed + (value == highest), TAIL), (missed + 1, 1 - TAIL))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
-from cdplab.evaluation.intervals import Sample, separation
+from cdplab.evaluation.intervals import ScoreSample, separation
 from cdplab.evaluation.threats import ORIGINAL
 from cdplab.evaluation.trials import Labels, are_constant, by_source
 from cdplab.storage.tables import read_scores
@@ -52,7 +52,7 @@ class Candidate:
         return self.swept.changed(lambda spec: resized(spec, self.row["symbols"]))
 
 
-def forecasts(samples: Mapping[Kind, Sample], target: DesignSpec) -> Iterator[Row]:
+def forecasts(samples: Mapping[Kind, ScoreSample], target: DesignSpec) -> Iterator[Row]:
     """For each kind of fake, the share accepted where the design's aim for originals is met."""
     originals = samples[Kind(ORIGINAL)]
     threshold = tails.threshold_for(originals, target.p_miss / MARGIN)
@@ -127,9 +127,9 @@ def shortlist(candidates: list[Candidate], target: DesignSpec) -> list[Candidate
     return [*first, sure[0] if sure else min(rest, key=lambda each: weakness(each.row))]
 
 
-def _samples(trial: Trial, printer: str) -> dict[int, dict[Kind, Sample]]:
+def _samples(trial: Trial, printer: str) -> dict[int, dict[Kind, ScoreSample]]:
     """By the side of the area scored."""
-    samples: dict[int, dict[Kind, Sample]] = {}
+    samples: dict[int, dict[Kind, ScoreSample]] = {}
     for attack, paths in trial.scores.items():
         found = by_source(read_scores(paths))
         for source in sorted(each for each in found if each.printer == printer):

@@ -18,6 +18,7 @@ from cdplab.report.style import (
     panels,
     setting_name,
     shared_legend,
+    styled,
 )
 from cdplab.studies.design.answers import FAILED, Answer, weakness
 from cdplab.studies.design.words import FAR_BELOW, change_of, share
@@ -35,6 +36,7 @@ def design_plots(answer: Answer) -> Iterator[Plot]:
         yield _robustness(answer)
 
 
+@styled()
 def _sizes(answer: Answer) -> Plot:
     chosen = answer.chosen or answer.closest
     best_first = pd.DataFrame([chosen, *sorted(answer.candidates, key=weakness)])
@@ -78,6 +80,7 @@ def _sizes(answer: Answer) -> Plot:
     return Plot(f"design_{answer.name}", figure, caption)
 
 
+@styled()
 def _tails(answer: Answer) -> Plot:
     figure, [panel] = panels(1, 1, (WIDTH_INCHES, 3.2))
     originals = next(curve for curve in answer.tails if curve["attack"] == "original")
@@ -107,6 +110,7 @@ def _tails(answer: Answer) -> Plot:
     return Plot(f"confirmation_{answer.name}", figure, caption)
 
 
+@styled()
 def _robustness(answer: Answer) -> Plot:
     rows = pd.DataFrame(answer.robustness)
     figure, axes = panels(2, 1, (WIDTH_INCHES, 0.75 + 0.2 * len(rows)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from cdplab.evaluation.intervals import Sample
+from cdplab.evaluation.intervals import ScoreSample
 from cdplab.evaluation.threats import ORIGINAL
 from cdplab.studies.design import tails
 from cdplab.studies.design.answers import BROKEN, DOUBTFUL, HOLDS, Row
@@ -39,7 +39,7 @@ def robustness(bench: Bench, test: Test, attack: str, target: DesignSpec) -> Ite
             return
 
 
-def _row(samples: Mapping[Kind, Sample], threshold: float, target: DesignSpec) -> Row:
+def _row(samples: Mapping[Kind, ScoreSample], threshold: float, target: DesignSpec) -> Row:
     errors = {kind: errors_of(kind, each.scores, threshold) for kind, each in samples.items()}
     [genuine] = (kind for kind in samples if kind.attack == ORIGINAL)
     beyond = {k: tails.accepted(each, threshold) for k, each in samples.items() if k != genuine}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from cdplab.evaluation.intervals import Sample, clopper_pearson
+from cdplab.evaluation.intervals import ScoreSample, clopper_pearson
 from cdplab.images import Floats
 from cdplab.runtime import progress
 from cdplab.workflow.jobs import Job
@@ -55,14 +55,14 @@ def stream(
 
 def draw(
     bench: Bench, judge: Judge, split: str, counts: Mapping[Probes, int]
-) -> dict[Kind, Sample]:
+) -> dict[Kind, ScoreSample]:
     *_, scores = stream(bench, judge, split, counts)
     return {kind: independent(values) for kind, values in scores.items()}
 
 
-def independent(scores: Floats) -> Sample:
+def independent(scores: Floats) -> ScoreSample:
     """Every fresh code is a print run of its own."""
-    return Sample(scores, np.arange(len(scores)))
+    return ScoreSample(scores, np.arange(len(scores)))
 
 
 def measured(name: str, errors: int, codes: int) -> dict[str, float]:

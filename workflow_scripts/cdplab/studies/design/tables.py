@@ -5,7 +5,7 @@ from itertools import groupby
 
 import pandas as pd
 
-from cdplab.report.tables import Table
+from cdplab.report.base import Table
 from cdplab.studies.design import words as words
 from cdplab.studies.design.answers import FAILED, Answer, Row, weakness
 

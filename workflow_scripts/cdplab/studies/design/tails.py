@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import betaincinv, ndtr, ndtri
 
 from cdplab.errors import CdplabError
-from cdplab.evaluation.intervals import TAIL, Sample
+from cdplab.evaluation.intervals import TAIL, ScoreSample
 from cdplab.images import Floats
 from cdplab.seeds import Seed
 
@@ -48,7 +48,7 @@ class Tail:
     """For each resample, the quantile at which a counted share is drawn."""
 
     @classmethod
-    def of(cls, sample: Sample, purpose: str) -> "Tail":
+    def of(cls, sample: ScoreSample, purpose: str) -> "Tail":
         values, runs, count = sample.scores, sample.run_index, len(sample.scores)
         if not np.isfinite(values).all():
             raise CdplabError(f"Some scores of {purpose} are infinite, so no tail can be fitted.")
@@ -73,7 +73,7 @@ class Tail:
         dx, dy = x - x_mean[..., None], y - y_mean[:, None]
         slope = np.maximum((weights * dx * dy).sum(axis=-1) / (weights * dx**2).sum(axis=-1), 1e-12)
         luck = np.append(0.5, generator.random(RESAMPLES))
-        return cls(y, y_mean - slope * x_mean, slope, np.sort(values), sample.worth, luck)
+        return cls(y, y_mean - slope * x_mean, slope, np.sort(values), sample.effective_size, luck)
 
     def level(self, rate: float) -> Floats:
         """The value that this share reaches, by each fit."""
@@ -96,22 +96,22 @@ class Tail:
         return np.where(np.arange(RESAMPLES + 1) == 0, shares, drawn)
 
 
-def _negated(originals: Sample) -> Sample:
+def _negated(originals: ScoreSample) -> ScoreSample:
     """It is the lowest scores that are rejected."""
-    return Sample(-originals.scores, originals.runs)
+    return ScoreSample(-originals.scores, originals.runs)
 
 
-def threshold_for(originals: Sample, miss_rate: float) -> Floats:
+def threshold_for(originals: ScoreSample, miss_rate: float) -> Floats:
     """By each resample, on an exponential tail: poor prints trail far below the others."""
     return -Tail.of(_negated(originals), "originals").level(miss_rate)[EXPONENTIAL]
 
 
-def accepted(fakes: Sample, threshold: Floats | float) -> Extrapolation:
+def accepted(fakes: ScoreSample, threshold: Floats | float) -> Extrapolation:
     """On a normal tail, since a fake can be little better than free of errors."""
     return _extrapolated(fakes, "fakes", threshold, NORMAL)
 
 
-def rejected(originals: Sample, threshold: float) -> Extrapolation:
+def rejected(originals: ScoreSample, threshold: float) -> Extrapolation:
     below = -np.nextafter(threshold, -np.inf)
     return _extrapolated(_negated(originals), "originals", below, EXPONENTIAL)
 
@@ -120,7 +120,9 @@ def _paper(shares: Floats) -> Floats:
     return np.stack([-ndtri(shares), -np.log(shares)])
 
 
-def _extrapolated(sample: Sample, purpose: str, level: Floats | float, shape: int) -> Extrapolation:
+def _extrapolated(
+    sample: ScoreSample, purpose: str, level: Floats | float, shape: int
+) -> Extrapolation:
     if np.isnan(level).any():
         raise CdplabError("The threshold is not a number (NaN), so no rate can be estimated.")
     if sample.run_count == 1 or len(sample.scores) < FEWEST_IN_TAIL:

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 import pandas as pd
 
 from cdplab.evaluation.summary import over_replicates, swept_columns
-from cdplab.report.sample_pictures import Sample
+from cdplab.report.base import describe_point, percent
+from cdplab.report.pictures import Specimen
 from cdplab.report.score_plots import draw_kde, pooled_by_source
 from cdplab.report.style import Plot, line_styles, panels, shared_legend
-from cdplab.report.words import describe_point, percent
 from cdplab.studies.papers.pulfer2022 import of_known_attacks
 
 RELIABLE_AUC = 0.99
@@ -20,7 +20,7 @@ COPES_UP_TO = 0.1
 SETUPS = ("resnet18", "resnet18_setup2", "resnet18_setup3")
 
 
-def plots(scores: pd.DataFrame, samples: list[Sample]) -> Iterator[Plot]:
+def plots(scores: pd.DataFrame, samples: list[Specimen]) -> Iterator[Plot]:
     rows = scores[scores["authenticator_part"] == "correlation"]
     if rows.empty:
         return

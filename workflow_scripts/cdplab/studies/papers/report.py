@@ -6,9 +6,8 @@ from typing import Protocol
 
 import pandas as pd
 
-from cdplab.evaluation.evidence import Evidence
-from cdplab.evaluation.summary import swept_columns
-from cdplab.report.sample_pictures import Sample
+from cdplab.evaluation.summary import Evidence, swept_columns
+from cdplab.report.pictures import Specimen
 from cdplab.report.style import Plot
 from cdplab.studies.papers.published import Paper
 
@@ -16,14 +15,14 @@ from cdplab.studies.papers.published import Paper
 class PaperReport(Protocol):
     """Its tables have the columns that `Cast.rows` adds."""
 
-    def plots(self, scores: pd.DataFrame, samples: list[Sample]) -> Iterator[Plot]:
+    def plots(self, scores: pd.DataFrame, samples: list[Specimen]) -> Iterator[Plot]:
         """The paper's own figures, from such `scores` as `score_plots` takes."""
 
     def findings(self, published: pd.DataFrame, metrics: pd.DataFrame) -> list[str]:
         """How the run compares with the paper."""
 
 
-def paper_plots(paper: Paper, scores: pd.DataFrame, samples: list[Sample]) -> Iterator[Plot]:
+def paper_plots(paper: Paper, scores: pd.DataFrame, samples: list[Specimen]) -> Iterator[Plot]:
     return _report_of(paper).plots(paper.casts[0].rows(scores[~scores["withdrawn"]]), samples)
 
 

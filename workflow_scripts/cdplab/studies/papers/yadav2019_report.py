@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import pandas as pd
 
 from cdplab.evaluation.summary import first_point
-from cdplab.report.sample_pictures import Sample, original_picture
+from cdplab.report.pictures import Specimen, original_picture
 from cdplab.report.score_plots import detector_figure, draw_roc
 from cdplab.report.style import Plot
 from cdplab.studies.papers.report import comparable
 
 
-def plots(scores: pd.DataFrame, samples: list[Sample]) -> Iterator[Plot]:
+def plots(scores: pd.DataFrame, samples: list[Specimen]) -> Iterator[Plot]:
     caption = "After Figure 2 of Yadav et al.: a code before and after print and scan."
     yield Plot("yadav_figure2", original_picture(samples[0]), caption)
     strongest = scores["attack_part"].astype(str).str.fullmatch("lda_f3|sae.*", na=False)

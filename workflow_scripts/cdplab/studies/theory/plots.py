@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from cdplab.report.style import COLOURS, GREY, Plot, panels
+from cdplab.report.style import COLOURS, GREY, Plot, panels, styled
 
 TESTS = {"grey": ("grey levels", COLOURS[0]), "binary": ("binarised", COLOURS[1])}
 METHODS = {
@@ -29,6 +29,7 @@ def theory_findings(rates: pd.DataFrame, minimax: pd.DataFrame) -> list[str]:
     return [finding for finding in findings if finding]
 
 
+@styled()
 def _rates_plot(rates: pd.DataFrame) -> Plot:
     places = {name: place for place, name in enumerate(rates["channel"].unique())}
     figure, (axes,) = panels(1, size_inches=(8.4, 1.5 + 0.36 * len(places)))
@@ -54,6 +55,7 @@ def _rates_plot(rates: pd.DataFrame) -> Plot:
     return Plot("theory_rates", figure, caption)
 
 
+@styled()
 def _games_plot(minimax: pd.DataFrame) -> Plot:
     games = minimax.groupby("game", sort=False)
     figure, all_axes = panels(games.ngroups, columns=3 if games.ngroups > 4 else 2)

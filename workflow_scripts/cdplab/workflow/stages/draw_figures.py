@@ -11,24 +11,20 @@ import pandas as pd
 
 from cdplab.authenticators.interface import authenticator_module
 from cdplab.config.authenticators import AuthenticatorSpec
-from cdplab.evaluation.evidence import Evidence
-from cdplab.evaluation.summary import at_largest_area, at_middle_area, first_point
+from cdplab.evaluation.summary import Evidence, Roles, at_largest_area, at_middle_area, first_point
 from cdplab.evaluation.threats import SWAPPED
 from cdplab.evaluation.trials import Source, Trial
 from cdplab.images import Pairs
-from cdplab.report.arena_plots import cost_plots, heat_maps
-from cdplab.report.network_plots import Projection, feature_plot, training_plot
-from cdplab.report.roles import Roles
-from cdplab.report.sample_pictures import (
+from cdplab.report.pictures import (
     CORNER_SYMBOLS,
-    Sample,
+    Specimen,
     attack_picture,
     map_picture,
     tuple_picture,
 )
-from cdplab.report.score_plots import score_plots
+from cdplab.report.score_plots import Projection, feature_plot, score_plots, training_plot
 from cdplab.report.style import Plot, save_all
-from cdplab.report.summary_plots import estimation_plot, trend_plots
+from cdplab.report.table_plots import cost_plots, estimation_plot, heat_maps, trend_plots
 from cdplab.seeds import Seed
 from cdplab.storage.atomic import shared_folder
 from cdplab.storage.image_sets import read_codes, read_image_set
@@ -55,7 +51,7 @@ class SampleFiles:
     estimate: Path | None
     fakes: dict[str, Path]
 
-    def read(self, secret: bool) -> Sample | None:
+    def read(self, secret: bool) -> Specimen | None:
         """The first code that all the files have. Of a `secret` one, a quarter at most."""
         paths = filter(None, [self.template, self.original, self.estimate, *self.fakes.values()])
         codes = {path: read_codes(path).tolist() for path in paths}
@@ -63,7 +59,7 @@ class SampleFiles:
             return None
         rows = {path: each.index(min(shared)) for path, each in codes.items()}
         read = {path: read_image_set(path, slice(row, row + 1)) for path, row in rows.items()}
-        sample = Sample(
+        sample = Specimen(
             self.printer,
             self.attack,
             read[self.template],
@@ -83,7 +79,7 @@ class Mapper:
     spec: AuthenticatorSpec
     model: Path
 
-    def picture(self, job: Context, samples: list[Sample]) -> Plot:
+    def picture(self, job: Context, samples: list[Specimen]) -> Plot:
         own = [sample for sample in samples if sample.printer == samples[0].printer]
         sample = next((each for each in own if each.attack == "compact"), own[-1])
         draw, model = authenticator_module(self.spec).suspect_map, read_model(self.model)
@@ -187,7 +183,7 @@ def _marked(plots: Iterable[Plot], kind: str, remark: str) -> Iterator[Plot]:
         yield replace(plot, name=name, caption=caption.strip())
 
 
-def _pictures(samples: list[Sample]) -> Iterator[Plot]:
+def _pictures(samples: list[Specimen]) -> Iterator[Plot]:
     printers = dict.fromkeys(sample.printer for sample in samples)
     for printer in printers:
         yield attack_picture([sample for sample in samples if sample.printer == printer])

@@ -8,13 +8,11 @@ from typing import Any
 
 import pandas as pd
 
-from cdplab.evaluation.summary import first_point
+from cdplab.evaluation.summary import Roles, first_point
 from cdplab.report import checks, findings
-from cdplab.report.page import Page, Picture, Verdict
-from cdplab.report.roles import Roles
-from cdplab.report.swapped import swapped_findings, swapped_tables
-from cdplab.report.tables import Table, published_tables, result_tables
-from cdplab.report.words import describe_point, listed
+from cdplab.report.base import Picture, Table, describe_point, listed
+from cdplab.report.findings import swapped_findings, swapped_tables
+from cdplab.report.page import AnswerSection, Page, published_tables, result_tables
 from cdplab.storage.formats import read_arrays
 from cdplab.storage.tables import read_tables
 from cdplab.studies.design import words as design_words
@@ -136,9 +134,9 @@ def run(
     job.vouch()
 
 
-def _verdict(answer: Answer, answers: list[Answer], pictures: dict[str, Picture]) -> Verdict:
+def _verdict(answer: Answer, answers: list[Answer], pictures: dict[str, Picture]) -> AnswerSection:
     stems = [f"{kind}_{answer.name}" for kind in ("design", "confirmation", "robustness")]
-    return Verdict(
+    return AnswerSection(
         f"{answer.printer} with {answer.scanner}",
         answer.chosen is not None,
         design_words.target_of(answer),

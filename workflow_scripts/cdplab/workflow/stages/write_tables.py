@@ -11,7 +11,7 @@ import pandas as pd
 
 from cdplab.data.binarise import bit_error_rates
 from cdplab.errors import CdplabError
-from cdplab.evaluation.evidence import Evidence, with_claims_withdrawn
+from cdplab.evaluation.summary import Evidence, with_claims_withdrawn
 from cdplab.evaluation.trials import Labels, Samples, Trial, by_source
 from cdplab.images import Floats
 from cdplab.storage.image_sets import read_image_set

@@ -9,7 +9,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
 from cdplab.images import Floats, Patterns, cell_means, enlarge, grey
-from cdplab.report.style import COLOURS, Plot
+from cdplab.report.style import COLOURS, Plot, styled
 from cdplab.storage.image_sets import ImageSet
 
 CORNER_SYMBOLS = 24
@@ -18,7 +18,7 @@ INK_ADDED, INK_LOST = COLOURS[1], COLOURS[5]
 
 
 @dataclass(frozen=True)
-class Sample:
+class Specimen:
     """One code under one attack. `fakes` is by the printer that reprinted it."""
 
     printer: str
@@ -29,7 +29,7 @@ class Sample:
     """Real fakes come without one."""
     fakes: dict[str, ImageSet]
 
-    def cut_to(self, symbols: int) -> "Sample":
+    def cut_to(self, symbols: int) -> "Specimen":
         def cut(images: ImageSet) -> ImageSet:
             side = symbols * images.px_per_symbol
             return replace(images, images=images.images[:, :side, :side])
@@ -43,7 +43,8 @@ class Sample:
         )
 
 
-def attack_picture(samples: list[Sample]) -> Plot:
+@styled()
+def attack_picture(samples: list[Specimen]) -> Plot:
     """A row for each attack on one printer's original."""
     printer, columns = samples[0].printer, 3 + max(len(sample.fakes) for sample in samples)
     figure = Figure(
@@ -69,7 +70,8 @@ def attack_picture(samples: list[Sample]) -> Plot:
     )
 
 
-def tuple_picture(samples: list[Sample]) -> Plot:
+@styled()
+def tuple_picture(samples: list[Specimen]) -> Plot:
     """One template with all its originals, and all their fakes by one attack."""
     columns = 2 + max(len(sample.fakes) for sample in samples)
     figure = Figure(
@@ -85,7 +87,8 @@ def tuple_picture(samples: list[Sample]) -> Plot:
     return Plot("tuple", figure, caption)
 
 
-def map_picture(name: str, sample: Sample, maps: list[Floats]) -> Plot:
+@styled()
+def map_picture(name: str, sample: Specimen, maps: list[Floats]) -> Plot:
     """`maps` holds the suspicion of each symbol of the original, then of the first fake."""
     assert sample.estimate is not None
     figure = Figure((9, 3.2), layout="constrained")
@@ -101,7 +104,8 @@ def map_picture(name: str, sample: Sample, maps: list[Floats]) -> Plot:
     return Plot("map", figure, caption)
 
 
-def original_picture(sample: Sample) -> Figure:
+@styled()
+def original_picture(sample: Specimen) -> Figure:
     """A template beside its scan."""
     figure = Figure((7, 3.7), layout="constrained")
     images = {"Template": sample.template, f"Printed on {sample.printer}": sample.original}
