@@ -14,7 +14,7 @@ import numpy as np
 
 from cdplab.attacks import compact, lda
 from cdplab.calibration.checks import HELD_OUT
-from cdplab.calibration.folder import Material
+from cdplab.calibration.fit import Material
 from cdplab.calibration.run import calibrate
 from cdplab.config.attacks import LdaSpec
 from cdplab.config.devices import PrinterSpec, ScannerSpec

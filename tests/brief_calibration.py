@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from cdplab.calibration import checks, classifier, fit, mean_prediction, search
+from cdplab.calibration import checks, fit, search
 
 
 @contextmanager
@@ -14,7 +14,7 @@ def brief_calibration():
         patch.setattr(fit, "STARTS", fit.STARTS[:1])
         patch.setattr(search, "STEPS_PER_ROUND", 1)
         patch.setattr(checks, "SIMULATED_PRINTS", 8)
-        patch.setattr(mean_prediction, "MOST_COPIES", 4)
-        brief = classifier.TRAINING.model_copy(update={"steps_per_epoch": 2})
-        patch.setattr(classifier, "TRAINING", brief)
+        patch.setattr(checks, "MOST_COPIES", 4)
+        brief = checks.TRAINING.model_copy(update={"steps_per_epoch": 2})
+        patch.setattr(checks, "TRAINING", brief)
         yield

@@ -6,11 +6,9 @@ import numpy as np
 import pytest
 from scipy.ndimage import correlate
 
-from cdplab.calibration import classifier, mean_prediction
-from cdplab.calibration.classifier import tell_apart
-from cdplab.calibration.figures import corner_side
-from cdplab.calibration.mean_prediction import fit_filter, prediction_errors
-from cdplab.calibration.simulator import Simulator, trimmed
+from cdplab.calibration import checks
+from cdplab.calibration.checks import Simulator, fit_filter, prediction_errors, tell_apart, trimmed
+from cdplab.calibration.report import corner_side
 from cdplab.config.preset_files import load_printer, load_scanner
 from cdplab.images import Pairs, Scans, grey
 from cdplab.seeds import Seed
@@ -31,7 +29,7 @@ def test_a_few_prints_give_the_error_of_the_mean_of_many(monkeypatch):
     many = grey(trimmed(TRUTH.twins(REAL[:4], Seed(2), 60)).scans.pixels)
     means = many.reshape(4, 60, *many.shape[1:]).mean(axis=1)
     exact = np.sqrt(np.square(means - grey(trimmed(REAL[:4]).scans.pixels)).mean())
-    monkeypatch.setattr(mean_prediction, "MOST_COPIES", 6)  # uncorrected, 8% too high
+    monkeypatch.setattr(checks, "MOST_COPIES", 6)  # uncorrected, 8% too high
     errors = prediction_errors(REAL[:4], TRUTH, fit_filter(REAL[4:]), Seed(3), 4)
     assert errors.calibrated.mean() == pytest.approx(exact, rel=0.03)
     assert exact < errors.linear.mean() < errors.flat.mean()
@@ -39,8 +37,8 @@ def test_a_few_prints_give_the_error_of_the_mean_of_many(monkeypatch):
 
 @pytest.mark.parametrize("noise_sd", [None, 0.1], ids=["same", "noisier"])
 def test_the_network_finds_only_differences_that_are_there(noise_sd, monkeypatch):
-    brief = classifier.TRAINING.model_copy(update={"steps_per_epoch": 100})
-    monkeypatch.setattr(classifier, "TRAINING", brief)
+    brief = checks.TRAINING.model_copy(update={"steps_per_epoch": 100})
+    monkeypatch.setattr(checks, "TRAINING", brief)
     rival = (
         replace(TRUTH, scanner=load_scanner("v850-2400", noise_sd=noise_sd)) if noise_sd else TRUTH
     )

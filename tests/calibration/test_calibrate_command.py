@@ -10,8 +10,8 @@ from typer.testing import CliRunner
 
 from brief_calibration import brief_calibration
 from cdplab.calibration.fit import fit_channel
-from cdplab.calibration.folder import read_folder
 from cdplab.calibration.outputs import replacing_calibration
+from cdplab.calibration.run import read_folder
 from cdplab.calibration.statistics import Gauge
 from cdplab.channel.simulate import print_and_scan
 from cdplab.cli.main import app

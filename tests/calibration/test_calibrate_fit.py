@@ -6,7 +6,7 @@ import pytest
 from cdplab.attacks import lda
 from cdplab.calibration import fit
 from cdplab.calibration.fit import Stage, fit_channel
-from cdplab.calibration.variation import refine_quirks, share_between_runs
+from cdplab.calibration.search import refine_quirks, share_between_runs
 from cdplab.config.attacks import LdaSpec
 from cdplab.config.preset_files import load_printer, load_scanner
 from cdplab.errors import CdplabError

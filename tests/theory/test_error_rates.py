@@ -10,10 +10,15 @@ from scipy import stats
 from cdplab.channel.memoryless import level_probabilities
 from cdplab.config.devices import MemorylessSpec
 from cdplab.seeds import Seed
-from cdplab.studies.theory.binomial import exact_binomial
-from cdplab.studies.theory.hypotheses import colour_counts, opponent_ber, reprint_hypotheses
-from cdplab.studies.theory.saddlepoint import saddlepoint
-from cdplab.studies.theory.sampling import importance_sampling, monte_carlo
+from cdplab.studies.theory.error_rates import (
+    colour_counts,
+    exact_binomial,
+    importance_sampling,
+    monte_carlo,
+    opponent_ber,
+    reprint_hypotheses,
+    saddlepoint,
+)
 
 # Derived independently of this code, for 2,000 symbols and a miss rate of 1e-6:
 # shape, sigma, the opponent's BER, and P_fa on grey levels and on the binarised code.

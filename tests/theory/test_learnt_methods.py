@@ -15,8 +15,12 @@ from cdplab.errors import CdplabError
 from cdplab.images import Pairs, Scans, Tuples, enlarge
 from cdplab.runtime import Runtime
 from cdplab.seeds import Seed
-from cdplab.studies.theory.hypotheses import colour_counts, opponent_ber, reprint_hypotheses
-from cdplab.studies.theory.sampling import importance_sampling
+from cdplab.studies.theory.error_rates import (
+    colour_counts,
+    importance_sampling,
+    opponent_ber,
+    reprint_hypotheses,
+)
 
 CHANNELS = [
     MemorylessSpec(family="generalised_gaussian", sigma=42),

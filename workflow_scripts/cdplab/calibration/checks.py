@@ -1,27 +1,220 @@
-"""Comparing the calibrated channel with real scans, above all with those it wasn't fitted to."""
+"""Calibrated devices, printing the templates of real pairs for comparison with their scans."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+import torch
+import torch.nn.functional as F
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+from torch import Tensor
 
 from cdplab.attacks import lda
-from cdplab.calibration.classifier import Accuracy, tell_apart
-from cdplab.calibration.mean_prediction import fit_filter, prediction_errors
-from cdplab.calibration.simulator import (
-    Simulator,
-    affordable,
-    picked,
-    spread_over,
-    trimmed,
-)
+from cdplab.calibration.paired import PIXELS_PER_DOT_OF_WORK, crop
+from cdplab.channel.printer import MARGIN_DOTS
+from cdplab.channel.simulate import print_and_scan
 from cdplab.config.attacks import LdaSpec
-from cdplab.evaluation.intervals import TAIL
-from cdplab.images import Floats, Pairs, grey
+from cdplab.config.devices import PrinterSpec, ScannerSpec
+from cdplab.config.training import TrainingSpec
+from cdplab.evaluation.intervals import TAIL, ScoreSample, rate_interval
+from cdplab.images import Floats, Pairs, Patterns, grey
+from cdplab.learning.loop import Task, build, train
+from cdplab.learning.networks import SymbolNet
+from cdplab.learning.patches import Patches
 from cdplab.runtime import Runtime, log
 from cdplab.seeds import Seed
 from cdplab.studies.presets.statistics import correlations, otsu_flips, template_correlations
+
+# A real crop has ink around it and a simulated one has none, so edges are never compared.
+BORDER_SYMBOLS = 3
+SMALLEST_SIDE_SYMBOLS = 8 + 2 * BORDER_SYMBOLS
+
+
+@dataclass(frozen=True)
+class Simulator:
+    printer: PrinterSpec
+    scanner: ScannerSpec
+
+    def twins(self, real: Pairs, seed: Seed, copies: int = 1) -> Pairs:
+        """`copies` fresh prints of each template in turn, each from a run of its own."""
+        templates = real.templates.repeat(copies, axis=0)
+        seeds = [seed.child(index) for index in range(len(templates))]
+        dots = real.scans.dots_per_symbol
+        scans = print_and_scan(templates, self.printer, self.scanner, seeds, dots_per_symbol=dots)
+        return Pairs(templates, scans)
+
+    def without_variation(self) -> "Simulator":
+        """The same, with every print given the same ink, jitter and focus."""
+        steady = dict.fromkeys(("print_amount_sd", "run_amount_sd", "print_jitter_sd"), 0.0)
+        scanner = self.scanner.model_copy(update={"scan_blur_sd": 0.0, "shift_um": 0.0})
+        return Simulator(self.printer.model_copy(update=steady), scanner)
+
+
+def affordable(pairs: Pairs, work: float) -> Pairs:
+    """The central parts of `pairs`, so small that simulating one takes about `work` dots."""
+    k, dots = pairs.scans.px_per_symbol, pairs.scans.dots_per_symbol
+    side_dots = math.sqrt(work / (1 + (k / dots) ** 2 / PIXELS_PER_DOT_OF_WORK)) - 2 * MARGIN_DOTS
+    side = max(int(side_dots / dots), SMALLEST_SIDE_SYMBOLS)
+    rows, columns = pairs.scans.symbols
+    return cropped(pairs, (min(rows, side), min(columns, side)))
+
+
+def cropped(pairs: Pairs, shape: tuple[int, int]) -> Pairs:
+    pixels = crop(pairs.scans.pixels, shape, pairs.scans.px_per_symbol)
+    return Pairs(crop(pairs.templates, shape), replace(pairs.scans, pixels=pixels))
+
+
+def trimmed(pairs: Pairs) -> Pairs:
+    rows, columns = (n - 2 * BORDER_SYMBOLS for n in pairs.scans.symbols)
+    return cropped(pairs, (rows, columns))
+
+
+def picked(pairs: Pairs, indices: list[int]) -> Pairs:
+    return Pairs(pairs.templates[indices], replace(pairs.scans, pixels=pairs.scans.pixels[indices]))
+
+
+def spread_over(indices: list[int], most: int) -> list[int]:
+    """Up to `most` of `indices`, evenly spaced."""
+    places = np.linspace(0, len(indices) - 1, min(most, len(indices)))
+    return [indices[place] for place in places.round().astype(int)]
+
+
+def rows_of(pairs: Pairs, start: int, stop: int) -> Pairs:
+    """A band of symbols across each code."""
+    k = pairs.scans.px_per_symbol
+    scans = replace(pairs.scans, pixels=pairs.scans.pixels[:, start * k : stop * k])
+    return Pairs(pairs.templates[:, start:stop], scans)
+
+
+PATCH_SYMBOLS, WIDTH = 8, 16
+TRAINING = TrainingSpec(
+    epochs=1, steps_per_epoch=500, batch_size=16, learning_rate=5e-3, precision="float32"
+)
+CPU = torch.device("cpu")
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """The share of patches told right, where 0.5 is chance, and its 95% interval."""
+
+    rate: float
+    low: float
+    high: float
+    patches: int
+
+
+@dataclass(frozen=True)
+class _Both:
+    """Batches of real patches, followed by as many simulated ones."""
+
+    real: Patches
+    simulated: Patches
+
+    def __len__(self) -> int:
+        return max(len(self.real), len(self.simulated))
+
+    def batch(self, indices: NDArray[np.int64], generator: np.random.Generator) -> Tensor:
+        return torch.cat(
+            [each.batch(indices, generator)[0] for each in (self.real, self.simulated)]
+        )
+
+
+def tell_apart(
+    training: tuple[Pairs, Pairs], test: tuple[Pairs, Pairs], seed: Seed, one_print: bool = False
+) -> Accuracy:
+    """Each tuple is real, then simulated. The two of `test` have as many codes.
+
+    Patches of one print are alike, which widens the interval, unless all are from `one_print`.
+    """
+    runtime, px_per_symbol = Runtime(seed, "cpu"), training[0].scans.px_per_symbol
+    network = build(lambda: SymbolNet(px_per_symbol, WIDTH), runtime)
+
+    def loss(pixels: Tensor, _: np.random.Generator) -> Tensor:
+        is_real = torch.arange(len(pixels)) < len(pixels) // 2
+        return F.binary_cross_entropy_with_logits(network(pixels).mean((1, 2, 3)), is_real.float())
+
+    samples = _Both(*(Patches(pairs, PATCH_SYMBOLS, CPU) for pairs in training))
+    # With one epoch there is nothing for validation to choose.
+    few = _Both(*(Patches(pairs[:1], PATCH_SYMBOLS, CPU) for pairs in training))
+    train(network, Task(samples, few, loss), TRAINING, runtime)
+
+    corners = [range(0, n - PATCH_SYMBOLS + 1, PATCH_SYMBOLS) for n in test[0].scans.symbols]
+    places = np.array(
+        [
+            (code, top, left, 0)
+            for code in range(len(test[0]))
+            for top in corners[0]
+            for left in corners[1]
+        ]
+    )
+    tiles = _Both(*(Patches(pairs, PATCH_SYMBOLS, CPU, places) for pairs in test))
+    with torch.no_grad():
+        scores = network.eval()(tiles.batch(np.arange(len(places)), seed.generator()))
+    margins = scores.mean((1, 2, 3)).numpy() * np.repeat([1, -1], len(places))
+    prints = np.concatenate([places[:, 0], places[:, 0] + len(test[0])])
+    sample = ScoreSample(margins, np.arange(len(margins)) if one_print else prints)
+    return Accuracy(float((margins > 0).mean()), *rate_interval(sample, margins > 0), len(margins))
+
+
+FILTER_SYMBOLS = 2 * BORDER_SYMBOLS + 1
+MOST_COPIES, FEWEST_COPIES = 32, 4
+# In dots: for all simulated prints together, the least for one, and for one pair of the filter's.
+WORK, LEAST_WORK, FILTER_WORK = 2_000_000, 1_500, 80_000
+
+
+@dataclass(frozen=True)
+class Errors:
+    """Root mean square errors in grey levels from 0 to 1, one for each pair."""
+
+    calibrated: Floats
+    linear: Floats
+    flat: Floats
+    """Of the scan's own mean grey, for scale."""
+
+
+def fit_filter(pairs: Pairs) -> Floats:
+    """Weights from 7x7 symbols and a constant to each pixel of the middle symbol."""
+    pairs = affordable(pairs, FILTER_WORK)
+    cells = _cells(trimmed(pairs))
+    gram, moments = np.zeros((FILTER_SYMBOLS**2 + 1,) * 2), 0.0
+    for template, greys in zip(pairs.templates, cells, strict=True):
+        inputs = _windows(template)
+        gram, moments = gram + inputs.T @ inputs, moments + inputs.T @ greys
+    return np.linalg.lstsq(gram, moments)[0]
+
+
+def prediction_errors(
+    pairs: Pairs, simulator: Simulator, weights: Floats, seed: Seed, pairs_in_all: int
+) -> Errors:
+    """`pairs_in_all` share the work: with many, each is judged by a smaller central part."""
+    copies = int(np.clip(WORK / pairs_in_all / LEAST_WORK, FEWEST_COPIES, MOST_COPIES))
+    errors = []
+    for index in range(len(pairs)):
+        pair = affordable(pairs[index : index + 1], WORK / pairs_in_all / copies)
+        [real] = _cells(trimmed(pair))
+        prints = _cells(trimmed(simulator.twins(pair, seed.child(index), copies)))
+        # The mean of a few prints keeps some of their noise, which the channel's mean has not.
+        leftover = prints.var(axis=0, ddof=1).mean() / copies
+        calibrated = max(np.square(prints.mean(axis=0) - real).mean() - leftover, 0)
+        linear = np.square(_windows(pair.templates[0]) @ weights - real).mean()
+        errors.append([calibrated, linear, real.var()])
+    return Errors(*np.sqrt(errors).T)
+
+
+def _windows(template: Patterns) -> Floats:
+    windows = sliding_window_view(template, (FILTER_SYMBOLS,) * 2).reshape(-1, FILTER_SYMBOLS**2)
+    return np.column_stack([windows, np.ones(len(windows))])
+
+
+def _cells(pairs: Pairs) -> Floats:
+    """(codes, symbols, pixels of a symbol)."""
+    k, (rows, columns) = pairs.scans.px_per_symbol, pairs.scans.symbols
+    cells = grey(pairs.scans.pixels).reshape(-1, rows, k, columns, k).swapaxes(2, 3)
+    return cells.reshape(-1, rows * columns, k * k)
+
 
 FITTED, HELD_OUT = "fitted", "held out"
 OTSU_BER, LDA_BER = "Otsu BER", "LDA BER"

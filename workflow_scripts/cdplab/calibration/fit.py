@@ -1,31 +1,42 @@
-"""Fitting a printer and a scanner to registered scans of known templates."""
+"""What the scans leave open, and other devices that explain them as well."""
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 import torch
 
-from cdplab.calibration.search import Guess, misfit_of, misses, settle, weigh
-from cdplab.calibration.splits import (
-    Alternative,
-    assumed_of_high_resolution,
-    assumed_settings,
-    refit_splits,
-)
-from cdplab.calibration.study import (
+from cdplab.calibration.paired import (
     DOWN,
+    FINE_SCANNER,
     FOCUS,
     INK,
     JITTER,
+    PRINTER,
+    REPEATS,
+    SCANNER,
     Study,
+    Unknowns,
     View,
     crop,
 )
-from cdplab.calibration.unknowns import FINE_SCANNER, REPEATS, SCANNER, Unknowns
-from cdplab.calibration.variation import share_between_runs
+from cdplab.calibration.search import (
+    LONGEST_STRIDE_WIDTHS,
+    Guess,
+    Pull,
+    Slopes,
+    Weights,
+    descend,
+    measure_slopes,
+    misfit_of,
+    misses,
+    settle,
+    share_between_runs,
+    weigh,
+)
 from cdplab.channel.simulate import one_thread
 from cdplab.config.devices import LONGEST_UM, PrinterSpec, ScannerSpec
 from cdplab.errors import CdplabError
@@ -33,7 +44,102 @@ from cdplab.images import Pairs, Patterns
 from cdplab.runtime import log
 from cdplab.seeds import Seed
 from cdplab.studies.presets.least_squares import SIGNIFICANT_DIGITS, cost, widths_left
+from cdplab.studies.presets.problem import settings_of
 from cdplab.studies.presets.statistics import template_correlations
+
+# Factors by which each alternative tries to move settings. The others are refitted to make up.
+MOVES = {
+    "worse_scanner": {"scanner.blur_um": 1.7, "scanner.noise_sd": 2.5},
+    "better_scanner": {"scanner.blur_um": 1 / 1.7, "scanner.noise_sd": 1 / 2.5},
+    "darker_ink": {"printer.ink_transmittance": 1 / 1.7},
+    "paler_ink": {"printer.ink_transmittance": 1.7},
+}
+# Not moving a setting costs this much. Where the scans resist, it stops short, having raised the
+# sum of squared misses by at most a quarter of this: less than that sum's own sampling error.
+COST_OF_STAYING = 40.0
+# A setting is assumed if the scans leave this much of its prior's width.
+UNDETERMINED_WIDTH = 0.6
+
+NEVER_KNOWN = [
+    "printer.paper_white",
+    "printer.ink_absorption",
+    "scanner.gamma",
+    "scanner.gain",
+    "scanner.mid",
+]
+BLUR_SPLIT = ["printer.dot_spread_um", "printer.light_scatter_um", "scanner.blur_um"]
+NOISE_SPLIT = ["printer.grain_sd", "printer.grain_size_um", "scanner.noise_sd"]
+# A stronger, narrower mask on a blurrier, quieter scan gives the same pixels.
+SHARPENING_SPLIT = [
+    "scanner.blur_um",
+    "scanner.noise_sd",
+    "scanner.sharpen",
+    "scanner.sharpen_radius_um",
+]
+STRONG_SHARPENING = 1.0
+VARIATION = [
+    "printer.print_amount_sd",
+    "printer.print_jitter_sd",
+    "scanner.scan_blur_sd",
+    "scanner.shift_um",
+]
+FEWEST_PRINTS_FOR_VARIATION = 4
+
+
+@dataclass(frozen=True)
+class Alternative:
+    printer: PrinterSpec
+    scanner: ScannerSpec
+    misfit: float
+
+
+def assumed_settings(
+    widths_left: Mapping[str, float], study: Study, sharpen: float, runs_known: bool
+) -> list[str]:
+    assumed = {name for name, width in widths_left.items() if width > UNDETERMINED_WIDTH}
+    assumed.update(NEVER_KNOWN)
+    if sharpen > STRONG_SHARPENING:
+        assumed.update(SHARPENING_SPLIT)
+    if not runs_known:
+        assumed.add("printer.run_amount_sd")
+    if FINE_SCANNER not in study.prints:
+        assumed.update(BLUR_SPLIT)
+    if REPEATS not in study.prints:
+        assumed.update(NOISE_SPLIT)
+    if len(study.prints[SCANNER]) < FEWEST_PRINTS_FOR_VARIATION:
+        assumed.update(VARIATION)
+    owners = {PRINTER: PrinterSpec.model_fields, SCANNER: ScannerSpec.model_fields}
+    names = (f"{owner}.{name}" for owner, fields in owners.items() for name in fields)
+    return [name for name in names if name in assumed]
+
+
+def assumed_of_high_resolution(widths_left: Mapping[str, float], study: Study) -> list[str]:
+    """Nothing finer checks that scanner's blur, and no repeat its noise."""
+    widths = settings_of(FINE_SCANNER, widths_left)
+    assumed = {f"scanner.{name}" for name, width in widths.items() if width > UNDETERMINED_WIDTH}
+    assumed.update(NEVER_KNOWN, BLUR_SPLIT, NOISE_SPLIT)
+    if len(study.prints.get(FINE_SCANNER, [])) < FEWEST_PRINTS_FOR_VARIATION:
+        assumed.update(VARIATION)
+    names = (f"scanner.{name}" for name in ScannerSpec.model_fields)
+    return [name for name in names if widths and name in assumed]
+
+
+def refit_splits(study: Study, best: Guess, slopes: Slopes, weights: Weights) -> dict[str, Guess]:
+    """For each of `MOVES`, the refitted guess."""
+    log.info("Refitting with the assumed settings moved")
+    unknowns, found = study.unknowns, {}
+    for name, factors in MOVES.items():
+        values = unknowns.values(best.position)
+        towards = unknowns.position({k: v * factors.get(k, 1) for k, v in values.items()})
+        moved = [unknowns.names.index(setting) for setting in factors]
+        strengths = np.sqrt(COST_OF_STAYING) / (towards - best.position)[moved]
+        pull = Pull(np.eye(len(towards))[moved] * strengths[:, None], towards)
+        guess, _, stride = descend(study, best, slopes, weights, LONGEST_STRIDE_WIDTHS / 2, pull)
+        if len(factors) > 1:  # blur and noise bend the slopes more than the ink does
+            guess = descend(study, guess, measure_slopes(study, guess), weights, stride, pull)[0]
+        found[name] = guess
+    return found
+
 
 Device = TypeVar("Device", PrinterSpec, ScannerSpec)
 
@@ -58,6 +164,23 @@ class Stage:
 
 FULL = (Stage(2, 8_000, 7), Stage(4, 20_000, 5), Stage(MOST_PRINTS, 90_000, 4))
 ROUGH = (Stage(1, 3_500, 5), Stage(12, 32_000, 3))
+
+
+@dataclass(frozen=True)
+class Material:
+    """Registered scans, and what is known of how they were printed."""
+
+    name: str
+    pairs: Pairs
+    ids: list[str]
+    runs: list[str]
+    printer_dpi: float
+    repeats: Pairs | None = None
+    high_resolution: Pairs | None = None
+    notes: list[str] = field(default_factory=list)
+    """What was assumed about the folder."""
+    left_out: dict[Path, str] = field(default_factory=dict)
+    dpi_is_assumed: bool = False
 
 
 @dataclass(frozen=True)

@@ -3,20 +3,21 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from cdplab.calibration import figures
-from cdplab.calibration.checks import FITTED, HELD_OUT, LDA_BER, OTSU_BER, Checks
-from cdplab.calibration.classifier import PATCH_SYMBOLS
-from cdplab.calibration.fit import Calibration
-from cdplab.calibration.folder import Material
+from cdplab.calibration.checks import FITTED, HELD_OUT, LDA_BER, OTSU_BER, PATCH_SYMBOLS, Checks
+from cdplab.calibration.fit import Calibration, Material
 from cdplab.calibration.outputs import FIGURE_FOLDER
+from cdplab.images import Floats, Pairs, cell_means, grey
 from cdplab.report.base import Picture, Table, percent, write_page
-from cdplab.report.style import Plot
+from cdplab.report.style import COLOURS, GREY, Plot, panels, styled
+from cdplab.studies.presets.statistics import correlations
 
 POOR_MISFIT = 3.0
 
 
+@styled()
 def write_report(path: Path, material: Material, calibration: Calibration, checks: Checks) -> None:
     """Writes the page, and its pictures into figures/ beside it."""
     folder = path.parent / FIGURE_FOLDER
@@ -33,9 +34,9 @@ def write_report(path: Path, material: Material, calibration: Calibration, check
         calibration=calibration,
         findings=findings(checks),
         warnings=[*warnings(calibration), *material.notes],
-        corners=saved(figures.corners(checks, figures.corner_side(material.pairs.scans.symbols))),
-        curves=[saved(plot) for plot in figures.statistics(checks)],
-        scatter=saved(figures.predictions(checks)),
+        corners=saved(corners(checks, corner_side(material.pairs.scans.symbols))),
+        curves=[saved(plot) for plot in statistics(checks)],
+        scatter=saved(predictions(checks)),
         statistics=[_statistics(checks, codes) for codes in (HELD_OUT, FITTED)],
         predictions=_predictions(checks),
         settings=_settings(calibration),
@@ -129,3 +130,138 @@ def _alternatives(calibration: Calibration) -> Table:
         values = [*(settings[setting] for setting in shown), fit.misfit]
         columns[name.replace("_", " ").capitalize()] = [f"{value:.3g}" for value in values]
     return Table("Alternatives", "", pd.DataFrame({"Setting": [*shown, "Misfit"]} | columns))
+
+
+CORNER_SYMBOLS, CORNERS = 12, 3
+PANEL_INCHES = (4.0, 2.9)
+REAL_STYLE = {"color": COLOURS[0], "label": "Real"}
+SIMULATED_STYLE = {"color": COLOURS[1], "label": "Simulated", "linestyle": "--"}
+
+
+def corner_side(symbols: tuple[int, int]) -> int:
+    """At most a sixteenth of a code of this size."""
+    return min(CORNER_SYMBOLS, min(symbols) // 4)
+
+
+def corners(checks: Checks, side: int) -> Plot:
+    real, simulated = checks.real, checks.simulated
+    count, copies = min(CORNERS, len(real)), len(simulated) // len(real)
+    side = min(side, *real.scans.symbols)
+    figure, axes = panels(3 * count, 3, (1.4, 1.45))
+    px = side * real.scans.px_per_symbol
+    for code in range(count):
+        images = {
+            "Template": ~real.templates[code, :side, :side],
+            "Real": grey(real.scans.pixels[code, :px, :px]),
+            "Simulated": grey(simulated.scans.pixels[code * copies, :px, :px]),
+        }
+        for panel, (title, image) in zip(axes[3 * code :], images.items(), strict=False):
+            panel.imshow(image, cmap="gray", vmin=0, vmax=1, interpolation="nearest")
+            panel.set(xticks=[], yticks=[], title=title if code == 0 else "")
+            panel.spines[:].set(visible=True, color=GREY)
+    caption = (
+        f"A corner of {side} by {side} symbols of held-out codes. The simulated print has its own "
+        "random flaws, so compare the texture and not the spots."
+    )
+    return Plot("corners", figure, caption)
+
+
+def statistics(checks: Checks) -> list[Plot]:
+    curves = [
+        ("histogram", _histogram, "Grey level", "Density", "The grey levels of held-out codes."),
+        (
+            "autocorrelation",
+            _autocorrelation,
+            "Distance (symbols)",
+            "Autocorrelation",
+            "How alike two pixels of a held-out code are, by their distance.",
+        ),
+        (
+            "dot_gain",
+            _grey_by_neighbours,
+            "Inked neighbours, of four",
+            "Grey of a symbol",
+            "The mean grey of bare symbols (above) and inked ones (below), which shows dot gain.",
+        ),
+        (
+            "noise",
+            _noise_by_neighbours,
+            "Inked neighbours, of four",
+            "Standard deviation of grey",
+            "How much the grey of such symbols varies within a code: bare ones, then inked ones.",
+        ),
+    ]
+    plots = []
+    for name, curve, x_label, y_label, caption in curves:
+        figure, [panel] = panels(1, 1, PANEL_INCHES)
+        for pairs, style in ((checks.real, REAL_STYLE), (checks.simulated, SIMULATED_STYLE)):
+            panel.plot(*curve(pairs), **style)  # type: ignore[arg-type]
+        panel.set(xlabel=x_label, ylabel=y_label)
+        if curve is _grey_by_neighbours:
+            panel.set_xticks(range(5))
+        elif curve is _noise_by_neighbours:
+            panel.set_xticks([*range(5), *range(6, 11)], [str(n) for n in range(5)] * 2)
+            panel.set_ylim(bottom=0)
+        panel.legend()
+        plots.append(Plot(name, figure, caption))
+    return plots
+
+
+def predictions(checks: Checks) -> Plot:
+    figure, [panel] = panels(1, 1, (4.0, 3.4))
+    for name, marker, colour in ((FITTED, "o", GREY), (HELD_OUT, "D", COLOURS[2])):
+        rows = checks.predictions[checks.predictions["codes"] == name]
+        panel.scatter(
+            rows["linear_rmse"],
+            rows["calibrated_rmse"],
+            22,
+            colour,
+            marker=marker,
+            label=name.capitalize(),
+        )
+    errors = checks.predictions[["linear_rmse", "calibrated_rmse"]].to_numpy()
+    ends = (0.97 * errors.min(), 1.03 * errors.max())
+    panel.plot(ends, ends, color=GREY, linewidth=0.8)
+    panel.set(xlabel="Error of the 7x7 linear filter", ylabel="Error of the calibrated mean")
+    panel.legend()
+    return Plot("predictions", figure, "Each real pair. Below the line, the calibration is better.")
+
+
+def _histogram(pairs: Pairs) -> tuple[Floats, Floats]:
+    # Each bin holds eight 8-bit levels, or the counts would ripple.
+    density, edges = np.histogram(grey(pairs.scans.pixels), 32, (0, 1), density=True)
+    return (edges[1:] + edges[:-1]) / 2, density
+
+
+def _autocorrelation(pairs: Pairs) -> tuple[Floats, Floats]:
+    levels, k = pairs.scans.pixels[:32], pairs.scans.px_per_symbol
+    lags = np.unique(np.linspace(1, 4 * k, 12).round().astype(int))
+    values = [
+        correlations(levels[:, lag:], levels[:, :-lag]).mean()
+        + correlations(levels[..., lag:], levels[..., :-lag]).mean()
+        for lag in lags
+    ]
+    return np.r_[0, lags / k], np.r_[1, np.divide(values, 2)]
+
+
+def _grey_by_neighbours(pairs: Pairs) -> tuple[Floats, Floats]:
+    return np.r_[0:5, np.nan, 0:5], _by_neighbours(pairs)[0]
+
+
+def _noise_by_neighbours(pairs: Pairs) -> tuple[Floats, Floats]:
+    return np.arange(11.0), _by_neighbours(pairs)[1]
+
+
+def _by_neighbours(pairs: Pairs) -> Floats:
+    """Mean and deviation of bare symbols with 0 to 4 inked neighbours, a gap, then inked ones."""
+    ink = pairs.templates.astype(int)
+    neighbours = ink[:, :-2, 1:-1] + ink[:, 2:, 1:-1] + ink[:, 1:-1, :-2] + ink[:, 1:-1, 2:]
+    kinds = neighbours + 6 * ink[:, 1:-1, 1:-1]
+    cells = cell_means(grey(pairs.scans.pixels), pairs.scans.px_per_symbol)[:, 1:-1, 1:-1]
+    found = np.full((2, 11), np.nan)
+    for kind in np.unique(kinds):
+        by_code = [greys[each == kind] for greys, each in zip(cells, kinds, strict=True)]
+        variances = [greys.var(ddof=1) for greys in by_code if len(greys) > 1]
+        found[0, kind] = cells[kinds == kind].mean()
+        found[1, kind] = np.sqrt(np.mean(variances)) if variances else np.nan
+    return found

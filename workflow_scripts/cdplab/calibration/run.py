@@ -1,11 +1,20 @@
-"""Calibrating from a folder: fit, check on held-out codes, and write presets and a report."""
+"""Reading the scans that a calibration learns from."""
 
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
-from cdplab.calibration.checks import Checks, Group, check
-from cdplab.calibration.fit import Calibration, fit_channel, same_prints
-from cdplab.calibration.folder import Material
+from cdplab.calibration.checks import (
+    BORDER_SYMBOLS,
+    Checks,
+    Group,
+    Simulator,
+    check,
+    picked,
+    rows_of,
+    spread_over,
+)
+from cdplab.calibration.fit import MOST_RESCANS, Calibration, Material, fit_channel, same_prints
 from cdplab.calibration.outputs import (
     FINE_SCANNER_FILE,
     PRINTER_FILE,
@@ -14,19 +23,88 @@ from cdplab.calibration.outputs import (
     replacing_calibration,
 )
 from cdplab.calibration.report import write_report
-from cdplab.calibration.simulator import (
-    BORDER_SYMBOLS,
-    Simulator,
-    picked,
-    rows_of,
-    spread_over,
-)
 from cdplab.channel.simulate import one_thread
 from cdplab.config.devices import Uncertainty
+from cdplab.data.folders import Files
+from cdplab.data.layouts import Listing, list_dataset
 from cdplab.errors import CdplabError
 from cdplab.images import Pairs
+from cdplab.scans.printing import ASSUMED_DOTS, USUAL_DPI, how_printed, which_printer
+from cdplab.scans.real_pairs import load_pairs
 from cdplab.seeds import Seed
 from cdplab.studies.presets.fitting import write_preset
+
+
+def read_folder(
+    folder: Path,
+    printer_dpi: float | None = None,
+    dots_per_symbol: int | None = None,
+    px_per_symbol: int | None = None,
+    printer: str | None = None,
+) -> Material:
+    """`printer` chooses among the originals of a data set that has several printers."""
+    data, notes = list_dataset(folder), []
+    if printer is None and len(data.originals) > 1:
+        first, *others = data.originals
+        notes.append(f"Calibrated {first}. For {' or '.join(others)}, use --printer.")
+    printer = which_printer(folder, data, printer)
+
+    known_dpi, known_dots = how_printed(folder, data, printer)
+    printer_dpi, dots_per_symbol = printer_dpi or known_dpi, dots_per_symbol or known_dots
+    if printer_dpi is None:
+        notes.append(
+            f"Assumed a printer of {USUAL_DPI:g} dpi. That changes nothing with this scanner, but "
+            "sets the scale for any other: give --printer-dpi if it is wrong."
+        )
+    if dots_per_symbol is None:
+        notes.append(ASSUMED_DOTS)
+
+    left_out = data.left_out
+    pairs, ids = _load(data, data.originals[printer], px_per_symbol, left_out)
+    pairs = replace(pairs, scans=replace(pairs.scans, dots_per_symbol=dots_per_symbol or 1))
+
+    def rescans(groups: dict[str, Files], wanted_px: int | None) -> Pairs | None:
+        usable = ((code, path) for code, path in groups.get(printer, {}).items() if code in ids)
+        files = dict(islice(usable, MOST_RESCANS))
+        return _load(data, files, wanted_px, left_out)[0] if files else None
+
+    repeats = rescans(data.repeats, pairs.scans.px_per_symbol)
+    finer = rescans(data.high_resolution, None)
+    if finer and finer.scans.px_per_symbol <= pairs.scans.px_per_symbol:
+        raise CdplabError(
+            f"{folder}: the high-resolution scans have {finer.scans.px_per_symbol} px per symbol, "
+            f"and the originals {pairs.scans.px_per_symbol}. Scan finer, or remove them."
+        )
+    if repeats and any(
+        (pairs.scans.pixels == scan).all(axis=(1, 2)).any() for scan in repeats.scans.pixels
+    ):
+        raise CdplabError(
+            f"{folder}: a repeat scan is a copy of its original, which would make the scanner seem "
+            "free of noise. Scan the print again, or remove the copy."
+        )
+    runs = [data.runs[code] for code in ids]
+    name = folder.resolve().name
+    return Material(
+        name,
+        pairs,
+        ids,
+        runs,
+        printer_dpi or USUAL_DPI,
+        repeats,
+        finer,
+        notes,
+        left_out,
+        printer_dpi is None,
+    )
+
+
+def _load(
+    data: Listing, files: Files, px_per_symbol: int | None, left_out: dict[Path, str]
+) -> tuple[Pairs, list[str]]:
+    loaded = load_pairs(data.templates, files, px_per_symbol, data.registered)
+    left_out.update(loaded.left_out)
+    return loaded.pairs, loaded.ids
+
 
 HELD_OUT_SHARE = 0.2
 FEWEST_SYMBOLS, FEWEST_ROWS_ALONE, FEWEST_HELD_OUT_ROWS = 14, 24, 8

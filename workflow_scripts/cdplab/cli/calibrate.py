@@ -49,7 +49,7 @@ def calibrate(
     list_dataset(folder)
 
     from cdplab.calibration import report, run
-    from cdplab.calibration.folder import read_folder
+    from cdplab.calibration.run import read_folder
     from cdplab.runtime import log
     from cdplab.seeds import Seed
 
