@@ -9,7 +9,8 @@ from sklearn.metrics import roc_auc_score, roc_curve
 
 from cdplab.errors import CdplabError
 from cdplab.evaluation.intervals import ScoreSample, clopper_pearson, measure
-from cdplab.evaluation.rates import error_curve, threshold_for_miss_rate
+from cdplab.evaluation.rates import error_curve
+from cdplab.evaluation.thresholds import threshold_for_miss_rate
 from cdplab.studies.design import tails
 
 # Few distinct values, so that ties are common.

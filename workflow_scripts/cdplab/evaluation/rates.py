@@ -1,6 +1,5 @@
 """Error rates of a score. A probe is accepted if its score is at least the threshold."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -40,15 +39,3 @@ def error_curve(originals: Floats, fakes: Floats) -> Curve:
     thresholds = np.union1d(originals, fakes)
     missed, rejected = (np.sort(scores).searchsorted(thresholds) for scores in (originals, fakes))
     return Curve(np.append(missed / len(originals), 1), np.append(1 - rejected / len(fakes), 0))
-
-
-def threshold_for_miss_rate(originals: Floats, miss_rate: float) -> float:
-    """The highest of these scores that is expected to reject at most `miss_rate` of new ones.
-
-    A new score falls below the k-th lowest of n with probability k / (n + 1).
-    """
-    check_scores(originals, "originals")
-    rank = math.floor(round(miss_rate * (len(originals) + 1), 6))
-    if rank < 1:
-        raise CdplabError(f"{len(originals)} originals are too few for a miss rate of {miss_rate}.")
-    return float(np.sort(originals)[min(rank, len(originals)) - 1])

@@ -10,8 +10,8 @@ import pandas as pd
 
 from cdplab.errors import CdplabError
 from cdplab.evaluation.intervals import ScoreSample, measure
-from cdplab.evaluation.rates import threshold_for_miss_rate
 from cdplab.evaluation.threats import SWAPPED
+from cdplab.evaluation.thresholds import threshold_for_miss_rate
 
 Labels = dict[str, str | bool | int | float]
 

@@ -4,10 +4,9 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import betainc, betaincinv
 
 from cdplab.evaluation.intervals import TAIL, ScoreSample, clopper_pearson
-from cdplab.evaluation.rates import threshold_for_miss_rate
+from cdplab.evaluation.thresholds import miss_rate_quantile, threshold_for_miss_rate
 from cdplab.images import Floats
 from cdplab.verification.quality import SD_PER_MAD
 from cdplab.verification.record import Rate
@@ -67,11 +66,9 @@ def set_threshold(
     count, refused = len(originals), int(np.isinf(originals).sum())
     # The threshold lies between two of the scores, and so does its miss rate between theirs.
     missed = int((originals < value).sum())
-    share = 1.0 if runs is None else ScoreSample(originals, np.array(runs)).effective_size / count
-    low, high = (
-        float(betaincinv(rank * share, (count + 1 - rank) * share, tail)) if rank else 0.0
-        for rank, tail in ((missed + (value == highest), TAIL), (missed + 1, 1 - TAIL))
-    )
+    size = count if runs is None else ScoreSample(originals, np.array(runs)).effective_size
+    low = miss_rate_quantile(missed + (value == highest), count, TAIL, size)
+    high = miss_rate_quantile(missed + 1, count, 1 - TAIL, size)
     return Threshold(value, max(miss_rate, (refused + 1) / (count + 1)), (low, high))
 
 
@@ -81,13 +78,8 @@ def best_of(fakes: Floats) -> float:
 
 def highest_threshold(originals: Floats, miss_rate: float) -> float:
     """The highest that keeps the miss rate. Held-out originals that were refused score -inf."""
-    count, refused = len(originals), int(np.isinf(originals).sum())
-    # The chance of falling below the k-th lowest of n scores is Beta(k, n + 1 - k). A user has
-    # one threshold, not an average over many, so its own rate should very likely be low enough.
-    ranks = np.arange(1, count + 1)
-    confident = betainc(ranks, count + 1 - ranks, miss_rate) >= CONFIDENCE
-    rank = max(int(confident.sum()), refused + 1)
-    return threshold_for_miss_rate(originals, rank / (count + 1))
+    highest = threshold_for_miss_rate(originals, miss_rate, confidence=CONFIDENCE)
+    return max(highest, float(originals[np.isfinite(originals)].min()))
 
 
 def rate_of(passed: Iterable[bool]) -> Rate:

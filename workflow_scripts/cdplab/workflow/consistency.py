@@ -1,6 +1,5 @@
 """Checks across the settings of an experiment, made before any job starts."""
 
-import math
 from collections.abc import Iterable
 from functools import partial
 
@@ -18,6 +17,7 @@ from cdplab.config.devices import MAX_SCAN_PX, MemorylessSpec, PrinterSpec
 from cdplab.config.preset_files import Printer
 from cdplab.config.spec import unknown
 from cdplab.errors import CdplabError
+from cdplab.evaluation.splits import fewest_for_threshold
 from cdplab.evaluation.threats import ORIGINAL, OTHER_TEMPLATE, SWAPPED, TRUE_TEMPLATE
 from cdplab.workflow.equipment import Device, Equipment, Scanner
 from cdplab.workflow.experiment import ExperimentSpec
@@ -69,10 +69,6 @@ def attack_codes(spec: ExperimentSpec, attack: Attack) -> tuple[int, int]:
     validation = attack.validation_codes if isinstance(attack, NeuralAttack) else 0
     training = attack.training_codes if isinstance(attack, LearningAttack) else None
     return training or max(spec.splits.attacker - validation, 1), validation
-
-
-def fewest_for_threshold(spec: ExperimentSpec) -> int:
-    return math.ceil(round(1 / spec.miss_rate, 6)) - 1
 
 
 def check_memory(
@@ -161,7 +157,7 @@ def _check_attacks(spec: ExperimentSpec, equipment: Equipment) -> None:
 
 
 def _check_authenticators(spec: ExperimentSpec, equipment: Equipment) -> None:
-    fewest, attacks = fewest_for_threshold(spec), equipment.reprinters
+    fewest, attacks = fewest_for_threshold(spec.miss_rate), equipment.reprinters
     for name, authenticator in spec.authenticators.items():
         if authenticator.fixed_threshold is None and spec.splits.validation < fewest:
             raise CdplabError(

@@ -1,14 +1,20 @@
-"""Sharing real codes out among the splits, so that a printer's drift can't flatter a result."""
+"""How many of the real codes each split of an experiment gets, and which."""
 
 import math
-import random
-from itertools import islice
 
 from cdplab.config.attacks import LearningAttack, Reprint
 from cdplab.config.authenticators import LearningAuthenticator
 from cdplab.data.folders import Files
 from cdplab.errors import CdplabError
-from cdplab.workflow.consistency import attack_codes, fewest_for_threshold
+from cdplab.evaluation.splits import (
+    Quota,
+    deal,
+    deal_runs,
+    fewest_for_threshold,
+    grouped,
+    interleaved,
+)
+from cdplab.workflow.consistency import attack_codes
 from cdplab.workflow.experiment import ExperimentSpec
 
 Splits = dict[str, list[str]]
@@ -28,10 +34,7 @@ def split_codes(
     `runs` holds every code, and `scans` each printer's originals and each kind of real fake.
     """
     codes = list(runs)
-    by_run: dict[str, list[str]] = {}
-    for code in codes:
-        by_run.setdefault(runs[code], []).append(code)
-    groups, wanted = list(by_run.values()), _wanted_counts(spec, len(codes))
+    groups, wanted = grouped(codes, runs.get), _wanted_counts(spec, len(codes))
     enough_runs = len(groups) >= RUNS_PER_SPLIT * len(wanted)
     splits = _by_runs(groups, wanted, spec.seed)
     all_kinds = all(files.keys() & own for files in scans for own in splits.values())
@@ -58,7 +61,7 @@ def split_codes(
             )
 
     miss_rate, held_out = spec.miss_rate, len(splits["validation"])
-    if held_out < fewest_for_threshold(spec) and "miss_rate" not in spec.model_fields_set:
+    if held_out < fewest_for_threshold(spec.miss_rate) and "miss_rate" not in spec.model_fields_set:
         miss_rate = 1 / (held_out + 1)
         notes.append(
             f"Thresholds are set to reject {miss_rate:.0%} of originals, the least that "
@@ -77,7 +80,7 @@ def _wanted_counts(spec: ExperimentSpec, total: int) -> dict[str, int]:
         "train": any(isinstance(a, LearningAuthenticator) for a in spec.authenticators.values()),
     }
     shares = {name: share for name, share in spec.splits if learners.get(name, True)}
-    counts, fewest = dict.fromkeys(shares, 0), fewest_for_threshold(spec)
+    counts, fewest = dict.fromkeys(shares, 0), fewest_for_threshold(spec.miss_rate)
     if "miss_rate" not in spec.model_fields_set:
         fewest = min(fewest, total // len(shares))
     learning = [each for each in spec.attacks.values() if isinstance(each, LearningAttack)]
@@ -93,18 +96,12 @@ def _wanted_counts(spec: ExperimentSpec, total: int) -> dict[str, int]:
 
 
 def _by_runs(runs: list[list[str]], wanted: dict[str, int], seed: int) -> Splits:
-    runs = random.Random(seed).sample(runs, len(runs))
-    splits: Splits = {name: [] for name in wanted}
-    least: dict[str, int] = {
-        name: count for name, count in wanted.items() if name in ("validation", "attacker")
-    }
+    quotas = {}
     for name in sorted(wanted, key=lambda name: name != "validation"):
-        # Runs overshoot, so what is left is shared out afresh. The last split takes it all.
-        waiting = sum(count for other, count in wanted.items() if not splits[other])
-        count = max(sum(map(len, runs)) * wanted[name] // waiting, least.get(name, 0))
-        while runs and len(splits[name]) < max(count, FEWEST_CODES):
-            splits[name] += runs.pop()
-    return splits
+        # A threshold and an attack need their codes, however far other splits overshoot.
+        fewest = wanted[name] if name in ("validation", "attacker") else FEWEST_CODES
+        quotas[name] = Quota(wanted[name], fewest)
+    return deal_runs(runs, quotas, seed)
 
 
 def _by_neighbours(
@@ -112,15 +109,11 @@ def _by_neighbours(
 ) -> Splits:
     """Each further seed puts another split first."""
     # A set may have fakes of its first codes only, and every split needs its share of those.
-    alike: dict[tuple[bool, ...], list[str]] = {}
-    for code in codes:
-        alike.setdefault(tuple(code in files for files in scans), []).append(code)
-    place = {code: (n + 0.5) / len(each) for each in alike.values() for n, code in enumerate(each)}
-    waiting, names, splits = iter(sorted(codes, key=place.__getitem__)), list(wanted), {}
-    for name in names[(turn := seed % len(names)) :] + names[:turn]:
-        chosen = set(islice(waiting, wanted[name]))
-        splits[name] = [code for code in codes if code in chosen]
-    return splits
+    order = interleaved(codes, lambda code: tuple(code in files for files in scans))
+    counts, turn = list(wanted.items()), seed % len(wanted)
+    splits = deal(order, dict(counts[turn:] + counts[:turn]))
+    place = {code: n for n, code in enumerate(codes)}
+    return {name: sorted(own, key=place.__getitem__) for name, own in splits.items()}
 
 
 def _blocks(split: str, codes: list[str]) -> dict[str, str]:

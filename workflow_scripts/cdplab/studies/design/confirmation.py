@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cdplab.evaluation.rates import threshold_for_miss_rate
 from cdplab.evaluation.threats import ORIGINAL
+from cdplab.evaluation.thresholds import threshold_for_miss_rate
 from cdplab.images import Floats
 from cdplab.studies.design import tails
 from cdplab.studies.design.acceptance import SamplingPlan, sampling_plan
@@ -77,9 +77,9 @@ def _threshold(bench: Bench, judge: Judge, target: DesignSpec, attempt: int) -> 
     aim = target.p_miss / MARGIN
     count = min(math.ceil(THRESHOLD_RANK / aim), target.most_codes)
     [originals] = draw(bench, judge, f"threshold{attempt}", {Probes(ORIGINAL): count}).values()
-    if aim * count >= 1:
-        return threshold_for_miss_rate(originals.scores, aim)
-    return float(min(tails.threshold_for(originals, aim)[0], originals.scores.min()))
+    return threshold_for_miss_rate(
+        originals.scores, aim, extrapolate=lambda rate: tails.threshold_for(originals, rate)[0]
+    )
 
 
 def _test(
