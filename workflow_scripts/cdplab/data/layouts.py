@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+from cdplab.config.spec import unknown
 from cdplab.data.folders import (
     USUAL_SUFFIXES,
     Files,
@@ -55,6 +56,13 @@ class Listing:
     """Whether the scans are aligned with their templates already."""
     unread: dict[Path, str] = field(default_factory=dict)
     """Files and folders that may be captures but aren't read, each with the reason."""
+    folder: Path = Path()
+
+    def choose_printer(self, wanted: str | None) -> str:
+        """The one that is `wanted`, or else the first."""
+        if wanted and wanted not in self.originals:
+            raise CdplabError(f"{self.folder}: {unknown('printer', wanted, self.originals)}")
+        return wanted or next(iter(self.originals))
 
     @property
     def left_out(self) -> dict[Path, str]:
@@ -113,7 +121,7 @@ def list_dataset(folder: Path, layout: str = "auto", *, density: int = 50) -> Li
     search = _Search(folder, density)
     found = LAYOUTS[matches[0]].find(search)
     search.note_strays(found.templates, LAYOUTS[matches[0]].expected)
-    return _paired(replace(found, unread=search.unread), folder)
+    return _paired(replace(found, unread=search.unread, folder=folder))
 
 
 def _own(search: _Search) -> Listing:
@@ -301,7 +309,7 @@ def _as_name(text: str) -> str:
     return re.sub(r"[^A-Za-z0-9_-]+", "_", plain).strip("_-")[:40] or "fake"
 
 
-def _paired(found: Listing, folder: Path) -> Listing:
+def _paired(found: Listing) -> Listing:
     """The same set, with each file that lacks its partner moved to `unpaired`."""
     unpaired: list[Path] = []
 
@@ -319,8 +327,8 @@ def _paired(found: Listing, folder: Path) -> Listing:
     if not originals:
         example = f"{unpaired[0]} has none" if unpaired else "there are no originals"
         raise CdplabError(
-            f"{folder}: no original has a template; {example}. Give each the same name as its "
-            f"template, such as {next(iter(found.templates.values())).name}. Cut a scan of a "
+            f"{found.folder}: no original has a template; {example}. Give each the same name as "
+            f"its template, such as {next(iter(found.templates.values())).name}. Cut a scan of a "
             "whole sheet into codes with `cdplab register`."
         )
     fakes = keep(found.fakes, lambda _: found.templates)

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from cdplab.images import grey
-from cdplab.scans.real_pairs import load_pairs, load_templates
+from cdplab.scans.loading import load_files, load_templates
 from cdplab.storage.image_sets import ImageSet, pattern_pixels, write_image_set
 from cdplab.workflow.stages.context import Context
 from cdplab.workflow.survey import read_survey
@@ -27,8 +27,8 @@ def run(
         images = pattern_pixels(np.stack(list(load_templates(templates).values())))
     else:
         px_per_symbol, bits = surveyed.formats[role].px_per_symbol, surveyed.formats[role].bits
-        loaded = load_pairs(templates, scans, px_per_symbol, registered)
-        ids, images = loaded.ids, loaded.pairs.scans.pixels
+        loaded = load_files(templates, scans, px_per_symbol, registered)
+        ids, images = loaded.ids.tolist(), loaded.scans
         left_out = {str(path): reason for path, reason in loaded.left_out.items()}
         if 8 * images.itemsize != bits:
             images = np.rint(grey(images) * (2**bits - 1)).astype(f"uint{bits}")
