@@ -16,15 +16,14 @@ from cdplab.attacks import compact, lda
 from cdplab.calibration.checks import HELD_OUT
 from cdplab.calibration.fit import Material
 from cdplab.calibration.run import calibrate
+from cdplab.calibration.statistics import otsu_flips
 from cdplab.config.attacks import LdaSpec
 from cdplab.config.devices import PrinterSpec, ScannerSpec
 from cdplab.config.preset_files import load_printer, load_scanner
 from cdplab.images import Pairs, Scans, cell_means
 from cdplab.runtime import Runtime
 from cdplab.seeds import Seed
-from cdplab.studies.presets.sample import Sample
-from cdplab.studies.presets.stand_in import LEARN
-from cdplab.studies.presets.statistics import otsu_flips
+from cdplab.studies.presets.fitting import LEARN, Sample
 
 Channel = Callable[[Sample], Pairs]
 

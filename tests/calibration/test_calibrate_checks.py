@@ -12,7 +12,7 @@ from cdplab.calibration.report import corner_side
 from cdplab.config.preset_files import load_printer, load_scanner
 from cdplab.images import Pairs, Scans, grey
 from cdplab.seeds import Seed
-from cdplab.studies.presets.sample import Sample
+from cdplab.studies.presets.fitting import Sample
 
 TRUTH = Simulator(load_printer("indigo5500"), load_scanner("v850-2400")).without_variation()
 REAL = Sample(Seed(1), 8, 32).scanned(TRUTH.printer, TRUTH.scanner)

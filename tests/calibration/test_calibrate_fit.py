@@ -6,15 +6,15 @@ import pytest
 from cdplab.attacks import lda
 from cdplab.calibration import fit
 from cdplab.calibration.fit import Stage, fit_channel
-from cdplab.calibration.search import refine_quirks, share_between_runs
+from cdplab.calibration.search import refine_effects, share_between_runs
+from cdplab.calibration.statistics import otsu_flips
 from cdplab.config.attacks import LdaSpec
 from cdplab.config.preset_files import load_printer, load_scanner
 from cdplab.errors import CdplabError
 from cdplab.images import Pairs, Scans
 from cdplab.runtime import Runtime
 from cdplab.seeds import Seed
-from cdplab.studies.presets.sample import Sample
-from cdplab.studies.presets.statistics import otsu_flips
+from cdplab.studies.presets.fitting import Sample
 
 # Far from the priors, and so steady that a few prints stand for all.
 PRINTER = load_printer(
@@ -79,12 +79,15 @@ def test_repeats_tell_scan_noise_from_grain():
     assert "printer.grain_sd" not in found.assumed
 
 
-def test_the_spread_of_quirks_leaves_out_the_error_of_measuring_them():
+def test_the_spread_of_effects_leaves_out_the_error_of_measuring_them():
     random = np.random.default_rng(0)
     sds, slopes = np.array([0.1, 0.03, 0.2, 0.05, 0.05]), random.normal(0, 5, (20, 5))
     true = random.normal(0, sds, (2000, 5))
-    misses, luck = -true @ slopes.T + random.normal(size=(2000, 20)), random.normal(size=(4000, 20))
-    _, found = refine_quirks(np.zeros_like(true), misses, slopes, luck)
+    misses, chance = (
+        -true @ slopes.T + random.normal(size=(2000, 20)),
+        random.normal(size=(4000, 20)),
+    )
+    _, found = refine_effects(np.zeros_like(true), misses, slopes, chance)
     assert found == pytest.approx(sds, rel=0.15)
 
 

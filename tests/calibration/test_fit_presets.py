@@ -7,11 +7,12 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
+from cdplab.calibration import least_squares
 from cdplab.cli.fit_presets import fit_presets
 from cdplab.config.preset_files import PRESET_FOLDER, load_printer, load_scanner
 from cdplab.runtime import log
-from cdplab.studies.presets import indigo, least_squares, phaser, phone, stand_in
-from cdplab.studies.presets.sample import Sample
+from cdplab.studies.presets import fitting, indigo, phaser
+from cdplab.studies.presets.fitting import Sample
 
 PRINTERS = ["indigo5500", "indigo7600", "phaser6500"]
 SCANNERS = ["phone", "v850-2400", "v850-6400", "v850-9600"]
@@ -19,17 +20,13 @@ SCANNERS = ["phone", "v850-2400", "v850-6400", "v850-9600"]
 
 @pytest.fixture
 def run(monkeypatch):
-    def shrink(module):
-        whole = module.problem
-        monkeypatch.setattr(module, "problem", lambda *args: replace(whole(*args), rounds=1))
+    for module in (indigo, phaser):
+        monkeypatch.setattr(module, "solve", lambda whole: fitting.solve(replace(whole, rounds=1)))
         monkeypatch.setattr(module, "Sample", lambda seed, codes, symbols: Sample(seed, 2, 24))
-
-    for module in (indigo, phaser, phone):
-        shrink(module)
     for name in ("LEARN", "ADAPT"):
-        tiny = getattr(stand_in, name).model_copy(update={"steps_per_epoch": 1, "width": 2})
-        monkeypatch.setattr(stand_in, name, tiny)
-    monkeypatch.setattr(least_squares, "STEPS_PER_ROUND", 1)
+        tiny = getattr(fitting, name).model_copy(update={"steps_per_epoch": 1, "width": 2})
+        monkeypatch.setattr(fitting, name, tiny)
+    monkeypatch.setattr(least_squares, "STEPS_PER_DESCENT", 1)
 
     app, level = typer.Typer(), log.level
     app.command()(fit_presets)
@@ -58,7 +55,7 @@ def test_it_writes_every_preset_repeatably_and_leaves_the_installed_ones(run, tm
     figures, settings = (
         pd.read_csv(tmp_path / "all" / f"{n}.csv") for n in ("figures", "settings")
     )
-    assert len(figures) == sum(len(module.TARGETS) for module in (indigo, phaser, phone))
+    assert len(figures) == len(indigo.TARGETS + indigo.PHONE_TARGETS + phaser.TARGETS)
     assert figures["fitted"].notna().all()
     assert settings["width_left"].between(0, 1).all()
 

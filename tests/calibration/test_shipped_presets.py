@@ -6,9 +6,8 @@ import pytest
 from cdplab.channel.simulate import one_thread
 from cdplab.config.preset_files import load_printer, load_scanner
 from cdplab.seeds import Seed
-from cdplab.studies.presets import indigo, phaser, phone
-from cdplab.studies.presets.sample import Sample
-from cdplab.studies.presets.stand_in import StandIn
+from cdplab.studies.presets import indigo, phaser
+from cdplab.studies.presets.fitting import Sample, StandIn
 
 SEED = Seed(2019)
 CROP_TARGETS = indigo.TARGETS[:14]
@@ -34,7 +33,7 @@ def indigo_figures():
     scanners = load_scanner("v850-2400"), load_scanner("v850-6400")
     with one_thread():
         scanned = indigo.figures(printer, *scanners, sample, attack, StandIn(SEED).learn)
-    return scanned, phone.figures(printer, load_scanner("phone"), sample, estimates[0])
+    return scanned, indigo.phone_figures(printer, load_scanner("phone"), sample, estimates[0])
 
 
 @pytest.mark.parametrize("name", phaser.ESTIMATES)
@@ -64,7 +63,7 @@ def test_indigo_fakes_are_imperfect_yet_hard_to_tell_by_correlation(indigo_figur
     assert 0.2 < indigo_figures[0][f"EER of correlation{press}"] < 0.35
 
 
-@pytest.mark.parametrize("target", phone.TARGETS, ids=lambda target: target.name)
+@pytest.mark.parametrize("target", indigo.PHONE_TARGETS, ids=lambda target: target.name)
 def test_phone_photos_match_real_ones(indigo_figures, target):
     assert indigo_figures[1][target.name] == pytest.approx(target.value, abs=0.025)
 
@@ -78,7 +77,7 @@ def test_the_indigos_differ_by_the_stated_assumption_alone():
 def test_presets_hold_what_the_fit_fixes_and_shares():
     def fitted(module, printer, scanner):
         devices = {printer: load_printer(printer), scanner: load_scanner(scanner)}
-        names = (unknown.name.split(".") for unknown in module.UNKNOWNS)
+        names = (name.split(".") for name in module.PRIORS)
         return {f"{preset}.{key}": getattr(devices[preset], key) for preset, key in names}
 
     assert indigo.devices(fitted(indigo, "indigo5500", "v850-2400")) == (

@@ -2,13 +2,10 @@ import numpy as np
 import pytest
 from scipy import ndimage, stats
 
+from cdplab.calibration.statistics import correlations
 from cdplab.images import Scans
-from cdplab.studies.presets.statistics import (
-    correlations,
-    grey_statistics,
-    smooth_eer,
-    spread_at_size,
-)
+from cdplab.studies.presets.fitting import spread_at_size
+from cdplab.studies.presets.indigo import grey_statistics, smooth_eer
 
 
 def test_correlations_are_pearsons():

@@ -13,7 +13,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from cdplab.attacks import lda
+from cdplab.calibration.fit import spread_over
 from cdplab.calibration.paired import PIXELS_PER_DOT_OF_WORK, crop
+from cdplab.calibration.statistics import correlations, otsu_flips, template_correlations
 from cdplab.channel.printer import MARGIN_DOTS
 from cdplab.channel.simulate import print_and_scan
 from cdplab.config.attacks import LdaSpec
@@ -26,7 +28,6 @@ from cdplab.learning.networks import SymbolNet
 from cdplab.learning.patches import Patches
 from cdplab.runtime import Runtime, log
 from cdplab.seeds import Seed
-from cdplab.studies.presets.statistics import correlations, otsu_flips, template_correlations
 
 # A real crop has ink around it and a simulated one has none, so edges are never compared.
 BORDER_SYMBOLS = 3
@@ -74,12 +75,6 @@ def trimmed(pairs: Pairs) -> Pairs:
 
 def picked(pairs: Pairs, indices: list[int]) -> Pairs:
     return Pairs(pairs.templates[indices], replace(pairs.scans, pixels=pairs.scans.pixels[indices]))
-
-
-def spread_over(indices: list[int], most: int) -> list[int]:
-    """Up to `most` of `indices`, evenly spaced."""
-    places = np.linspace(0, len(indices) - 1, min(most, len(indices)))
-    return [indices[place] for place in places.round().astype(int)]
 
 
 def rows_of(pairs: Pairs, start: int, stop: int) -> Pairs:

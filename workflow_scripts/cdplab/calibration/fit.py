@@ -1,4 +1,4 @@
-"""What the scans leave open, and other devices that explain them as well."""
+"""Fitting a printer and a scanner to registered scans, and saying what the scans leave open."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -9,6 +9,7 @@ from typing import TypeVar
 import numpy as np
 import torch
 
+from cdplab.calibration.least_squares import cost, settings_of
 from cdplab.calibration.paired import (
     DOWN,
     FINE_SCANNER,
@@ -18,128 +19,19 @@ from cdplab.calibration.paired import (
     PRINTER,
     REPEATS,
     SCANNER,
-    Study,
+    PairedSimulation,
     Unknowns,
     View,
     crop,
 )
-from cdplab.calibration.search import (
-    LONGEST_STRIDE_WIDTHS,
-    Guess,
-    Pull,
-    Slopes,
-    Weights,
-    descend,
-    measure_slopes,
-    misfit_of,
-    misses,
-    settle,
-    share_between_runs,
-    weigh,
-)
+from cdplab.calibration.search import Guess, misses, pull, settle, share_between_runs, weigh
+from cdplab.calibration.statistics import template_correlations
 from cdplab.channel.simulate import one_thread
 from cdplab.config.devices import LONGEST_UM, PrinterSpec, ScannerSpec
 from cdplab.errors import CdplabError
 from cdplab.images import Pairs, Patterns
 from cdplab.runtime import log
 from cdplab.seeds import Seed
-from cdplab.studies.presets.least_squares import SIGNIFICANT_DIGITS, cost, widths_left
-from cdplab.studies.presets.problem import settings_of
-from cdplab.studies.presets.statistics import template_correlations
-
-# Factors by which each alternative tries to move settings. The others are refitted to make up.
-MOVES = {
-    "worse_scanner": {"scanner.blur_um": 1.7, "scanner.noise_sd": 2.5},
-    "better_scanner": {"scanner.blur_um": 1 / 1.7, "scanner.noise_sd": 1 / 2.5},
-    "darker_ink": {"printer.ink_transmittance": 1 / 1.7},
-    "paler_ink": {"printer.ink_transmittance": 1.7},
-}
-# Not moving a setting costs this much. Where the scans resist, it stops short, having raised the
-# sum of squared misses by at most a quarter of this: less than that sum's own sampling error.
-COST_OF_STAYING = 40.0
-# A setting is assumed if the scans leave this much of its prior's width.
-UNDETERMINED_WIDTH = 0.6
-
-NEVER_KNOWN = [
-    "printer.paper_white",
-    "printer.ink_absorption",
-    "scanner.gamma",
-    "scanner.gain",
-    "scanner.mid",
-]
-BLUR_SPLIT = ["printer.dot_spread_um", "printer.light_scatter_um", "scanner.blur_um"]
-NOISE_SPLIT = ["printer.grain_sd", "printer.grain_size_um", "scanner.noise_sd"]
-# A stronger, narrower mask on a blurrier, quieter scan gives the same pixels.
-SHARPENING_SPLIT = [
-    "scanner.blur_um",
-    "scanner.noise_sd",
-    "scanner.sharpen",
-    "scanner.sharpen_radius_um",
-]
-STRONG_SHARPENING = 1.0
-VARIATION = [
-    "printer.print_amount_sd",
-    "printer.print_jitter_sd",
-    "scanner.scan_blur_sd",
-    "scanner.shift_um",
-]
-FEWEST_PRINTS_FOR_VARIATION = 4
-
-
-@dataclass(frozen=True)
-class Alternative:
-    printer: PrinterSpec
-    scanner: ScannerSpec
-    misfit: float
-
-
-def assumed_settings(
-    widths_left: Mapping[str, float], study: Study, sharpen: float, runs_known: bool
-) -> list[str]:
-    assumed = {name for name, width in widths_left.items() if width > UNDETERMINED_WIDTH}
-    assumed.update(NEVER_KNOWN)
-    if sharpen > STRONG_SHARPENING:
-        assumed.update(SHARPENING_SPLIT)
-    if not runs_known:
-        assumed.add("printer.run_amount_sd")
-    if FINE_SCANNER not in study.prints:
-        assumed.update(BLUR_SPLIT)
-    if REPEATS not in study.prints:
-        assumed.update(NOISE_SPLIT)
-    if len(study.prints[SCANNER]) < FEWEST_PRINTS_FOR_VARIATION:
-        assumed.update(VARIATION)
-    owners = {PRINTER: PrinterSpec.model_fields, SCANNER: ScannerSpec.model_fields}
-    names = (f"{owner}.{name}" for owner, fields in owners.items() for name in fields)
-    return [name for name in names if name in assumed]
-
-
-def assumed_of_high_resolution(widths_left: Mapping[str, float], study: Study) -> list[str]:
-    """Nothing finer checks that scanner's blur, and no repeat its noise."""
-    widths = settings_of(FINE_SCANNER, widths_left)
-    assumed = {f"scanner.{name}" for name, width in widths.items() if width > UNDETERMINED_WIDTH}
-    assumed.update(NEVER_KNOWN, BLUR_SPLIT, NOISE_SPLIT)
-    if len(study.prints.get(FINE_SCANNER, [])) < FEWEST_PRINTS_FOR_VARIATION:
-        assumed.update(VARIATION)
-    names = (f"scanner.{name}" for name in ScannerSpec.model_fields)
-    return [name for name in names if widths and name in assumed]
-
-
-def refit_splits(study: Study, best: Guess, slopes: Slopes, weights: Weights) -> dict[str, Guess]:
-    """For each of `MOVES`, the refitted guess."""
-    log.info("Refitting with the assumed settings moved")
-    unknowns, found = study.unknowns, {}
-    for name, factors in MOVES.items():
-        values = unknowns.values(best.position)
-        towards = unknowns.position({k: v * factors.get(k, 1) for k, v in values.items()})
-        moved = [unknowns.names.index(setting) for setting in factors]
-        strengths = np.sqrt(COST_OF_STAYING) / (towards - best.position)[moved]
-        pull = Pull(np.eye(len(towards))[moved] * strengths[:, None], towards)
-        guess, _, stride = descend(study, best, slopes, weights, LONGEST_STRIDE_WIDTHS / 2, pull)
-        if len(factors) > 1:  # blur and noise bend the slopes more than the ink does
-            guess = descend(study, guess, measure_slopes(study, guess), weights, stride, pull)[0]
-        found[name] = guess
-    return found
-
 
 Device = TypeVar("Device", PrinterSpec, ScannerSpec)
 
@@ -149,9 +41,17 @@ LONGEST_SIDE_DOTS = 256
 WEAKEST_CORRELATION = 0.05
 # Of the ink's variation, where too few runs are known to tell.
 RUN_SHARE_OF_VARIANCE = 0.36
+SIGNIFICANT_DIGITS = 4
 
 # Scanner software sharpens a lot or hardly at all, and steps don't lead from one to the other.
 STARTS: list[dict[str, float]] = [{"scanner.sharpen": 0.15}, {"scanner.sharpen": 2.5}]
+# Factors by which each alternative tries to move settings. The others are refitted to make up.
+ALTERNATIVES = {
+    "worse_scanner": {"scanner.blur_um": 1.7, "scanner.noise_sd": 2.5},
+    "better_scanner": {"scanner.blur_um": 1 / 1.7, "scanner.noise_sd": 1 / 2.5},
+    "darker_ink": {"printer.ink_transmittance": 1 / 1.7},
+    "paler_ink": {"printer.ink_transmittance": 1.7},
+}
 
 
 @dataclass(frozen=True)
@@ -181,6 +81,13 @@ class Material:
     """What was assumed about the folder."""
     left_out: dict[Path, str] = field(default_factory=dict)
     dpi_is_assumed: bool = False
+
+
+@dataclass(frozen=True)
+class Alternative:
+    printer: PrinterSpec
+    scanner: ScannerSpec
+    misfit: float
 
 
 @dataclass(frozen=True)
@@ -225,49 +132,49 @@ def fit_channel(
     stages = ROUGH if rough else FULL
     rescans = {REPEATS: repeats, FINE_SCANNER: high_resolution}
     chosen, templates, views = _choose(pairs, rescans, stages[-1].prints)
-    unknowns = Unknowns({name: view.scans for name, view in views.items()}, printer_dpi)
+    unknowns = Unknowns(views, printer_dpi)
 
     with torch.inference_mode(), one_thread():
-        guesses = [Guess(unknowns.position(start), {}) for start in STARTS]
+        starts = [unknowns.priors.position_of(start) for start in STARTS]
         for number, stage in enumerate(stages, 1):
             log.info("Fitting, stage %d of %d", number, len(stages))
-            study = Study(templates, views, unknowns, seed.child(number), stage.prints, stage.work)
-            settled = [
-                settle(study, Guess(guess.position, study.no_quirks()), stage.rounds)
-                for guess in guesses
+            paired = PairedSimulation(
+                templates, unknowns, seed.child(number), stage.prints, stage.work
+            )
+            settled = [settle(paired, start, stage.rounds) for start in starts]
+            weights = weigh(paired, [guess for guess, _ in settled])
+            costs = [
+                cost(g.position, misses(paired, weights, g.effects, g.position)) for g, _ in settled
             ]
-            weights = weigh(study, [guess for guess, _ in settled])
-            best, slopes = min(
-                settled, key=lambda each: cost(each[0].position, misses(study, each[0], weights))
-            )
-            guesses = [best]
+            best, slopes = settled[np.argmin(costs)]
+            starts = [best.position]
 
-        strict = weigh(study, [best], lenient=False)
-        misfit = misfit_of(study, best, strict)
-        left = widths_left(slopes.weighted(weights))
-        widths = dict(zip(unknowns.names, left.tolist(), strict=True))
-        others = refit_splits(study, best, slopes, weights) if alternatives and not rough else {}
-        misfits = {name: misfit_of(study, guess, strict) for name, guess in others.items()}
+        ink = best.effects[SCANNER][:, INK]
+        run_share = share_between_runs(ink, [runs[index] for index in chosen]) if runs else None
+        strict = weigh(paired, [best], lenient=False)
 
-    ink = best.quirks[SCANNER][:, INK]
-    known_share = share_between_runs(ink, [runs[index] for index in chosen]) if runs else None
-    share = RUN_SHARE_OF_VARIANCE if known_share is None else known_share
-    scanner = _scanner(unknowns, best, SCANNER)
+        def devices(guess: Guess) -> Alternative:
+            misfit = np.square(misses(paired, strict, guess.effects, guess.position)).mean()
+            printer = _printer(unknowns, guess, run_share)
+            return Alternative(printer, _scanner(unknowns, guess, SCANNER), float(misfit))
+
+        fit, others = devices(best), {}
+        if alternatives and not rough:
+            log.info("Refitting with the assumed settings moved")
+            for name, factors in ALTERNATIVES.items():
+                others[name] = devices(pull(paired, best, slopes, weights, factors))
+
+    widths = unknowns.priors.widths_left(slopes.weighted(weights))
     return Calibration(
-        _printer(unknowns, best, share),
-        scanner,
+        fit.printer,
+        fit.scanner,
         _scanner(unknowns, best, FINE_SCANNER) if FINE_SCANNER in views else None,
-        assumed_settings(widths, study, scanner.sharpen, known_share is not None),
-        assumed_of_high_resolution(widths, study),
-        misfit,
+        _assumed(widths, paired.prints, fit.scanner.sharpen, run_share is not None),
+        _assumed_of_high_resolution(widths, paired.prints),
+        fit.misfit,
         sorted(chosen),
-        study.shape,
-        {
-            name: Alternative(
-                _printer(unknowns, guess, share), _scanner(unknowns, guess, SCANNER), misfits[name]
-            )
-            for name, guess in others.items()
-        },
+        paired.shape,
+        others,
     )
 
 
@@ -287,8 +194,7 @@ def _choose(
         raise CdplabError("Repeat scans must have as many pixels per symbol as the originals.")
     rescanned = [list(found) for name, (_, found) in sources.items() if name != SCANNER]
     in_turn = [each[n] for n in range(MOST_RESCANS) for each in rescanned if n < len(each)]
-    spread = np.linspace(0, len(pairs) - 1, min(most, len(pairs))).round().astype(int).tolist()
-    chosen = list(dict.fromkeys(in_turn + spread))[:most]
+    chosen = list(dict.fromkeys(in_turn + spread_over(range(len(pairs)), most)))[:most]
 
     side = max(LONGEST_SIDE_DOTS // pairs.scans.dots_per_symbol, SMALLEST_SIDE_SYMBOLS)
     rows, columns = (min(n, side) for n in pairs.scans.symbols)
@@ -312,6 +218,12 @@ def same_prints(pairs: Pairs, again: Pairs) -> dict[int, int]:
     return {index: places[key] for index, key in enumerate(keys) if key in places}
 
 
+def spread_over(indices: Sequence[int], most: int) -> list[int]:
+    """Up to `most` of `indices`, evenly spaced."""
+    places = np.linspace(0, len(indices) - 1, min(most, len(indices)))
+    return [indices[place] for place in places.round().astype(int)]
+
+
 def _check_likeness(pairs: Pairs, view: str) -> None:
     weakest = template_correlations(pairs).min()
     if weakest < WEAKEST_CORRELATION:
@@ -322,10 +234,11 @@ def _check_likeness(pairs: Pairs, view: str) -> None:
         )
 
 
-def _printer(unknowns: Unknowns, guess: Guess, run_share: float) -> PrinterSpec:
-    sds = guess.quirk_sds[SCANNER]
+def _printer(unknowns: Unknowns, guess: Guess, run_share: float | None) -> PrinterSpec:
+    run_share = RUN_SHARE_OF_VARIANCE if run_share is None else run_share
+    sds = guess.effect_sds[SCANNER]
     return _rounded(
-        unknowns.printer(unknowns.values(guess.position)),
+        unknowns.printer(unknowns.priors.values_at(guess.position)),
         print_amount_sd=min(sds[INK], 2) * math.sqrt(1 - run_share),
         run_amount_sd=min(sds[INK], 2) * math.sqrt(run_share),
         print_jitter_sd=min(sds[JITTER], 2),
@@ -333,7 +246,7 @@ def _printer(unknowns: Unknowns, guess: Guess, run_share: float) -> PrinterSpec:
 
 
 def _scanner(unknowns: Unknowns, guess: Guess, view: str) -> ScannerSpec:
-    values, sds = unknowns.values(guess.position), guess.quirk_sds[view]
+    values, sds = unknowns.priors.values_at(guess.position), guess.effect_sds[view]
     offsets = np.array([values[f"{view}.down"], values[f"{view}.across"]])
     # A scanner has one offset for both axes, so a difference between them counts as shift.
     shift = math.sqrt(np.square(sds[DOWN:]).mean() + offsets.var())
@@ -349,5 +262,70 @@ def _rounded(device: Device, **changes: float) -> Device:
     settings = device.model_dump() | changes
     for name, value in settings.items():
         if isinstance(value, float) and not name.startswith("resolution"):
-            settings[name] = float(f"{value:.{SIGNIFICANT_DIGITS + 1}g}")
+            settings[name] = float(f"{value:.{SIGNIFICANT_DIGITS}g}")
     return device.model_validate(settings)
+
+
+# A setting is assumed if the scans leave this much of its prior's width.
+UNDETERMINED_WIDTH = 0.6
+# Scans tell none of these, and don't tell apart the members of a split.
+NEVER_KNOWN = [
+    "printer.paper_white",
+    "printer.ink_absorption",
+    "scanner.gamma",
+    "scanner.gain",
+    "scanner.mid",
+]
+BLUR_SPLIT = ["printer.dot_spread_um", "printer.light_scatter_um", "scanner.blur_um"]
+NOISE_SPLIT = ["printer.grain_sd", "printer.grain_size_um", "scanner.noise_sd"]
+# A stronger, narrower mask on a blurrier, quieter scan gives the same pixels.
+SHARPENING_SPLIT = [
+    "scanner.blur_um",
+    "scanner.noise_sd",
+    "scanner.sharpen",
+    "scanner.sharpen_radius_um",
+]
+STRONG_SHARPENING = 1.0
+VARIATION = [
+    "printer.print_amount_sd",
+    "printer.print_jitter_sd",
+    "scanner.scan_blur_sd",
+    "scanner.shift_um",
+]
+FEWEST_PRINTS_FOR_VARIATION = 4
+
+
+def _assumed(
+    widths_left: Mapping[str, float],
+    prints: Mapping[str, list[int]],
+    sharpen: float,
+    runs_known: bool,
+) -> list[str]:
+    assumed = {name for name, width in widths_left.items() if width > UNDETERMINED_WIDTH}
+    assumed.update(NEVER_KNOWN)
+    if sharpen > STRONG_SHARPENING:
+        assumed.update(SHARPENING_SPLIT)
+    if not runs_known:
+        assumed.add("printer.run_amount_sd")
+    if FINE_SCANNER not in prints:
+        assumed.update(BLUR_SPLIT)
+    if REPEATS not in prints:
+        assumed.update(NOISE_SPLIT)
+    if len(prints[SCANNER]) < FEWEST_PRINTS_FOR_VARIATION:
+        assumed.update(VARIATION)
+    owners = {PRINTER: PrinterSpec.model_fields, SCANNER: ScannerSpec.model_fields}
+    names = (f"{owner}.{name}" for owner, fields in owners.items() for name in fields)
+    return [name for name in names if name in assumed]
+
+
+def _assumed_of_high_resolution(
+    widths_left: Mapping[str, float], prints: Mapping[str, list[int]]
+) -> list[str]:
+    """Nothing finer checks that scanner's blur, and no repeat its noise."""
+    widths = settings_of(FINE_SCANNER, widths_left)
+    assumed = {f"scanner.{name}" for name, width in widths.items() if width > UNDETERMINED_WIDTH}
+    assumed.update(NEVER_KNOWN, BLUR_SPLIT, NOISE_SPLIT)
+    if len(prints.get(FINE_SCANNER, [])) < FEWEST_PRINTS_FOR_VARIATION:
+        assumed.update(VARIATION)
+    names = (f"scanner.{name}" for name in ScannerSpec.model_fields)
+    return [name for name in names if widths and name in assumed]

@@ -1,6 +1,7 @@
-"""The settings that the fit moves, their priors, and the devices that their values make.
+"""Crops of the real scans, each paired with simulated prints of the same template.
 
-Lengths are in dots here, since the simulation depends on nothing else.
+The simulated prints keep their random numbers, so their statistics change with the settings alone.
+Lengths are in printer dots until they reach a device, since the simulation depends on nothing else.
 """
 
 import math
@@ -12,6 +13,7 @@ import torch
 from scipy.special import expit
 from torch import Tensor
 
+from cdplab.calibration.least_squares import Prior, Priors, Values, settings_of
 from cdplab.calibration.statistics import Gauge, Measured
 from cdplab.channel.noise import Noise
 from cdplab.channel.printer import MARGIN_DOTS, Paper, print_dots
@@ -20,32 +22,15 @@ from cdplab.config.devices import LONGEST_UM, UM_PER_INCH, PrinterSpec, ScannerS
 from cdplab.errors import CdplabError
 from cdplab.images import Floats, Pairs, Patterns, Scans, enlarge, grey
 from cdplab.seeds import Seed
-from cdplab.studies.presets.problem import Values, settings_of
 
-# The scanner's levels undo any change of it, so no scan can tell.
-PAPER_WHITE = 0.93
-FURTHEST_WIDTHS = 4.0
-
+# Who owns a setting: the printer, or a view, which is one scan of each of some prints.
 PRINTER, SCANNER, REPEATS, FINE_SCANNER = "printer", "scanner", "repeats", "high_resolution"
 
-
-@dataclass(frozen=True)
-class Prior:
-    """Lognormal with median `centre`, or normal if `additive`."""
-
-    centre: float
-    width: float
-    highest: float = math.inf
-    additive: bool = False
-
-    def value(self, widths: float) -> float:
-        change = self.width * widths
-        return self.centre + change if self.additive else self.centre * math.exp(change)
-
-    def position(self, value: float) -> float:
-        change = value - self.centre if self.additive else math.log(value / self.centre)
-        return change / self.width
-
+# The random effects that set one print or scan apart from others. Two belong to the print.
+EFFECTS = 5
+INK, JITTER, FOCUS, DOWN, ACROSS = range(EFFECTS)
+# For each view, (prints, EFFECTS): logarithms of factors, and shifts in dots.
+Effects = Mapping[str, Floats]
 
 PRINTER_PRIORS = {
     "dot_amount_sd": Prior(0.1, 0.9, 1),
@@ -61,38 +46,39 @@ PRINTER_PRIORS = {
     "ink_transmittance": Prior(0.25, 0.3, 0.8),
     "light_scatter_um": Prior(0.45, 0.4),
 }
+# The scanner's levels undo any change of it, so no scan can tell.
+PAPER_WHITE = 0.93
+
+# Ink outside a crop reaches this far into it.
+BORDER_DOTS = 3
+SMALLEST_SIDE_DOTS, SMALLEST_SIDE_SYMBOLS = 20, 7
+BATCH_DOTS = 8000
+# Scanning and measuring this many pixels takes as long as printing a dot.
+PIXELS_PER_DOT_OF_WORK = 90
+BLOCKS_WANTED = 400
+# Simulated prints of each template: those that are fitted, and further ones that show chance.
+MOST_COPIES, CHANCE_COPIES = 3, 5
+
+
+@dataclass(frozen=True)
+class View:
+    """Scans by one scanner, and which of the prints they show."""
+
+    scans: Scans
+    prints: list[int]
 
 
 class Unknowns:
-    """Priors by "owner.setting". A position is each one's distance from its centre, in widths."""
+    """The settings to fit, with priors that suit the scans, and the devices that values make."""
 
-    def __init__(self, views: Mapping[str, Scans], printer_dpi: float) -> None:
+    def __init__(self, views: Mapping[str, View], printer_dpi: float) -> None:
         self.views, self.printer_dpi = views, printer_dpi
         self.pitch_um = UM_PER_INCH / printer_dpi
-        owners = {PRINTER: PRINTER_PRIORS} | {
-            view: _scan_priors(scans) | ({} if view == REPEATS else _scanner_priors(scans))
-            for view, scans in views.items()
-        }
-        if REPEATS in views:
-            owners[REPEATS]["focus"] = Prior(1, 0.1)
-        self.priors = {
-            f"{owner}.{name}": prior for owner in owners for name, prior in owners[owner].items()
-        }
-        self.names = list(self.priors)
-        self._ceiling = [min(FURTHEST_WIDTHS, p.position(p.highest)) for p in self.priors.values()]
-
-    def values(self, position: Floats) -> Values:
-        return {
-            name: prior.value(float(widths))
-            for (name, prior), widths in zip(self.priors.items(), position, strict=True)
-        }
-
-    def position(self, values: Values) -> Floats:
-        """Where `values` are, with the settings that they leave out at their centres."""
-        return np.array([p.position(values.get(name, p.centre)) for name, p in self.priors.items()])
-
-    def within_limits(self, position: Floats) -> Floats:
-        return np.clip(position, -FURTHEST_WIDTHS, self._ceiling)
+        owners = {PRINTER: PRINTER_PRIORS}
+        owners |= {name: _view_priors(name, view.scans) for name, view in views.items()}
+        self.priors = Priors(
+            (f"{owner}.{name}", prior) for owner in owners for name, prior in owners[owner].items()
+        )
 
     def printer(self, values: Values) -> PrinterSpec:
         """The printer, with no variation from print to print."""
@@ -117,7 +103,7 @@ class Unknowns:
         black, contrast = settings.pop("black"), settings.pop("contrast")
         bare, solid = _flat_reflectances(self.printer(values)) ** settings["gamma"]
         gain = min(contrast / (bare - solid), 20)
-        scans = self.views[view]
+        scans = self.views[view].scans
         return ScannerSpec.model_validate(
             self._in_micrometres(settings)
             | {
@@ -147,16 +133,14 @@ class Unknowns:
         return ppi
 
 
-def _scan_priors(scans: Scans) -> dict[str, Prior]:
-    offset = Prior(0, 0.2 * max(1, scans.dots_per_symbol / scans.px_per_symbol), additive=True)
-    return {"down": offset, "across": offset}
-
-
-def _scanner_priors(scans: Scans) -> dict[str, Prior]:
+def _view_priors(view: str, scans: Scans) -> dict[str, Prior]:
     pixel_dots = scans.dots_per_symbol / scans.px_per_symbol
+    offsets = dict.fromkeys(("down", "across"), Prior(0, 0.2 * max(1, pixel_dots), additive=True))
+    if view == REPEATS:  # the scanner is that of the originals
+        return offsets | {"focus": Prior(1, 0.1)}
     black, white = np.quantile(grey(scans.pixels[:, ::3, ::3]), [0.02, 0.995]).tolist()
     contrast = max(white - black, 0.02)
-    return {
+    return offsets | {
         "blur_um": Prior(math.hypot(0.2, 0.55 * pixel_dots), 0.5),
         "noise_sd": Prior(0.025, 0.9, 1),
         "gamma": Prior(0.6, 0.35),
@@ -173,55 +157,17 @@ def _flat_reflectances(printer: PrinterSpec) -> Floats:
     return printer.paper_white * (1 - printer.ink_absorption * coverage) ** 2
 
 
-# Ink outside a crop reaches this far into it.
-BORDER_DOTS = 3
-SMALLEST_SIDE_DOTS, SMALLEST_SIDE_SYMBOLS = 20, 7
-BATCH_DOTS = 8000
-# Scanning and measuring this many pixels takes as long as printing a dot.
-PIXELS_PER_DOT_OF_WORK = 90
-BLOCKS_WANTED = 400
-MOST_TWINS = 3
-STRANGERS = 5
+class PairedSimulation:
+    """The first `prints` prints, cropped so that simulating them takes about `work` dots.
 
-# What sets one print or scan apart from the others. The first two belong to the print.
-INK, JITTER, FOCUS, DOWN, ACROSS = range(5)
-QUIRKS = 5
-
-# For each view, (prints, QUIRKS): logarithms of factors, and shifts in dots.
-Quirks = Mapping[str, Floats]
-
-
-@dataclass(frozen=True)
-class View:
-    """Scans by one scanner, and which of the prints they show."""
-
-    scans: Scans
-    prints: list[int]
-
-
-@dataclass(frozen=True)
-class _KeptNoise(Noise):
-    _draws: dict[str, Tensor] = field(default_factory=dict)
-
-    def normal(self, purpose: str, like: Tensor, *shape: int) -> Tensor:
-        if purpose not in self._draws:
-            self._draws[purpose] = super().normal(purpose, like, *shape)
-        return self._draws[purpose]
-
-
-class Study:
-    """The first `prints` prints, cropped so that simulating them takes about `work` dots."""
+    It calls the channel's two steps itself: each print has effects of its own, scans stay
+    unrounded, and a change of the scanner reuses the prints.
+    """
 
     def __init__(
-        self,
-        templates: Patterns,
-        views: Mapping[str, View],
-        unknowns: Unknowns,
-        seed: Seed,
-        prints: int,
-        work: int,
+        self, templates: Patterns, unknowns: Unknowns, seed: Seed, prints: int, work: int
     ) -> None:
-        self.unknowns = unknowns
+        self.unknowns, self.priors, views = unknowns, unknowns.priors, unknowns.views
         dots_per_symbol = views[SCANNER].scans.dots_per_symbol
         border = math.ceil(BORDER_DOTS / dots_per_symbol)
         shown = {name: [p for p in view.prints if p < prints] for name, view in views.items()}
@@ -233,16 +179,16 @@ class Study:
         side_dots = max(math.sqrt(dots) - 2 * MARGIN_DOTS, SMALLEST_SIDE_DOTS)
         side = max(side_dots / dots_per_symbol, SMALLEST_SIDE_SYMBOLS)
         shape = _shape_within(templates.shape[1:], round(side))
-        # With few real symbols, several twins of each keep the simulation's own luck small.
-        self._twins = int(np.clip(side**2 / math.prod(shape), 1, MOST_TWINS))
+        # With few real symbols, several copies of each keep the simulation's own error small.
+        self._copies = int(np.clip(side**2 / math.prod(shape), 1, MOST_COPIES))
         inner = [n - 2 * border for n in shape]
         block_dots = np.clip(
             math.sqrt(count * math.prod(inner) / BLOCKS_WANTED) * dots_per_symbol, 4, 8
         )
         block = int(np.clip(block_dots // dots_per_symbol, 1, min(inner) // 2))
-        shape = [n // block * block + 2 * border for n in inner]
+        rows, columns = (n // block * block + 2 * border for n in inner)
 
-        self.shape = (shape[0], shape[1])
+        self.shape = rows, columns
         crops = crop(templates[:count], self.shape)
         self._dots = torch.from_numpy(enlarge(crops, dots_per_symbol)).float()
         self._dots_per_symbol, self._seed = dots_per_symbol, seed
@@ -257,23 +203,24 @@ class Study:
         self._printed: tuple[object, list[Tensor]] = (None, [])
         self._scanned: dict[str, tuple[object, list[Floats], Measured]] = {}
 
-    def no_quirks(self) -> Quirks:
-        return {name: np.zeros((len(members), QUIRKS)) for name, members in self.prints.items()}
+    def no_effects(self) -> Effects:
+        return {name: np.zeros((len(members), EFFECTS)) for name, members in self.prints.items()}
 
-    def simulate(self, values: Values, quirks: Quirks) -> dict[str, Measured]:
-        """The twins' statistics. Only what has changed since the last call is done again."""
-        printing = (settings_of(PRINTER, values), quirks[SCANNER][:, :FOCUS].tolist())
+    def simulate(self, position: Floats, effects: Effects) -> dict[str, Measured]:
+        """Each view's statistics. Only what has changed since the last call is done again."""
+        values = self.priors.values_at(position)
+        printing = (settings_of(PRINTER, values), effects[SCANNER][:, :FOCUS].tolist())
         if printing != self._printed[0]:
-            papers = [self._print(values, quirks[SCANNER], twin) for twin in range(self._twins)]
+            papers = [self._print(values, effects[SCANNER], copy) for copy in range(self._copies)]
             self._printed, self._scanned = (printing, papers), {}
         for name in self.prints:
             owners = [name, SCANNER] if name == REPEATS else [name]
-            scanning = [(settings_of(each, values), quirks[each].tolist()) for each in owners]
+            scanning = [(settings_of(each, values), effects[each].tolist()) for each in owners]
             if name in self._scanned and self._scanned[name][0] == scanning:
                 continue
             scans = [
-                self._scan(name, paper, values, quirks[name], twin)
-                for twin, paper in enumerate(self._printed[1])
+                self._scan(name, paper, values, effects[name], copy)
+                for copy, paper in enumerate(self._printed[1])
             ]
             earlier = self._scanned[SCANNER][1] if name == REPEATS else scans
             each = [
@@ -286,15 +233,21 @@ class Study:
             self._scanned[name] = (scanning, scans, mean)
         return {name: self._scanned[name][2] for name in self.prints}
 
-    def luck(self, values: Values, quirks: Quirks) -> dict[str, Floats]:
-        """By view, samples of how far chance alone sets a print's statistics from its twins'."""
+    def differences(self, position: Floats, effects: Effects) -> dict[str, Floats]:
+        """For each view, simulated less real: (prints, statistics)."""
+        simulated = self.simulate(position, effects)
+        return {name: simulated[name].by_print() - self.real[name].by_print() for name in self.real}
+
+    def chance_differences(self, position: Floats, effects: Effects) -> dict[str, Floats]:
+        """Samples of the `differences` that would remain if the settings and effects were right."""
+        values = self.priors.values_at(position)
         found: dict[str, list[Floats]] = {name: [] for name in self.prints}
-        for twin in range(self._twins, self._twins + STRANGERS):
-            papers = self._print(values, quirks[SCANNER], twin)
-            scans = {name: self._scan(name, papers, values, quirks[name], twin) for name in found}
+        for copy in range(self._copies, self._copies + CHANCE_COPIES):
+            papers = self._print(values, effects[SCANNER], copy)
+            scans = {name: self._scan(name, papers, values, effects[name], copy) for name in found}
             for name in found:
                 found[name].append(self._measure(name, scans).by_print())
-        scale = math.sqrt((1 + 1 / self._twins) * STRANGERS / (STRANGERS - 1))
+        scale = math.sqrt((1 + 1 / self._copies) * CHANCE_COPIES / (CHANCE_COPIES - 1))
         return {
             name: scale * np.concatenate(each - np.mean(each, axis=0))
             for name, each in found.items()
@@ -310,11 +263,11 @@ class Study:
             )
         return measured
 
-    def _print(self, values: Values, quirks: Floats, twin: int) -> Tensor:
+    def _print(self, values: Values, effects: Floats, copy: int) -> Tensor:
         printer = self.unknowns.printer(values)
-        factors = torch.from_numpy(np.exp(quirks)).float()[..., None, None]
+        factors = torch.from_numpy(np.exp(effects)).float()[..., None, None]
         papers = []
-        for part, noise in self._batches(PRINTER, twin, len(quirks)):
+        for part, noise in self._batches(PRINTER, copy, len(effects)):
             own = printer.model_copy(
                 update={"jitter_um": printer.jitter_um * factors[part, JITTER]}
             )
@@ -322,13 +275,15 @@ class Study:
             papers.append(print_dots(ink, own, noise, noise).reflectance)
         return torch.cat(papers)
 
-    def _scan(self, view: str, papers: Tensor, values: Values, quirks: Floats, twin: int) -> Floats:
+    def _scan(
+        self, view: str, papers: Tensor, values: Values, effects: Floats, copy: int
+    ) -> Floats:
         scanner, pitch_um = self.unknowns.scanner(values, view), self.unknowns.pitch_um
         offset = np.array([values[f"{view}.down"], values[f"{view}.across"]])
-        shifts_um = torch.from_numpy((quirks[:, DOWN:] + offset) * pitch_um)
-        blurs_um = torch.from_numpy(scanner.blur_um * np.exp(quirks[:, FOCUS]))
+        shifts_um = torch.from_numpy((effects[:, DOWN:] + offset) * pitch_um)
+        blurs_um = torch.from_numpy(scanner.blur_um * np.exp(effects[:, FOCUS]))
         scans = []
-        for part, noise in self._batches(view, twin, len(quirks)):
+        for part, noise in self._batches(view, copy, len(effects)):
             own = scanner.model_copy(
                 update={"offset_um": shifts_um[part], "blur_um": blurs_um[part]}
             )
@@ -336,17 +291,25 @@ class Study:
             scans.append(scan_paper(paper, own, noise, self._dots_per_symbol))
         return torch.cat(scans).numpy()
 
-    def _batches(self, owner: str, twin: int, count: int) -> list[tuple[slice, Noise]]:
+    def _batches(self, owner: str, copy: int, count: int) -> list[tuple[slice, Noise]]:
         """Batches small enough to stay in the processor's cache."""
         size = max(1, BATCH_DOTS // self._dots[0].numel())
         batches = []
         for start in range(0, count, size):
-            seeds = [
-                self._seed.child(owner, twin, n) for n in range(start, min(start + size, count))
-            ]
-            noise = self._noise.setdefault((owner, twin, start), _KeptNoise(seeds))
+            seeds = [self._seed.child(owner, copy, n) for n in range(count)[start : start + size]]
+            noise = self._noise.setdefault((owner, copy, start), _KeptNoise(seeds))
             batches.append((slice(start, start + size), noise))
         return batches
+
+
+@dataclass(frozen=True)
+class _KeptNoise(Noise):
+    _draws: dict[str, Tensor] = field(default_factory=dict)
+
+    def normal(self, purpose: str, like: Tensor, *shape: int) -> Tensor:
+        if purpose not in self._draws:
+            self._draws[purpose] = super().normal(purpose, like, *shape)
+        return self._draws[purpose]
 
 
 def crop(images: np.ndarray, shape: tuple[int, int], px_per_symbol: int = 1) -> np.ndarray:

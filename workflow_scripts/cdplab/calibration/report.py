@@ -9,10 +9,10 @@ import pandas as pd
 from cdplab.calibration.checks import FITTED, HELD_OUT, LDA_BER, OTSU_BER, PATCH_SYMBOLS, Checks
 from cdplab.calibration.fit import Calibration, Material
 from cdplab.calibration.outputs import FIGURE_FOLDER
+from cdplab.calibration.statistics import correlations
 from cdplab.images import Floats, Pairs, cell_means, grey
 from cdplab.report.base import Picture, Table, percent, write_page
 from cdplab.report.style import COLOURS, GREY, Plot, panels, styled
-from cdplab.studies.presets.statistics import correlations
 
 POOR_MISFIT = 3.0
 

@@ -12,15 +12,22 @@ from cdplab.calibration.checks import (
     check,
     picked,
     rows_of,
+)
+from cdplab.calibration.fit import (
+    MOST_RESCANS,
+    Calibration,
+    Material,
+    fit_channel,
+    same_prints,
     spread_over,
 )
-from cdplab.calibration.fit import MOST_RESCANS, Calibration, Material, fit_channel, same_prints
 from cdplab.calibration.outputs import (
     FINE_SCANNER_FILE,
     PRINTER_FILE,
     REPORT_FILE,
     SCANNER_FILE,
     replacing_calibration,
+    write_preset,
 )
 from cdplab.calibration.report import write_report
 from cdplab.channel.simulate import one_thread
@@ -32,7 +39,6 @@ from cdplab.images import Pairs
 from cdplab.scans.printing import ASSUMED_DOTS, USUAL_DPI, how_printed, which_printer
 from cdplab.scans.real_pairs import load_pairs
 from cdplab.seeds import Seed
-from cdplab.studies.presets.fitting import write_preset
 
 
 def read_folder(

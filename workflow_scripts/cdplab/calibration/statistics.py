@@ -1,7 +1,7 @@
-"""The statistics that the fit matches, each measured on small blocks so that its error is known.
+"""The statistics by which real and simulated scans are compared.
 
-Real and simulated scans show the same templates, so whatever the templates' luck does to a
-statistic, it does to both.
+`Gauge` measures those that the fit matches, on small blocks so that their errors are known. Both
+kinds of scan show the same templates, so a template's sampling error cancels in the difference.
 """
 
 import math
@@ -12,9 +12,10 @@ import cv2
 import numpy as np
 from scipy.special import expit
 
-from cdplab.data.binarise import otsu_level
+from cdplab.authenticators.correlation import pearson
+from cdplab.data.binarise import binarise, otsu_level
 from cdplab.errors import CdplabError
-from cdplab.images import Floats, Pairs, cell_means, enlarge, grey
+from cdplab.images import Floats, Pairs, Patterns, cell_means, enlarge, grey
 
 # Finer pixels are averaged to this, and looked at only for their histogram and their noise.
 MOST_PX_PER_DOT = 4
@@ -25,6 +26,26 @@ PLACES, HISTOGRAM_BINS = 4, 7
 MISREADINGS = 6
 # In units of the real scans' standard deviation.
 FAINTEST = 0.004
+
+
+def correlations(first: np.ndarray, second: np.ndarray) -> Floats:
+    """Pearson's correlation between each pair of images. The second may be finer."""
+    return pearson(first.astype(np.float32), second.astype(np.float32)).astype(np.float64)
+
+
+def autocorrelations(images: np.ndarray, lag: int) -> Floats:
+    """(2, images): between pixels `lag` apart, down and across."""
+    down = correlations(images[:, lag:], images[:, :-lag])
+    return np.stack([down, correlations(images[..., lag:], images[..., :-lag])])
+
+
+def template_correlations(pairs: Pairs) -> Floats:
+    return correlations(~pairs.templates, pairs.scans.pixels)
+
+
+def otsu_flips(pairs: Pairs) -> Patterns:
+    """The symbols that Otsu's threshold and a majority vote get wrong."""
+    return binarise(pairs.scans, None) != pairs.templates
 
 
 @dataclass(frozen=True)

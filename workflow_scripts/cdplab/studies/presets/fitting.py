@@ -1,87 +1,239 @@
-"""Fitting every built-in preset, and writing the files and tables that result."""
+"""What the preset fits share: the problem and its solver, samples of codes, and a quick attack."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
-import yaml
 
-from cdplab.channel.simulate import one_thread
-from cdplab.config.devices import PrinterSpec, ScannerSpec, Uncertainty
-from cdplab.config.preset_files import PRESET_FORMAT_VERSION, UNCERTAINTY_KEY
-from cdplab.config.yaml_files import with_end_mark
-from cdplab.runtime import log
+from cdplab.attacks import compact
+from cdplab.calibration.least_squares import Priors, Values, cost, descend
+from cdplab.calibration.outputs import write_preset
+from cdplab.channel.simulate import one_thread, print_and_scan
+from cdplab.channel.templates import draw_templates
+from cdplab.config.attacks import CompactSpec
+from cdplab.config.devices import PrinterSpec, ScannerSpec
+from cdplab.config.templates import TemplateSpec
+from cdplab.images import Floats, Pairs, Patterns, Scans, cell_means
+from cdplab.runtime import Runtime, log
 from cdplab.seeds import Seed
-from cdplab.storage.atomic import atomic_path
+from cdplab.storage.models import Model
 from cdplab.storage.tables import write_table
-from cdplab.studies.presets import indigo, phaser, phone
-from cdplab.studies.presets.least_squares import solve
-from cdplab.studies.presets.problem import Problem, Values
 
 HEADER = "# Written by `cdplab fit-presets`. docs/channel.md explains the settings and the fit.\n"
+# Long enough to rise above the graininess of counted errors and of a trained network.
+NUDGE_WIDTHS = 0.4
+FIRST_STRIDE_WIDTHS = 1.5
+SIGNIFICANT_DIGITS = 3
+
+# By the name of a `Target`.
+Figures = dict[str, float]
 
 
-def fit_presets(folder: Path, seed: Seed, presses: Collection[str]) -> pd.DataFrame:
-    """Writes the presets of "indigo", "phaser" or both, and returns targets beside fitted figures.
+@dataclass(frozen=True)
+class Target:
+    """A figure from real prints. A miss of one `tolerance` costs as much as one prior width."""
 
-    The phone goes with the Indigo, whose prints it photographed.
+    name: str
+    value: float
+    tolerance: float
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Settings, named "preset.setting", to be moved until simulated figures meet their targets.
+
+    `measure` is accurate. `sketch` is quick, and only its changes need to be right. Both reuse
+    their random numbers, so a change in a figure comes from the settings alone.
     """
-    figures: list[tuple[str, str, float, float, float]] = []
-    settings: list[tuple[str, float, float, float, float]] = []
 
-    def fit(name: str, problem: Problem) -> Values:
-        log.info("Fitting the %s", name)
-        solution = solve(problem)
-        figures.extend(
-            (name, t.name, t.value, t.tolerance, round(solution.figures[t.name], 4))
-            for t in problem.targets
-        )
-        settings.extend(
-            (u.name, u.start, u.log_sd, solution.values[u.name], solution.width_left[u.name])
-            for u in problem.unknowns
-        )
-        return solution.values
+    name: str
+    targets: Sequence[Target]
+    priors: Priors
+    measure: Callable[[Values], Figures]
+    sketch: Callable[[Values], Figures]
+    rounds: int
 
-    presets: dict[str, PrinterSpec | ScannerSpec] = {}
-    with one_thread():
-        if "indigo" in presses:
-            values = fit("indigo", indigo.problem(seed.child("indigo")))
-            printer, presets["v850-2400"], attacker = indigo.devices(values)
-            presets["indigo5500"], presets["v850-6400"] = printer, attacker
-            presets["indigo7600"] = indigo.indigo7600(printer)
-            values = fit("phone", phone.problem(seed.child("phone"), printer, attacker))
-            presets["phone"] = phone.device(values)
-        if "phaser" in presses:
-            values = fit("phaser", phaser.problem(seed.child("phaser")))
-            presets["phaser6500"], presets["v850-9600"] = phaser.devices(values)
+    def values_at(self, position: Floats) -> Values:
+        """Rounded as they will be written, so that the files give the figures reported."""
+        values = self.priors.values_at(position)
+        return {name: float(f"{value:.{SIGNIFICANT_DIGITS}g}") for name, value in values.items()}
 
-    for name, device in presets.items():
-        write_preset(folder / f"{name}.yaml", device)
-    columns = ["setting", "start", "prior_log_sd", "fitted", "width_left"]
-    write_table(
-        folder / "settings.csv", pd.DataFrame(settings, columns=columns).round({"width_left": 2})
+    def misses(self, figures: Figures) -> Floats:
+        return np.array([(figures[t.name] - t.value) / t.tolerance for t in self.targets])
+
+
+@dataclass(frozen=True)
+class Solution:
+    """The best settings found, and the figures measured at exactly those."""
+
+    problem: Problem
+    values: Values
+    figures: Figures
+    widths_left: Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class FittedPresets:
+    """Devices by preset name, and the solutions that they come from."""
+
+    devices: Mapping[str, PrinterSpec | ScannerSpec]
+    solutions: Sequence[Solution]
+
+
+@one_thread()
+def solve(problem: Problem) -> Solution:
+    """Each round measures accurately once, then descends on the sketch, shifted to agree."""
+    log.info("Fitting the %s", problem.name)
+    priors, visited = problem.priors, []
+
+    def measure(position: Floats) -> Floats:
+        values = problem.values_at(position)
+        figures = problem.measure(values)
+        visited.append((cost(position, problem.misses(figures)), values, figures))
+        log.info("cost %.1f", visited[-1][0])
+        log.debug("%s give %s", values, figures)
+        return problem.misses(figures)
+
+    def sketch(position: Floats, offset: Floats | float = 0.0) -> Floats:
+        return problem.misses(problem.sketch(problem.values_at(position))) + offset
+
+    position = priors.position_of({})
+    misses = measure(position)
+    for finished in range(problem.rounds):
+        shifted = partial(sketch, offset=misses - sketch(position))
+        slopes = _slopes(sketch, priors, position)
+        # Later rounds only polish, and short strides keep them from chasing the sketch's noise.
+        stride = FIRST_STRIDE_WIDTHS / (1 + finished)
+        position = descend(shifted, slopes, priors, position, stride).position
+        misses = measure(position)
+    _, values, figures = min(visited, key=lambda visit: visit[0])
+    return Solution(problem, values, figures, priors.widths_left(slopes))
+
+
+def _slopes(misses_at: Callable[[Floats], Floats], priors: Priors, position: Floats) -> Floats:
+    """Central differences. Settings that offset each other make one-sided ones too crude."""
+    columns = []
+    for nudge in NUDGE_WIDTHS * np.eye(len(position)):
+        above, below = priors.within_limits(position + nudge), position - nudge
+        columns.append((misses_at(above) - misses_at(below)) / (above - below).sum())
+    return np.column_stack(columns)
+
+
+def write_fits(folder: Path, fits: Sequence[FittedPresets]) -> pd.DataFrame:
+    """Writes the presets, settings.csv and figures.csv. Returns the last: target beside fitted."""
+    for fit in fits:
+        for name, device in fit.devices.items():
+            write_preset(folder / f"{name}.yaml", device, HEADER)
+    solutions = [solution for fit in fits for solution in fit.solutions]
+    settings = pd.DataFrame(
+        [
+            (name, prior.centre, prior.width, s.values[name], round(s.widths_left[name], 2))
+            for s in solutions
+            for name, prior in s.problem.priors.items()
+        ],
+        columns=["setting", "start", "prior_log_sd", "fitted", "width_left"],
     )
-    table = pd.DataFrame(figures, columns=["fit", "figure", "target", "tolerance", "fitted"])
-    write_table(folder / "figures.csv", table.round(5))
-    return table
-
-
-def write_preset(
-    path: Path,
-    device: PrinterSpec | ScannerSpec,
-    header: str = HEADER,
-    assumed: Collection[str] = (),
-    uncertainty: Uncertainty | None = None,
-) -> None:
-    """A comment marks each of the device's settings that is in `assumed`."""
-    settings = {"format_version": PRESET_FORMAT_VERSION} | device.model_dump()
-    lines = yaml.safe_dump(settings, sort_keys=False).splitlines()
-    text = header + "".join(
-        f"{line}  # assumed\n" if f"{device.kind}.{name}" in assumed else f"{line}\n"
-        for name, line in zip(settings, lines, strict=True)
+    figures = pd.DataFrame(
+        [
+            (s.problem.name, t.name, t.value, t.tolerance, round(s.figures[t.name], 4))
+            for s in solutions
+            for t in s.problem.targets
+        ],
+        columns=["fit", "figure", "target", "tolerance", "fitted"],
     )
-    if uncertainty:
-        block = {UNCERTAINTY_KEY: uncertainty.model_dump(exclude_none=True)}
-        text += yaml.safe_dump(block, sort_keys=False)
-    with atomic_path(path) as partial:
-        partial.write_text(with_end_mark(text), encoding="utf-8")
+    write_table(folder / "settings.csv", settings)
+    write_table(folder / "figures.csv", figures.round(5))
+    return figures
+
+
+@dataclass(frozen=True)
+class Sample:
+    """`codes` templates of `symbols` a side, with 48 to 52% ink."""
+
+    seed: Seed
+    codes: int
+    symbols: int
+
+    @cached_property
+    def templates(self) -> Patterns:
+        spec = TemplateSpec(symbols=self.symbols, density_tolerance=0.02)
+        return draw_templates(spec, self._seeds("template"))
+
+    def other(self, name: str) -> "Sample":
+        """As many codes again, sharing nothing with these."""
+        return replace(self, seed=self.seed.child(name))
+
+    def scanned(
+        self,
+        printer: PrinterSpec,
+        scanner: ScannerSpec,
+        patterns: Patterns | None = None,
+        *,
+        prints: str = "",
+        runs: str = "",
+        scan: str = "",
+    ) -> Pairs:
+        """The templates, with scans of them or of `patterns` printed in their place.
+
+        Equal names give equal random numbers. Each print is in a run of its own, which samples the
+        variation between runs best.
+        """
+        patterns = self.templates if patterns is None else patterns
+        seeds = self._seeds("print", prints), self._seeds("run", runs)
+        return Pairs(self.templates, print_and_scan(patterns, printer, scanner, *seeds, scan=scan))
+
+    def _seeds(self, *purpose: str) -> list[Seed]:
+        return [self.seed.child(*purpose, code) for code in range(self.codes)]
+
+
+# Ink spreads so far that finer pixels add little but time.
+PX_PER_SYMBOL = 4
+
+LEARN = CompactSpec(epochs=1, steps_per_epoch=600, batch_size=8, augment=False, conditioned=False)
+ADAPT = LEARN.model_copy(update={"steps_per_epoch": 30, "learning_rate": 1e-3})
+
+
+@dataclass
+class StandIn:
+    """The compact estimator. It learns a channel in seconds, and adapts to a near one quicker."""
+
+    seed: Seed
+    _learnt: Model | None = field(default=None, init=False)
+
+    def learn(self, training: Pairs, scans: Scans) -> Patterns:
+        """Estimates the templates of `scans`, after training from scratch."""
+        self._learnt = self._train(LEARN, training, None)
+        return compact.estimate(LEARN, self._learnt, _coarse(scans), self._runtime)
+
+    def adapt(self, training: Pairs, scans: Scans) -> Patterns:
+        """The same, after a few more steps from what it last learnt, which stays as it was."""
+        adapted = self._train(ADAPT, training, self._learnt)
+        return compact.estimate(ADAPT, adapted, _coarse(scans), self._runtime)
+
+    @property
+    def _runtime(self) -> Runtime:
+        return Runtime(self.seed, "cpu")
+
+    def _train(self, spec: CompactSpec, training: Pairs, start: Model | None) -> Model:
+        pairs = Pairs(training.templates, _coarse(training.scans))
+        # With one epoch there is nothing for validation to choose, so it needs no codes of its own.
+        return compact.fit(spec, pairs, pairs[:1], self._runtime, start)
+
+
+def _coarse(scans: Scans) -> Scans:
+    means = cell_means(scans.pixels, scans.px_per_symbol // PX_PER_SYMBOL)
+    return Scans(np.round(means).astype(scans.pixels.dtype), PX_PER_SYMBOL)
+
+
+def spread_at_size(errors: Patterns, symbols: int) -> float:
+    """The standard deviation of BER between codes, were they `symbols` a side.
+
+    Only the binomial part of the variance changes with size. The rest belongs to whole prints.
+    """
+    rates = errors.mean(axis=(1, 2))
+    per_symbol = rates.mean() * (1 - rates.mean())
+    whole_prints = max(rates.var(ddof=1) - per_symbol / errors[0].size, 0)
+    return float(np.sqrt(whole_prints + per_symbol / symbols**2))

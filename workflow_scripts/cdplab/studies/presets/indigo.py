@@ -1,19 +1,38 @@
-"""The HP Indigo 5500 with the Epson V850, at 2400 ppi to verify and 6400 ppi to attack."""
+"""The HP Indigo 5500 with the Epson V850, at 2400 ppi to verify and 6400 ppi to attack.
+
+The Indigo 7600 is derived from it. A Samsung phone is fitted with it, since the phone's real photos
+are of its prints, registered at one pixel per symbol.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
+from cdplab.calibration.least_squares import Prior, Priors, Values, settings_of
+from cdplab.calibration.statistics import (
+    autocorrelations,
+    correlations,
+    otsu_flips,
+    template_correlations,
+)
 from cdplab.config.devices import PrinterSpec, ScannerSpec
-from cdplab.images import Pairs, Patterns, Scans, grey
+from cdplab.images import Floats, Pairs, Patterns, Scans, grey
 from cdplab.seeds import Seed
-from cdplab.studies.presets import statistics
-from cdplab.studies.presets.problem import Figures, Problem, Target, Unknown, Values, settings_of
-from cdplab.studies.presets.sample import Sample
-from cdplab.studies.presets.stand_in import StandIn
+from cdplab.studies.presets.fitting import (
+    Figures,
+    FittedPresets,
+    Problem,
+    Sample,
+    StandIn,
+    Target,
+    solve,
+    spread_at_size,
+)
 
 PUBLISHED_SYMBOLS = 228
+AUTOCORRELATION_LAGS_PX = (1, 2, 3, 4, 6)
 
 # Learns from pairs, and estimates the templates of scans.
 Attack = Callable[[Pairs, Scans], Patterns]
@@ -50,28 +69,65 @@ TARGETS = (
     Target("sd of mean grey between runs", 0.029, 0.007),
 )
 
-UNKNOWNS = (
-    Unknown("indigo5500.dot_amount_sd", 0.06, 0.5),
-    Unknown("indigo5500.print_amount_sd", 0.052, 0.5),
-    Unknown("indigo5500.run_amount_sd", 0.03, 0.8),
-    Unknown("indigo5500.dot_spread_um", 15.9, 0.3),
-    Unknown("indigo5500.jitter_um", 7.8, 0.4),
-    Unknown("indigo5500.jitter_size_um", 25, 0.25),
-    Unknown("indigo5500.print_jitter_sd", 0.2, 0.5),
-    Unknown("indigo5500.grain_sd", 0.22, 0.6),
-    Unknown("indigo5500.grain_size_um", 7.8, 0.3),
-    Unknown("indigo5500.threshold", 0.37, 0.3, highest=0.9),
-    Unknown("indigo5500.softness", 0.19, 0.5, highest=1),
-    Unknown("v850-2400.offset_um", 4.7, 0.5),
-    Unknown("v850-2400.shift_um", 4.7, 0.4),
-    Unknown("v850-2400.blur_um", 8.4, 0.4),
-    Unknown("v850-2400.scan_blur_sd", 0.12, 1.2, highest=0.6),
-    Unknown("v850-2400.noise_sd", 0.015, 0.7),
-    Unknown("v850-2400.sharpen", 4.7, 0.4, highest=20),
-    Unknown("v850-2400.sharpen_radius_um", 18.1, 0.4),
-    Unknown("v850-2400.gain", 1.45, 0.3),
-    Unknown("v850-2400.mid", 0.56, 0.15, highest=1),
+PRIORS = Priors(
+    {
+        "indigo5500.dot_amount_sd": Prior(0.06, 0.5),
+        "indigo5500.print_amount_sd": Prior(0.052, 0.5),
+        "indigo5500.run_amount_sd": Prior(0.03, 0.8),
+        "indigo5500.dot_spread_um": Prior(15.9, 0.3),
+        "indigo5500.jitter_um": Prior(7.8, 0.4),
+        "indigo5500.jitter_size_um": Prior(25, 0.25),
+        "indigo5500.print_jitter_sd": Prior(0.2, 0.5),
+        "indigo5500.grain_sd": Prior(0.22, 0.6, highest=2),
+        "indigo5500.grain_size_um": Prior(7.8, 0.3),
+        "indigo5500.threshold": Prior(0.37, 0.3, highest=0.9),
+        "indigo5500.softness": Prior(0.19, 0.5, highest=1),
+        "v850-2400.offset_um": Prior(4.7, 0.5),
+        "v850-2400.shift_um": Prior(4.7, 0.4),
+        "v850-2400.blur_um": Prior(8.4, 0.4),
+        "v850-2400.scan_blur_sd": Prior(0.12, 1.2, highest=0.6),
+        "v850-2400.noise_sd": Prior(0.015, 0.7),
+        "v850-2400.sharpen": Prior(4.7, 0.4, highest=20),
+        "v850-2400.sharpen_radius_um": Prior(18.1, 0.4),
+        "v850-2400.gain": Prior(1.45, 0.3),
+        "v850-2400.mid": Prior(0.56, 0.15, highest=1),
+    }
 )
+
+
+PHONE_TARGETS = (
+    Target("correlation with the template", 0.45, 0.01),
+    Target("correlation of a fake with the template", 0.42, 0.01),
+    Target("Otsu BER", 0.31, 0.01),
+    Target("Otsu BER of a fake", 0.32, 0.01),
+)
+
+PHONE_PRIORS = Priors(
+    {
+        "phone.shift_um": Prior(6, 0.5),
+        "phone.blur_um": Prior(22, 0.5),
+        "phone.noise_sd": Prior(0.04, 0.8, highest=2),
+    }
+)
+# The real photos were histogram-matched, so they say nothing of levels.
+PHONE = {
+    "resolution_ppi": 812.8,
+    "scan_blur_sd": 0.12,
+    "gamma": 0.6,
+    "sharpen": 0,
+    "sharpen_radius_um": 18.1,
+    "gain": 1,
+    "mid": 0.5,
+}
+
+
+def fit(seed: Seed) -> FittedPresets:
+    scans = solve(problem(seed.child("indigo")))
+    printer, verifier, attacker = devices(scans.values)
+    photos = solve(phone_problem(seed.child("phone"), printer, attacker))
+    printers = {"indigo5500": printer, "indigo7600": indigo7600(printer)}
+    scanners = {"v850-2400": verifier, "v850-6400": attacker, "phone": phone(photos.values)}
+    return FittedPresets({**printers, **scanners}, [scans, photos])
 
 
 def devices(values: Values) -> tuple[PrinterSpec, ScannerSpec, ScannerSpec]:
@@ -101,8 +157,9 @@ def problem(seed: Seed) -> Problem:
     first, second = (StandIn(seed.child("network", press)) for press in (5500, 7600))
     large, small = Sample(seed.child("measure"), 120, 64), Sample(seed.child("sketch"), 24, 32)
     return Problem(
+        "indigo",
         TARGETS,
-        UNKNOWNS,
+        PRIORS,
         measure=lambda values: figures(*devices(values), large, first.learn, second.learn),
         sketch=lambda values: figures(*devices(values), small, first.adapt, second.adapt),
         rounds=4,
@@ -124,37 +181,33 @@ def figures(
     rescans = sample.scanned(printer, verifier, scan="again")
     in_other_runs = sample.scanned(printer, verifier, runs="again")
 
-    flips = statistics.otsu_flips(originals)
+    flips = otsu_flips(originals)
     binomial_sd = np.sqrt(flips.var()) / PUBLISHED_SYMBOLS
     run_gaps = (grey(originals.scans.pixels) - grey(in_other_runs.scans.pixels)).mean(axis=(1, 2))
-    correlations = [statistics.template_correlations(each) for each in (originals, copied.genuine)]
+    likeness = [template_correlations(each) for each in (originals, copied.genuine)]
 
     def flips_shared_with(others: Pairs) -> float:
-        return float(statistics.correlations(flips, statistics.otsu_flips(others)).mean())
+        return float(correlations(flips, otsu_flips(others)).mean())
 
     def grey_of_flat(inked: bool) -> float:
         flat = Sample(sample.seed, 1, 16)
         scans = flat.scanned(printer, verifier, np.full_like(flat.templates, inked)).scans
         return float(grey(scans.centre(8).pixels).mean())
 
-    return statistics.grey_statistics(originals.scans) | {
+    return grey_statistics(originals.scans) | {
         "grey of solid ink": grey_of_flat(True),
         "grey of bare paper": grey_of_flat(False),
-        "correlation with the template": float(np.mean(correlations)),
+        "correlation with the template": float(np.mean(likeness)),
         "Otsu BER": float(flips.mean()),
         "correlation of original and fake": float(
-            statistics.correlations(originals.scans.pixels, copied.fakes.scans.pixels).mean()
+            correlations(originals.scans.pixels, copied.fakes.scans.pixels).mean()
         ),
         "EER of correlation": copied.eer,
         "EER of correlation on the 7600": on_7600.eer,
         "neural BER": float(copied.errors.mean()),
         "neural BER on the 7600": float(on_7600.errors.mean()),
-        "sd of neural BER between codes": statistics.spread_at_size(
-            copied.errors, PUBLISHED_SYMBOLS
-        ),
-        "sd of BER over binomial sd": float(
-            statistics.spread_at_size(flips, PUBLISHED_SYMBOLS) / binomial_sd
-        ),
+        "sd of neural BER between codes": spread_at_size(copied.errors, PUBLISHED_SYMBOLS),
+        "sd of BER over binomial sd": float(spread_at_size(flips, PUBLISHED_SYMBOLS) / binomial_sd),
         "share of flips from the template": flips_shared_with(copied.genuine),
         "share of flips from the scan": 1 - flips_shared_with(rescans),
         "sd of mean grey between runs": float(np.sqrt(np.mean(run_gaps**2) / 2)),
@@ -170,9 +223,7 @@ class _Copied(NamedTuple):
 
     @property
     def eer(self) -> float:
-        return statistics.smooth_eer(
-            *map(statistics.template_correlations, (self.genuine, self.fakes))
-        )
+        return smooth_eer(*map(template_correlations, (self.genuine, self.fakes)))
 
 
 def _copy(
@@ -189,3 +240,57 @@ def _copy(
         for patterns in (sample.templates, estimates)
     )
     return _Copied(estimates != sample.templates, genuine, fakes)
+
+
+def grey_statistics(scans: Scans) -> Figures:
+    """The histogram and the texture of a scan, averaged over `scans`."""
+    levels = grey(scans.pixels)
+    figures = {
+        "mean grey": levels.mean(),
+        "sd of grey": levels.std(axis=(1, 2)).mean(),
+        "share under 0.02": (levels < 0.02).mean(),
+        "share over 0.98": (levels > 0.98).mean(),
+    }
+    for lag in AUTOCORRELATION_LAGS_PX:
+        figures[f"autocorrelation at {lag} px"] = autocorrelations(levels, lag).mean()
+    return {name: float(value) for name, value in figures.items()}
+
+
+def smooth_eer(genuine: Floats, fake: Floats) -> float:
+    """The equal error rate of normal scores with the same AUC: smooth, unlike a count.
+
+    Going by ranks, it isn't swayed by the long tail of badly focused scans.
+    """
+    auc = ndtr(np.subtract.outer(genuine, fake) / (0.1 * genuine.std())).mean()
+    return float(ndtr(-ndtri(auc) / np.sqrt(2)))
+
+
+def phone(values: Values) -> ScannerSpec:
+    return ScannerSpec.model_validate(PHONE | settings_of("phone", values))
+
+
+def phone_problem(seed: Seed, printer: PrinterSpec, attacker: ScannerSpec) -> Problem:
+    """The fakes are made with the `attacker`'s scanner, so they are the same at every step."""
+    sample = Sample(seed.child("measure"), 100, 64)
+    training = sample.other("training").scanned(printer, attacker)
+    stolen = sample.scanned(printer, attacker, scan="attacker").scans
+    estimates = StandIn(seed.child("network")).learn(training, stolen)
+
+    def measure(values: Values) -> Figures:
+        return phone_figures(printer, phone(values), sample, estimates)
+
+    return Problem("phone", PHONE_TARGETS, PHONE_PRIORS, measure, sketch=measure, rounds=1)
+
+
+def phone_figures(
+    printer: PrinterSpec, camera: ScannerSpec, sample: Sample, estimates: Patterns
+) -> Figures:
+    """Simulates every target, with fakes printed from `estimates` of the sample's templates."""
+    originals = sample.scanned(printer, camera, prints="again")
+    fakes = sample.scanned(printer, camera, estimates, prints="again")
+    return {
+        "correlation with the template": float(template_correlations(originals).mean()),
+        "correlation of a fake with the template": float(template_correlations(fakes).mean()),
+        "Otsu BER": float(otsu_flips(originals).mean()),
+        "Otsu BER of a fake": float(otsu_flips(fakes).mean()),
+    }

@@ -4,18 +4,25 @@ from collections.abc import Callable
 from pathlib import Path
 
 from cdplab.attacks import lda
+from cdplab.calibration.least_squares import Prior, Priors, Values, settings_of
 from cdplab.config.attacks import LdaSpec
-from cdplab.config.devices import PrinterSpec, ScannerSpec
+from cdplab.config.devices import LONGEST_UM, PrinterSpec, ScannerSpec
 from cdplab.data.binarise import binarise
 from cdplab.images import Pairs, Patterns, Scans
 from cdplab.runtime import Runtime
 from cdplab.seeds import Seed
 from cdplab.storage.tables import read_table
 from cdplab.studies.papers import yadav2019
-from cdplab.studies.presets.problem import Figures, Problem, Target, Unknown, Values, settings_of
-from cdplab.studies.presets.sample import Sample
-from cdplab.studies.presets.stand_in import StandIn
-from cdplab.studies.presets.statistics import spread_at_size
+from cdplab.studies.presets.fitting import (
+    Figures,
+    FittedPresets,
+    Problem,
+    Sample,
+    StandIn,
+    Target,
+    solve,
+    spread_at_size,
+)
 
 PUBLISHED_SYMBOLS = 100
 LDA_TRAINING_SYMBOLS = 5 * PUBLISHED_SYMBOLS**2
@@ -63,22 +70,24 @@ TARGETS = (
     *(Target(f"sd of BER, {name}", sd / 100, 0.2 * sd / 100) for name, (_, sd) in REPRINTS.items()),
 )
 
-UNKNOWNS = (
-    Unknown("phaser6500.dot_amount_sd", 0.36, 0.8, highest=2),
-    Unknown("phaser6500.print_amount_sd", 0.016, 0.8, highest=1),
-    Unknown("phaser6500.mottle_sd", 0.2, 0.6, highest=2),
-    Unknown("phaser6500.mottle_size_um", 125, 0.6),
-    Unknown("phaser6500.dot_spread_um", 24.1, 0.25),
-    # As many dot pitches as the Indigo starts from.
-    Unknown("phaser6500.jitter_um", 10.6, 0.4),
-    Unknown("phaser6500.jitter_size_um", 33.9, 0.4),
-    Unknown("phaser6500.print_jitter_sd", 0.03, 0.8, highest=2),
-    Unknown("phaser6500.grain_sd", 0.34, 0.8, highest=2),
-    Unknown("phaser6500.threshold", 0.28, 0.25, highest=0.9),
-    Unknown("phaser6500.softness", 0.13, 0.5, highest=1),
-    Unknown("phaser6500.light_scatter_um", 21.2, 0.5),
-    Unknown("v850-9600.shift_um", 2, 0.6),
-    Unknown("v850-9600.gamma", 0.61, 0.2, highest=5),
+PRIORS = Priors(
+    {
+        "phaser6500.dot_amount_sd": Prior(0.36, 0.8, highest=2),
+        "phaser6500.print_amount_sd": Prior(0.016, 0.8, highest=1),
+        "phaser6500.mottle_sd": Prior(0.2, 0.6, highest=2),
+        "phaser6500.mottle_size_um": Prior(125, 0.6, highest=LONGEST_UM),
+        "phaser6500.dot_spread_um": Prior(24.1, 0.25),
+        # As many dot pitches as the Indigo starts from.
+        "phaser6500.jitter_um": Prior(10.6, 0.4),
+        "phaser6500.jitter_size_um": Prior(33.9, 0.4),
+        "phaser6500.print_jitter_sd": Prior(0.03, 0.8, highest=2),
+        "phaser6500.grain_sd": Prior(0.34, 0.8, highest=2),
+        "phaser6500.threshold": Prior(0.28, 0.25, highest=0.9),
+        "phaser6500.softness": Prior(0.13, 0.5, highest=1),
+        "phaser6500.light_scatter_um": Prior(21.2, 0.5),
+        "v850-9600.shift_um": Prior(2, 0.6),
+        "v850-9600.gamma": Prior(0.61, 0.2, highest=5),
+    }
 )
 PRINTER = {
     "resolution_dpi": 600,
@@ -107,7 +116,8 @@ def devices(values: Values) -> tuple[PrinterSpec, ScannerSpec]:
     return PrinterSpec.model_validate(printer), ScannerSpec.model_validate(scanner)
 
 
-def problem(seed: Seed) -> Problem:
+def fit(seed: Seed) -> FittedPresets:
+    seed = seed.child("phaser")
     network = StandIn(seed.child("network"))
     large = Sample(seed.child("measure"), 60, PUBLISHED_SYMBOLS)
     small = Sample(seed.child("sketch"), 24, 48)
@@ -121,7 +131,9 @@ def problem(seed: Seed) -> Problem:
     def measure(values: Values) -> Figures:
         return figures(*devices(values), large, network.learn)
 
-    return Problem(TARGETS, UNKNOWNS, measure, sketch, rounds=3)
+    solution = solve(Problem("phaser", TARGETS, PRIORS, measure, sketch, rounds=3))
+    printer, scanner = devices(solution.values)
+    return FittedPresets({"phaser6500": printer, "v850-9600": scanner}, [solution])
 
 
 def figures(
