@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from cdplab.errors import CdplabError
-from cdplab.storage.atomic import atomic_path
+from cdplab.storage.atomic import atomic_folder, atomic_path
 from cdplab.storage.image_sets import (
     ImageSet,
     pattern_pixels,
@@ -84,3 +84,20 @@ def test_a_code_that_a_set_lacks_never_gets_anothers_image(image_file, absent):
 def test_scans_are_averaged_by_code_and_not_by_place(image_file, tmp_path):
     write_image_set(tmp_path / "b.h5", read_image_set(image_file).of(np.array(["é", "a"])), {})
     np.testing.assert_array_equal(read_shards([[image_file, tmp_path / "b.h5"]]).patterns, PATTERNS)
+
+
+def test_a_folder_keeps_nothing_of_an_earlier_or_a_killed_run(tmp_path):
+    for name in ("figures", ".figures.partial", ".figures.outdated"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "old.png").touch()
+
+    def write(name, fails=False):
+        with atomic_folder(tmp_path / "figures") as folder:
+            (folder / name).touch()
+            if fails:
+                raise OSError("No space left on device")
+
+    write("new.png")
+    with pytest.raises(OSError, match="No space"):
+        write("half.png", fails=True)
+    assert sorted(tmp_path.rglob("*")) == [tmp_path / "figures", tmp_path / "figures/new.png"]

@@ -6,7 +6,8 @@ import pandas as pd
 from cdplab.evaluation.intervals import ScoreSample, measure
 from cdplab.evaluation.summary import Roles, cost_curves, worst_attacks
 from cdplab.report import checks, findings
-from cdplab.report.page import result_tables
+from cdplab.report.base import Table
+from cdplab.report.page import DataNotes, RunReport, result_tables
 from cdplab.report.table_plots import heat_maps
 
 NONE = Roles()
@@ -203,3 +204,21 @@ def test_a_poorly_measured_attack_keeps_a_defence_from_being_called_sure():
     text = " ".join(findings.findings(ESTIMATION[:0], rows, NONE))
     assert "makes few mistakes" not in text
     assert "0.0% (0.0 to 52.0)" in text
+
+
+def test_a_users_text_is_no_markup(tmp_path):
+    text = "<b>{{ 6 * 7 }}\udcff"  # which ends as a file name that isn't UTF-8 does
+    report = RunReport(
+        text,
+        {"description": text, "areas": None},
+        "0",
+        ESTIMATION[:0],
+        metrics(strong=1),
+        data=DataNotes((8, 8), 3, [], [text], {text: text}, {}),
+        study_findings=[text],
+        study_tables=[Table(text, text, pd.DataFrame({text: [text]}))],
+    )
+    report.write(tmp_path / "report.html")
+    written = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "<b>" not in written
+    assert written.count("&lt;b&gt;{{ 6 * 7 }}") == 12

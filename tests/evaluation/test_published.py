@@ -3,8 +3,8 @@
 import pytest
 import yaml
 
-from cdplab.report.page import published_tables
 from cdplab.storage.tables import read_tables
+from cdplab.studies.papers.published import published_tables
 from stand_ins import write_stand_in
 from support import ROOT, plan_of, run_in_process
 
@@ -116,9 +116,7 @@ def test_real_scans_are_called_real_and_compared_only_at_the_papers_resolution(
     assert list(published_tables(published)) == []
 
     finer = published.assign(px_per_symbol=16)
-    notes = {
-        table.note for table in published_tables(finer) if "Otsu: original" in str(table.cells)
-    }
+    notes = {note for _, note, cells in published_tables(finer) if "Otsu: original" in str(cells)}
     assert notes == {"Published → measured on these real scans."}
 
 

@@ -9,7 +9,6 @@ import pandas as pd
 import pytest
 
 from cdplab.errors import CdplabError
-from cdplab.evaluation.trials import Fakes, Trial
 from cdplab.storage.formats import write_arrays, write_header
 from cdplab.storage.tables import read_scores, read_table
 from cdplab.workflow.stages import write_tables
@@ -29,12 +28,12 @@ def score_file(path, scores, fake_printer="", printer="press", code="test-"):
 
 
 def trial_in(folder, validation=SPREAD, originals=SPREAD, fakes=SPREAD - 0.5, **options):
-    forged = Fakes(
+    forged = write_tables.AttackScoreFiles(
         "otsu", "single_print", "phone", [], score_file(folder / "f.h5", fakes, "copier")
     )
     held_out = score_file(folder / "v.h5", validation)
     genuine = score_file(folder / "o.h5", originals, **options)
-    return Trial(NAMES, 0.1, None, held_out, genuine, [forged], 0)
+    return write_tables.DetectorScoreFiles(NAMES, 0.1, None, 0, held_out, genuine, [forged])
 
 
 def write(folder, *trials):

@@ -1,53 +1,81 @@
-"""What figures and pages compute, and what becomes of the user's text and of earlier files."""
+"""What figures show, and what they leave alone."""
 
+import subprocess
+import sys
+
+import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import gaussian_kde
-from sklearn.decomposition import PCA
+from scipy.stats import norm
 
-from cdplab.report.base import Table
-from cdplab.report.page import Page
-from cdplab.report.score_plots import Projection, kernel_density
-from cdplab.storage.atomic import atomic_folder
+from cdplab.report.score_plots import Projection, score_plots, shown_scores
+from cdplab.report.style import STYLE
 
-
-@pytest.mark.parametrize("count", [2, 50, 5000])
-def test_the_binned_density_is_scipys(count):
-    values = np.random.default_rng(0).gamma(2, size=count)
-    grid, density = kernel_density(values)
-    np.testing.assert_allclose(density, gaussian_kde(values)(grid), atol=0.01 * density.max())
+DETECTOR = {"authenticator": "x", "trained_on": "nothing", "scanner": "phone"}
 
 
-def test_the_projection_is_scikit_learns():
-    features = np.random.default_rng(0).normal(5, np.arange(1, 7), (40, 6)).astype(np.float32)
+def scores_of(areas=(8,), **threats):
+    """The originals' are standard normal, and those of each attack 3 lower."""
+    spread = norm.ppf(np.linspace(0, 1, 2002)[1:-1])
+    return pd.DataFrame(
+        DETECTOR
+        | {"attack": attack, "threat": threat, "printer": "press", "fake_printer": ""}
+        | {"symbols": side, "scores": spread - 3 * (attack != "original")}
+        for attack, threat in ({"original": ""} | threats).items()
+        for side in areas
+    )
+
+
+def plots_of(scores):
+    return {plot.name: plot for plot in score_plots(scores.assign(withdrawn=False))}
+
+
+def test_the_density_of_normal_scores_is_normal():
+    [panel] = plots_of(scores_of(otsu="single_print"))["kde_press_phone"].figure.axes
+    score, density = panel.lines[0].get_data()
+    np.testing.assert_allclose(density, norm.pdf(score, loc=-3), atol=0.012)
+    assert np.trapezoid(density, score) == pytest.approx(1, abs=1e-3)
+
+
+def test_printed_fakes_show_at_the_largest_area_and_swapped_roles_that_stand_at_the_middle():
+    scores = scores_of((8, 16, 32), otsu="single_print", lda="swapped", crude="swapped")
+    metrics = scores[scores["attack"] != "original"]
+    metrics = metrics.assign(withdrawn=metrics["attack"] != "lda")
+
+    def shown(metrics, swapped):
+        rows = shown_scores(scores, metrics, swapped=swapped)
+        return rows[["attack", "symbols", "withdrawn"]].to_numpy().tolist()
+
+    assert shown(metrics, False) == [["original", 32, False], ["otsu", 32, True]]
+    assert shown(metrics, True) == [["original", 16, False], ["lda", 16, False]]
+    assert shown(metrics.assign(withdrawn=True), True) == []
+
+
+def test_features_that_lie_in_a_plane_keep_their_distances():
+    points = np.random.default_rng(0).normal(size=(40, 2)) * [3, 1]
+    features = (5 + points @ np.array([[0.6, 0, 0.8], [0, 1, 0]])).astype(np.float32)
     probes = pd.DataFrame({"attack": ["original", "otsu"] * 20, "fake_printer": ""})
-    expected = PCA(2, svd_solver="full").fit_transform(features)
-    np.testing.assert_allclose(Projection.of(probes, features).points, expected, atol=1e-3)
+    found = Projection.of(probes, features)
+    before, after = (np.linalg.norm(each - each[0], axis=1) for each in (points, found.points))
+    np.testing.assert_allclose(after, before, atol=1e-4)
+    gap = np.linalg.norm(points[::2].mean(axis=0) - points[1::2].mean(axis=0))
+    np.testing.assert_allclose(found.distances, [0, gap] * 20, atol=1e-4)
 
 
-def test_a_users_text_is_no_markup(tmp_path):
-    text = "<b>{{ 6 * 7 }}\udcff"  # which ends as a file name that isn't UTF-8 does
-    table = Table(text, text, pd.DataFrame({text: [text]}))
-    page = Page(text, {"description": text}, "0", text, [text], [text], [text], [table])
-    page.write(tmp_path / "report.html")
-    written = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert "<b>" not in written
-    assert written.count("&lt;b&gt;{{ 6 * 7 }}") == 12
+def test_importing_the_report_leaves_matplotlibs_settings_alone():
+    script = (
+        "import matplotlib as m; before = m.rcParams.copy(); "
+        "import cdplab.report.page, cdplab.report.pictures, cdplab.report.table_plots; "
+        "assert dict.items(before) == dict.items(m.rcParams)"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
-def test_a_folder_keeps_nothing_of_an_earlier_or_a_killed_run(tmp_path):
-    for name in ("figures", ".figures.partial", ".figures.outdated"):
-        (tmp_path / name).mkdir()
-        (tmp_path / name / "old.png").touch()
-
-    def write(name, fails=False):
-        with atomic_folder(tmp_path / "figures") as folder:
-            (folder / name).touch()
-            if fails:
-                raise OSError("No space left on device")
-
-    write("new.png")
-    with pytest.raises(OSError, match="No space"):
-        write("half.png", fails=True)
-    assert sorted(tmp_path.rglob("*")) == [tmp_path / "figures", tmp_path / "figures/new.png"]
+def test_our_figures_have_our_style_and_the_user_keeps_theirs(tmp_path):
+    with matplotlib.rc_context({"font.size": 20}):
+        plot = plots_of(scores_of(otsu="single_print"))["roc_press_phone"]
+        plot.save(tmp_path)
+        assert matplotlib.rcParams["font.size"] == 20
+    [panel] = plot.figure.axes
+    assert {each.get_fontsize() for each in panel.get_xticklabels()} == {STYLE["font.size"]}

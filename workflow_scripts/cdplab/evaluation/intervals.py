@@ -1,7 +1,7 @@
 """95% intervals for rates measured on codes that were printed in runs.
 
-Each is a Clopper-Pearson interval on the number of independent codes that the data are worth
-(Korn and Graubard 1998). With one code in each run, that is the exact binomial interval.
+Each is a Clopper-Pearson interval on the effective sample size (Korn and Graubard 1998). With one
+code in each run, that is the exact binomial interval.
 """
 
 from dataclasses import dataclass
@@ -39,7 +39,7 @@ class ScoreSample:
 
     @cached_property
     def effective_size(self) -> float:
-        """How many independent codes the scores are worth, judged by their ranks."""
+        """The effective sample size of the scores, judged by their ranks."""
         ordered = np.sort(self.scores)
         ranks = ordered.searchsorted(self.scores) + ordered.searchsorted(self.scores, "right")
         return self.effective_size_for(ranks)

@@ -1,4 +1,8 @@
-"""Reading metrics.csv: each defence's worst attack, and checks on the evaluation itself."""
+"""Reading metrics.csv and estimation.csv, for the report and for whoever else draws conclusions.
+
+In order: choosing rows, each defence's worst attack, which rows support a claim, and what an
+attacker gains by spending more. Every function takes tables and returns tables.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -15,14 +19,78 @@ ATTACK = ["attack", "threat", "fake_printer", "seen"]
 SEVERAL = "several"
 THREATS = ["single_print", "multi_print", "adaptive", SWAPPED]
 
-# Half-widths of a 95% interval. Among dozens of sound controls, some would stray past one.
-CONTROL_TOLERANCE = 1.5
-MOST_OTHER_TEMPLATES_ACCEPTED = 0.01
+# Choosing rows
 
 
 def swept_columns(table: pd.DataFrame) -> list[str]:
     """The swept settings, which come before `replicate` in every table."""
     return list(table.columns[: list(table.columns).index("replicate")])
+
+
+def first_point(table: pd.DataFrame, every_area: bool = False) -> pd.DataFrame:
+    """The rows of a sweep's first point and, where areas differ, of the largest."""
+    if table.empty:
+        return table
+    swept = swept_columns(table)
+    rows = table[(table[swept] == table[swept].iloc[0]).all(axis=1)]
+    return at_largest_area(rows) if "symbols" in rows and not every_area else rows
+
+
+def at_largest_area(table: pd.DataFrame) -> pd.DataFrame:
+    return table[table["symbols"] == table["symbols"].max()]
+
+
+def at_middle_area(table: pd.DataFrame) -> pd.DataFrame:
+    """Where good defences still err, and so can be told apart."""
+    return table if table.empty else table[table["symbols"] == middle_area(table["symbols"])]
+
+
+def middle_area(sides: "pd.Series[int]") -> int:
+    return sorted(sides.unique())[sides.nunique() // 2]
+
+
+def of_basic_threat(metrics: pd.DataFrame) -> pd.DataFrame:
+    """The rows of the first of `THREATS` that there are any of."""
+    present = [threat for threat in THREATS if (metrics["threat"] == threat).any()]
+    return metrics[metrics["threat"].isin(present[:1])]
+
+
+@dataclass(frozen=True)
+class Roles:
+    """What a reader of metrics.csv has to know of the methods, beyond their names."""
+
+    ignoring_template: list[str] = field(default_factory=list)
+    """Authenticators that are controls rather than defences."""
+    knowing_the_print: list[str] = field(default_factory=list)
+    """Authenticators that are meant to reject a reprint of the true template."""
+    adaptive: list[tuple[str, str, str]] = field(default_factory=list)
+    """Each adaptive attack, the estimator that it starts from, and its target."""
+    fakes: list[tuple[str, str, str]] = field(default_factory=list)
+    """Each attack, printer and reprinter that was planned."""
+
+    def defences(self, metrics: pd.DataFrame) -> pd.DataFrame:
+        return metrics[~metrics["authenticator"].isin(self.ignoring_template)]
+
+    def true_reprints_to_reject(self, metrics: pd.DataFrame) -> "pd.Series[bool]":
+        knowing = metrics["authenticator"].isin(self.knowing_the_print)
+        return knowing & (metrics["attack"] == "true_template")
+
+    def controls(self, metrics: pd.DataFrame) -> pd.DataFrame:
+        rows = self.defences(metrics)
+        return rows[(rows["threat"] == "control") & ~self.true_reprints_to_reject(rows)]
+
+
+# The worst attack
+
+
+def worst_attacks(metrics: pd.DataFrame, among: list[str] | None = None) -> pd.DataFrame:
+    """For each defence and threat model, the attack with the highest EER over replicates.
+
+    With `among`, it is one row for each value of those columns instead.
+    """
+    rows = over_replicates(metrics[metrics["threat"] != "control"])
+    keys = among or [*swept_columns(metrics), *DEFENCE, "threat"]
+    return highest(rows, ["eer", "p_fa"], keys)
 
 
 def over_replicates(metrics: pd.DataFrame) -> pd.DataFrame:
@@ -34,16 +102,6 @@ def over_replicates(metrics: pd.DataFrame) -> pd.DataFrame:
     swept = swept_columns(metrics)
     rows = metrics.groupby(swept + DEFENCE + ATTACK, sort=False).agg(how).reset_index()
     return rows[[*swept, "replicate", *DEFENCE, *ATTACK, *list(how)[1:]]]
-
-
-def worst_attacks(metrics: pd.DataFrame, among: list[str] | None = None) -> pd.DataFrame:
-    """For each defence and threat model, the attack with the highest EER over replicates.
-
-    With `among`, it is one row for each value of those columns instead.
-    """
-    rows = over_replicates(metrics[metrics["threat"] != "control"])
-    keys = among or [*swept_columns(metrics), *DEFENCE, "threat"]
-    return highest(rows, ["eer", "p_fa"], keys)
 
 
 def highest(rows: pd.DataFrame, rates: list[str], among: list[str]) -> pd.DataFrame:
@@ -66,64 +124,11 @@ def highest(rows: pd.DataFrame, rates: list[str], among: list[str]) -> pd.DataFr
     return rows.drop_duplicates(among).sort_index()
 
 
-def of_basic_threat(metrics: pd.DataFrame) -> pd.DataFrame:
-    """The rows of the first of `THREATS` that there are any of."""
-    present = [threat for threat in THREATS if (metrics["threat"] == threat).any()]
-    return metrics[metrics["threat"].isin(present[:1])]
+# Which rows support a claim
 
-
-def failed_controls(metrics: pd.DataFrame) -> pd.DataFrame:
-    """Rows in which true reprints are told from originals, or other codes are accepted."""
-    auc = metrics["auc"]
-    half_width = (auc - metrics["auc_low"]).where(auc > 0.5, metrics["auc_high"] - auc)
-    leaks = (auc - 0.5).abs() > CONTROL_TOLERANCE * half_width
-    accepts = metrics["p_fa_low"] > MOST_OTHER_TEMPLATES_ACCEPTED
-    attack = metrics["attack"]
-    return metrics[((attack == "true_template") & leaks) | ((attack == "other_template") & accepts)]
-
-
-def first_point(table: pd.DataFrame, every_area: bool = False) -> pd.DataFrame:
-    """The rows of a sweep's first point and, where areas differ, of the largest."""
-    if table.empty:
-        return table
-    swept = swept_columns(table)
-    rows = table[(table[swept] == table[swept].iloc[0]).all(axis=1)]
-    return at_largest_area(rows) if "symbols" in rows and not every_area else rows
-
-
-def at_largest_area(table: pd.DataFrame) -> pd.DataFrame:
-    return table[table["symbols"] == table["symbols"].max()]
-
-
-def at_middle_area(table: pd.DataFrame) -> pd.DataFrame:
-    """Where good defences still err, and so can be told apart."""
-    areas = sorted(table["symbols"].unique())
-    return table[table["symbols"] == areas[len(areas) // 2]] if areas else table
-
-
-@dataclass(frozen=True)
-class Roles:
-    ignoring_template: list[str] = field(default_factory=list)
-    """Authenticators that are controls rather than defences."""
-    knowing_the_print: list[str] = field(default_factory=list)
-    """Authenticators that are meant to reject a reprint of the true template."""
-    adaptive: list[tuple[str, str, str]] = field(default_factory=list)
-    """Each adaptive attack, the estimator that it starts from, and its target."""
-    fakes: list[tuple[str, str, str]] = field(default_factory=list)
-    """Each attack, printer and reprinter that was planned."""
-
-    def defences(self, metrics: pd.DataFrame) -> pd.DataFrame:
-        return metrics[~metrics["authenticator"].isin(self.ignoring_template)]
-
-    def true_reprints_to_reject(self, metrics: pd.DataFrame) -> "pd.Series[bool]":
-        knowing = metrics["authenticator"].isin(self.knowing_the_print)
-        return knowing & (metrics["attack"] == "true_template")
-
-    def controls(self, metrics: pd.DataFrame) -> pd.DataFrame:
-        rows = self.defences(metrics)
-        return rows[(rows["threat"] == "control") & ~self.true_reprints_to_reject(rows)]
-
-
+# Half-widths of a 95% interval. Among dozens of sound controls, some would stray past one.
+CONTROL_TOLERANCE = 1.5
+MOST_OTHER_TEMPLATES_ACCEPTED = 0.01
 # How far from 0.5 the AUC between real originals and simulated ones may lie. Beyond it, either the
 # two can be told apart, or the codes are too few to show that they can't.
 BLIND_WITHIN = 0.1
@@ -153,30 +158,6 @@ class Evidence(NamedTuple):
         return self.simulated if self.alike.empty else self.alike
 
 
-def are_simulated(metrics: pd.DataFrame) -> "pd.Series[bool]":
-    """Rows that set simulated prints against real originals."""
-    return metrics["fake_scanner"] != metrics["scanner"]
-
-
-def telling_simulation(metrics: pd.DataFrame) -> pd.DataFrame:
-    """Controls in which real originals aren't taken for simulated prints of the same templates.
-
-    The furthest from chance come first. `sure` says whether luck is ruled out.
-    """
-    rows = metrics[are_simulated(metrics) & (metrics["attack"] == "true_template")]
-    off, n, m = (rows["auc"] - 0.5).abs(), rows["originals"], rows["fakes"]
-    # By Mann and Whitney's test of these very probes. Intervals speak of other runs too.
-    rows = rows.assign(off=off, sure=off > SURE_BEYOND * ((n + m + 1) / (12 * n * m)) ** 0.5)
-    failed = rows[(off > BLIND_WITHIN) | rows.index.isin(failed_controls(rows).index)]
-    return failed.sort_values(["sure", "off"], ascending=False, kind="stable")
-
-
-def unlike_the_attack(estimation: pd.DataFrame) -> "pd.Series[bool]":
-    """Where the estimates for swapped roles are far better or worse than the attack's own."""
-    allowed = (BER_SHARE * estimation["ber"]).clip(lower=BER_POINTS)
-    return (estimation["ber_swapped"] - estimation["ber"]).abs() > allowed
-
-
 def with_claims_withdrawn(metrics: pd.DataFrame, estimation: pd.DataFrame) -> pd.DataFrame:
     """Puts the column `withdrawn` in the place of `swapped_tracks_below`."""
     swept = swept_columns(metrics)
@@ -192,26 +173,52 @@ def with_claims_withdrawn(metrics: pd.DataFrame, estimation: pd.DataFrame) -> pd
     return metrics.drop(columns="swapped_tracks_below").assign(withdrawn=withdrawn)
 
 
+def are_simulated(metrics: pd.DataFrame) -> "pd.Series[bool]":
+    """Rows that set simulated prints against real originals."""
+    return metrics["fake_scanner"] != metrics["scanner"]
+
+
+def failed_controls(metrics: pd.DataFrame) -> pd.DataFrame:
+    """Rows in which true reprints are told from originals, or other codes are accepted."""
+    auc = metrics["auc"]
+    half_width = (auc - metrics["auc_low"]).where(auc > 0.5, metrics["auc_high"] - auc)
+    leaks = (auc - 0.5).abs() > CONTROL_TOLERANCE * half_width
+    accepts = metrics["p_fa_low"] > MOST_OTHER_TEMPLATES_ACCEPTED
+    attack = metrics["attack"]
+    return metrics[((attack == "true_template") & leaks) | ((attack == "other_template") & accepts)]
+
+
+def telling_simulation(metrics: pd.DataFrame) -> pd.DataFrame:
+    """Controls in which real originals aren't taken for simulated prints of the same templates.
+
+    The furthest from chance come first. `sure` says whether chance is ruled out.
+    """
+    rows = metrics[are_simulated(metrics) & (metrics["attack"] == "true_template")]
+    off, n, m = (rows["auc"] - 0.5).abs(), rows["originals"], rows["fakes"]
+    # By Mann and Whitney's test of these very probes. Intervals speak of other runs too.
+    rows = rows.assign(off=off, sure=off > SURE_BEYOND * ((n + m + 1) / (12 * n * m)) ** 0.5)
+    failed = rows[(off > BLIND_WITHIN) | rows.index.isin(failed_controls(rows).index)]
+    return failed.sort_values(["sure", "off"], ascending=False, kind="stable")
+
+
+def unlike_the_attack(estimation: pd.DataFrame) -> "pd.Series[bool]":
+    """Where the estimates for swapped roles are far better or worse than the attack's own."""
+    allowed = (BER_SHARE * estimation["ber"]).clip(lower=BER_POINTS)
+    return (estimation["ber_swapped"] - estimation["ber"]).abs() > allowed
+
+
+# What spending more gains an attacker
+
 COSTS = ["training_codes", "attacker_ppi", "prints_used"]
 # Swept settings that are one of those costs under another name.
 _COST_SETTINGS = (".training_codes", "splits.attacker", ".scanner", "attacker_scanner", ".prints")
 # Standard errors by which a better-informed attack may trail before it is suspect.
-TOLERANCE = 3
-
-
-def with_means(estimation: pd.DataFrame) -> pd.DataFrame:
-    """Means over replicates, at the first value of each swept setting that isn't a cost."""
-    swept = swept_columns(estimation)
-    fixed = [key for key in swept if not key.endswith(_COST_SETTINGS)]
-    rows = estimation[(estimation[fixed] == estimation[fixed].iloc[0]).all(axis=1)]
-    rows = rows.fillna({"training_printer": "", "attacker_ppi": 0})
-    keys = list(dict.fromkeys([*swept, "printer", "attack", "recipe", "training_printer", *COSTS]))
-    return rows.groupby(keys, sort=False)[["ber", "ber_std", "codes"]].mean().reset_index()
+TRAILING_TOLERANCE = 3
 
 
 def cost_curves(estimation: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """For each cost, the longest series of attacks that differ in that cost alone."""
-    rows, curves = with_means(estimation), {}
+    rows, curves = _mean_estimates(estimation), {}
     for cost in COSTS:
         held = ["printer", "recipe", "training_printer", *(c for c in COSTS if c != cost)]
         series = [part.drop_duplicates(cost) for _, part in rows.groupby(held, sort=False)]
@@ -237,7 +244,7 @@ def pass_rates(curve: pd.DataFrame, metrics: pd.DataFrame) -> pd.DataFrame:
 
 def estimators_out_of_order(estimation: pd.DataFrame) -> Iterator[tuple[Any, Any]]:
     """(better informed, simpler) wherever the first has more of everything, yet errs more."""
-    rows = with_means(estimation)
+    rows = _mean_estimates(estimation)
     rows["own_printer"] = rows["training_printer"] == rows["printer"]
     for _, group in rows.groupby("printer", sort=False):
         means = group[[*COSTS, "own_printer"]].astype(float)
@@ -245,7 +252,7 @@ def estimators_out_of_order(estimation: pd.DataFrame) -> Iterator[tuple[Any, Any
             lead = means.loc[[index]].to_numpy() - means
             comparable = (group["recipe"] == better["recipe"]) | (group["training_codes"] == 0)
             error = np.hypot(group["ber_std"], better["ber_std"]) / np.sqrt(better["codes"])
-            beaten = better["ber"] - group["ber"] > TOLERANCE * error
+            beaten = better["ber"] - group["ber"] > TRAILING_TOLERANCE * error
             informed = (lead >= 0).all(axis=1) & (lead > 0).any(axis=1)
             if not (simpler := group[comparable & informed & beaten]).empty:
                 yield better, simpler.loc[simpler["ber"].idxmin()]
@@ -267,3 +274,13 @@ def adaptive_gains(metrics: pd.DataFrame, adaptive: list[tuple[str, str, str]]) 
         ranked = pairs.sort_values(["same", "p_fa_plain"], kind="stable")
         parts.append(ranked.drop_duplicates([*keys, "fake_printer"], keep="last"))
     return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
+
+
+def _mean_estimates(estimation: pd.DataFrame) -> pd.DataFrame:
+    """Means over replicates, at the first value of each swept setting that isn't a cost."""
+    swept = swept_columns(estimation)
+    fixed = [key for key in swept if not key.endswith(_COST_SETTINGS)]
+    rows = estimation[(estimation[fixed] == estimation[fixed].iloc[0]).all(axis=1)]
+    rows = rows.fillna({"training_printer": "", "attacker_ppi": 0})
+    keys = list(dict.fromkeys([*swept, "printer", "attack", "recipe", "training_printer", *COSTS]))
+    return rows.groupby(keys, sort=False)[["ber", "ber_std", "codes"]].mean().reset_index()

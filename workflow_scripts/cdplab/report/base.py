@@ -1,4 +1,7 @@
-"""Filling in a page. Each extends base.html, which has the head, the style and the macros."""
+"""What every page is made of: tables, pictures, and rates and rows in words.
+
+A page's template extends base.html, which has the head, the style and the macros.
+"""
 
 import base64
 import math

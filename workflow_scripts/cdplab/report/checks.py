@@ -65,7 +65,7 @@ def _withdrawals(defences: pd.DataFrame, roles: Roles) -> Iterator[str]:
         yield (
             "Results with simulated fakes are withdrawn for "
             f"{listed(failed.loc[uncontrolled, 'authenticator'].tolist())}. It is meant to reject "
-            "even a reprint of the true template, so no control can vouch for them."
+            "even a reprint of the true template, so no control can confirm them."
         )
     for sure, rows in failed[~uncontrolled].groupby("sure", sort=False):
         names = listed([f"{row.authenticator} (AUC {row.auc:.2f})" for row in rows.itertuples()])

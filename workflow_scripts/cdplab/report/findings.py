@@ -1,6 +1,5 @@
 """What a run found, in plain sentences made from its own tables."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
@@ -19,8 +18,7 @@ from cdplab.evaluation.summary import (
     worst_attacks,
 )
 from cdplab.evaluation.threats import SWAPPED
-from cdplab.report.base import Table, attack_of, fakes_of, listed, percent, rates_of, with_interval
-from cdplab.report.page import INTERVALS
+from cdplab.report.base import attack_of, fakes_of, listed, percent, rates_of, with_interval
 
 # Error rates that decide the opening verdict.
 HOLDS_BELOW = 0.05
@@ -31,31 +29,38 @@ STRONGER_THREATS = {
     "multi_print": "an attacker who averages several prints",
     "adaptive": "an attacker with a copy of the detector (where one was tried)",
 }
+CANNOT_SHOW = (
+    "Swapped roles stand for a forger with the defender's own printer. They can't show what "
+    "another printer, a photocopier or a forger who adapts to the detector would achieve."
+)
 
 
 def findings(estimation: pd.DataFrame, metrics: pd.DataFrame, roles: Roles) -> list[str]:
-    """The tables hold one point of a sweep and one area."""
+    """Of a sweep's first point: the estimates, then each kind of evidence in turn."""
+    estimation, defences = first_point(estimation), roles.defences(metrics)
+    evidence = Evidence.of(roles.defences(first_point(metrics)))
     sentences = [] if estimation.empty else [_estimation(estimation)]
-    by_scanner = Evidence.of(roles.defences(metrics)).alike.groupby("scanner", sort=False)
-    for scanner, defences in by_scanner:
+    by_scanner = evidence.alike.groupby("scanner", sort=False)
+    for scanner, rows in by_scanner:
         lead = f"With {scanner}: " if by_scanner.ngroups > 1 else ""
-        sentences += [lead + sentence for sentence in _of_one_verifier(defences, roles)]
-    return sentences
+        sentences += [lead + sentence for sentence in _of_one_verifier(rows, roles)]
+    return sentences + _swapped_roles(estimation, defences) + _simulated_fakes(evidence.simulated)
 
 
-def simulated_findings(metrics: pd.DataFrame, roles: Roles) -> list[str]:
-    """Of simulated fakes beside real originals. With some defences withdrawn, none is the best."""
-    rows = of_basic_threat(Evidence.of(roles.defences(metrics)).simulated)
-    if rows.empty:
-        return []
-    worst, side = _best_first(rows), rows["symbols"].iloc[0]
-    sentence = (
-        f"With simulated fakes, on {side} by {side} symbols, the defences whose control holds have "
-        f"an equal error rate of {rates_of(worst)}."
+def _estimation(estimation: pd.DataFrame) -> str:
+    fewest = estimation["prints_used"].min()
+    alike = estimation[estimation["prints_used"] == fewest]
+    ber = alike.groupby("attack")["ber"].mean().sort_values()
+    scope = " from one print" * bool(fewest == 1 and len(alike) < len(estimation))
+    if len(ber) == 1:
+        return f"The {ber.index[0]} attack gets {percent(ber.iloc[0])} of symbols wrong."
+    if ber.iloc[0] == ber.iloc[-1]:
+        return f"Every attack{scope} gets {percent(ber.iloc[0])} of symbols wrong."
+    best, weakest = (" or ".join(ber.index[ber == rate]) for rate in ber.iloc[[0, -1]])
+    return (
+        f"The best attack{scope}, {best}, gets {percent(ber.iloc[0])} of symbols wrong, "
+        f"and the weakest, {weakest}, {percent(ber.iloc[-1])}."
     )
-    if names := worst.loc[worst["trained_on"].str.endswith(SWAPPED), "authenticator"].tolist():
-        sentence += f" With no real fakes to learn from, {listed(names)} learnt from swapped pairs."
-    return [sentence]
 
 
 def _of_one_verifier(defences: pd.DataFrame, roles: Roles) -> list[str]:
@@ -103,6 +108,39 @@ def _basic_threat(metrics: pd.DataFrame, from_one_print: bool) -> list[str]:
     return sentences + _generalisation(attacks)
 
 
+def _defence(row: Any, most_accepted: Any) -> str:
+    if row["constant"]:
+        return f"{row['authenticator']} gave originals and {fakes_of(row)} one and the same score."
+    how = f"does worst against {fakes_of(row)}" if row["eer"] else "ranks originals above all fakes"
+    eer = with_interval(row, "eer")
+    if not row["eer"]:
+        row = most_accepted
+    sentence = (
+        f"{row['authenticator']} {how}, with an equal error rate of {eer}. "
+        f"At its threshold it accepts {'' if row['eer'] else 'at most '}{percent(row['p_fa'])} of "
+        f"them and rejects {percent(row['p_miss'])} of originals."
+    )
+    if most_accepted["p_fa"] > row["p_fa"]:
+        same_model = most_accepted["trained_on"] in (row["trained_on"], SEVERAL)
+        subject = "It" if same_model else f"Trained on {most_accepted['trained_on']}, it"
+        share = percent(most_accepted["p_fa"])
+        sentence += f" {subject} accepts more, {share}, of {fakes_of(most_accepted)}."
+    return sentence
+
+
+def _generalisation(attacks: pd.DataFrame) -> list[str]:
+    sentences = []
+    for name, own in attacks.groupby("authenticator", sort=False):
+        lowest = own.groupby("seen")["auc"].min()
+        if True in lowest:
+            unseen = f", and {lowest[False]:.3f} on other kinds" if False in lowest else ""
+            sentences.append(
+                f"The lowest AUC of {name} is {lowest[True]:.3f} on the kinds of fake that it was "
+                f"trained on{unseen}."
+            )
+    return sentences
+
+
 def _stronger_threat(metrics: pd.DataFrame, attacker: str) -> str:
     worst = _best_first(metrics)
     holding = worst.loc[worst["eer_high"] < HOLDS_BELOW, "authenticator"]
@@ -147,72 +185,14 @@ def _true_reprints(metrics: pd.DataFrame, roles: Roles) -> list[str]:
     ]
 
 
-def _estimation(estimation: pd.DataFrame) -> str:
-    fewest = estimation["prints_used"].min()
-    alike = estimation[estimation["prints_used"] == fewest]
-    ber = alike.groupby("attack")["ber"].mean().sort_values()
-    scope = " from one print" * bool(fewest == 1 and len(alike) < len(estimation))
-    if len(ber) == 1:
-        return f"The {ber.index[0]} attack gets {percent(ber.iloc[0])} of symbols wrong."
-    if ber.iloc[0] == ber.iloc[-1]:
-        return f"Every attack{scope} gets {percent(ber.iloc[0])} of symbols wrong."
-    best, weakest = (" or ".join(ber.index[ber == rate]) for rate in ber.iloc[[0, -1]])
-    return (
-        f"The best attack{scope}, {best}, gets {percent(ber.iloc[0])} of symbols wrong, "
-        f"and the weakest, {weakest}, {percent(ber.iloc[-1])}."
-    )
-
-
-def _defence(row: Any, most_accepted: Any) -> str:
-    if row["constant"]:
-        return f"{row['authenticator']} gave originals and {fakes_of(row)} one and the same score."
-    how = f"does worst against {fakes_of(row)}" if row["eer"] else "ranks originals above all fakes"
-    eer = with_interval(row, "eer")
-    if not row["eer"]:
-        row = most_accepted
-    sentence = (
-        f"{row['authenticator']} {how}, with an equal error rate of {eer}. "
-        f"At its threshold it accepts {'' if row['eer'] else 'at most '}{percent(row['p_fa'])} of "
-        f"them and rejects {percent(row['p_miss'])} of originals."
-    )
-    if most_accepted["p_fa"] > row["p_fa"]:
-        same_model = most_accepted["trained_on"] in (row["trained_on"], SEVERAL)
-        subject = "It" if same_model else f"Trained on {most_accepted['trained_on']}, it"
-        share = percent(most_accepted["p_fa"])
-        sentence += f" {subject} accepts more, {share}, of {fakes_of(most_accepted)}."
-    return sentence
-
-
-def _generalisation(attacks: pd.DataFrame) -> list[str]:
-    sentences = []
-    for name, own in attacks.groupby("authenticator", sort=False):
-        lowest = own.groupby("seen")["auc"].min()
-        if True in lowest:
-            unseen = f", and {lowest[False]:.3f} on other kinds" if False in lowest else ""
-            sentences.append(
-                f"The lowest AUC of {name} is {lowest[True]:.3f} on the kinds of fake that it was "
-                f"trained on{unseen}."
-            )
-    return sentences
-
-
-METHOD = (
-    "Each original is checked against a forger's estimate of its template, made from another, "
-    "simulated print. Both classes then have the same pixels, and only the wrong symbols differ."
-)
-CANNOT_SHOW = (
-    "Swapped roles stand for a forger with the defender's own printer. They can't show what "
-    "another printer, a photocopier or a forger who adapts to the detector would achieve."
-)
-
-
-def swapped_findings(estimation: pd.DataFrame, defences: pd.DataFrame) -> list[str]:
+def _swapped_roles(estimation: pd.DataFrame, defences: pd.DataFrame) -> list[str]:
+    """Of originals checked against a forger's estimates, and of where that shows nothing."""
     rows = first_point(defences[defences["threat"] == SWAPPED], every_area=True)
     if rows.empty:
         return []
-    sentences, estimation = [], first_point(estimation)
+    sentences = []
     if not (tracked := at_middle_area(rows[~rows["withdrawn"]])).empty:
-        ranked = worst_attacks(tracked, ["authenticator"]).sort_values("eer", kind="stable")
+        ranked = _best_first(tracked)
         used = estimation.merge(tracked[["attack"]].drop_duplicates())
         side, ber = tracked["symbols"].iloc[0], used["ber_swapped"].min()
         sentences += [
@@ -245,32 +225,16 @@ def swapped_findings(estimation: pd.DataFrame, defences: pd.DataFrame) -> list[s
     return sentences
 
 
-def swapped_tables(defences: pd.DataFrame) -> Iterator[Table]:
-    """Each defence's worst EER at each area and, where there are true fakes, theirs beside it."""
-    rows = first_point(defences[defences["threat"] != "control"], every_area=True)
-    evidence = Evidence.of(rows)
-    if not evidence.swapped.empty:
-        title = "With swapped roles: equal error rate by area"
-        cells = _by_area(evidence.swapped, with_intervals=True)
-        note = f"{METHOD} Each defence meets its worst attack. {INTERVALS}"
-        yield Table(title, note, cells.reset_index(), leading=True)
-
-    swapped = rows[rows["threat"] == SWAPPED]
-    keys = ["authenticator", "attack", "printer"]
-    on_own_printer = evidence.alike[evidence.alike["fake_printer"] == evidence.alike["printer"]]
-    if not (true := on_own_printer.merge(swapped[keys].drop_duplicates())).empty:
-        cells = _by_area(true) + " / " + _by_area(swapped.merge(true[keys].drop_duplicates()))
-        note = "Equal error rate with true fakes from the defender's printer / with swapped roles."
-        yield Table("How closely swapped roles track true fakes", note, cells.reset_index())
-
-
-def _by_area(rows: pd.DataFrame, with_intervals: bool = False) -> pd.DataFrame:
-    worst = worst_attacks(rows, ["authenticator", "symbols"])
-    worst["cell"] = [
-        with_interval(row, "eer") if with_intervals else percent(row["eer"])
-        for _, row in worst.iterrows()
-    ]
-    cells = worst.pivot(index="authenticator", columns="symbols", values="cell")
-    order = at_middle_area(worst).sort_values("eer", kind="stable")["authenticator"]
-    cells = cells.loc[order].rename(columns=lambda side: f"{side} \N{MULTIPLICATION SIGN} {side}")
-    return cells.rename_axis(index="Defence", columns=None)
+def _simulated_fakes(defences: pd.DataFrame) -> list[str]:
+    """Of simulated fakes beside real originals. With some defences withdrawn, none is the best."""
+    rows = of_basic_threat(defences)
+    if rows.empty:
+        return []
+    worst, side = _best_first(rows), rows["symbols"].iloc[0]
+    sentence = (
+        f"With simulated fakes, on {side} by {side} symbols, the defences whose control holds have "
+        f"an equal error rate of {rates_of(worst)}."
+    )
+    if names := worst.loc[worst["trained_on"].str.endswith(SWAPPED), "authenticator"].tolist():
+        sentence += f" With no real fakes to learn from, {listed(names)} learnt from swapped pairs."
+    return [sentence]

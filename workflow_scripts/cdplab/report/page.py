@@ -1,23 +1,53 @@
-"""The report: one HTML page that needs no network and no script."""
+"""A run's report: one HTML page that needs no network and no script, built from its tables."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 import yaml
 
+from cdplab.config.spec import Spec
 from cdplab.evaluation.summary import (
     SEVERAL,
     Evidence,
+    Roles,
+    at_middle_area,
     first_point,
     over_replicates,
     swept_columns,
     worst_attacks,
 )
-from cdplab.report.base import Picture, Table, attack_of, percent, with_interval, write_page
-from cdplab.studies.papers import report as papers
+from cdplab.evaluation.threats import SWAPPED
+from cdplab.report import checks
+from cdplab.report.base import (
+    Picture,
+    Table,
+    attack_of,
+    describe_point,
+    listed,
+    percent,
+    with_interval,
+    write_page,
+)
+from cdplab.report.findings import findings
+
+INTERVALS = "Brackets hold 95% intervals, which allow for codes printed in one run being alike."
+_THREAT_NOTES = {
+    "single_print": "The attacker has one print of the code, and no copy of the detector.",
+    "multi_print": (
+        "The attacker averages several prints of one code. "
+        "A unique code on each item prevents that."
+    ),
+    "adaptive": (
+        "The attacker optimises each reprint against a copy of one detector, and tries it on all."
+    ),
+}
+_SWAPPED_NOTE = (
+    "Each original is checked against a forger's estimate of its template, made from another, "
+    "simulated print. Both classes then have the same pixels, and only the wrong symbols differ."
+)
 
 
 @dataclass(frozen=True)
@@ -33,50 +63,123 @@ class AnswerSection:
     pictures: list[Picture]
 
 
+class FittedDevices(NamedTuple):
+    """What a run calibrated on the scans of one real printer."""
+
+    printer: Spec
+    scanner: Spec
+    codes: int
+    misfit: float
+
+
 @dataclass(frozen=True)
-class Page:
+class DataNotes:
+    """What the report says of a folder of real scans."""
+
+    symbols: tuple[int, int]
+    """Rows and columns."""
+    px_per_symbol: int
+    areas: list[int]
+    """Those that were asked for."""
+    notes: list[str]
+    left_out: dict[str, str]
+    """The reason for each file."""
+    fits: dict[str, FittedDevices]
+    """By the name of the real printer."""
+
+    def origin(self) -> str:
+        (rows, columns), px = self.symbols, self.px_per_symbol
+        text = f"The originals are real scans, of {columns} by {rows} symbols at {px} px each."
+        if too_large := [str(area) for area in self.areas if area > min(rows, columns)]:
+            text += f" They are too small for areas of {listed(too_large)}."
+        for fit in self.fits.values():
+            text += (
+                f" The calibrated devices were fitted to {fit.codes} codes outside the test split, "
+                f"with a misfit of {fit.misfit:.1f}, where about 1 is perfect."
+            )
+        return text
+
+    def warnings(self) -> Iterator[str]:
+        yield from self.notes
+        if self.left_out:
+            yield (
+                f"{len(self.left_out)} files weren't used, and are listed with the reason "
+                "under Details. A verifier would refuse a scan that doesn't register, but the "
+                "rates leave it out."
+            )
+
+    def tables(self) -> Iterator[Table]:
+        for printer, fit in self.fits.items():
+            rows = [
+                (device, setting, f"{value:g}")
+                for device, spec in {"printer": fit.printer, "scanner": fit.scanner}.items()
+                for setting, value in spec
+                if setting != "kind"
+            ]
+            cells = pd.DataFrame(rows, columns=["Device", "Setting", "Value"])
+            note = "The command cdplab calibrate checks such a fit, and says what it assumes."
+            yield Table(f"The devices calibrated on {printer}", note, cells, folded=True)
+        if self.left_out:
+            cells = pd.DataFrame(list(self.left_out.items()), columns=["File", "Reason"])
+            yield Table("Files left out", "No rate counts these.", cells, folded=True)
+
+
+@dataclass(frozen=True)
+class RunReport:
+    """What page.html shows."""
+
     name: str
     settings: dict[str, Any]
     identity: str
-    scope: str
-    """Which codes the findings are about."""
-    findings: list[str]
-    warnings: list[str] = field(default_factory=list)
-    controls: list[str] = field(default_factory=list)
-    tables: list[Table] = field(default_factory=list)
-    pictures: list[Picture] = field(default_factory=list)
-    verdicts: list[AnswerSection] = field(default_factory=list)
+    estimation: pd.DataFrame
+    metrics: pd.DataFrame
+    roles: Roles = field(default_factory=Roles)
+    pictures: Sequence[Picture] = ()
+    data: DataNotes | None = None
+    answers: Sequence[AnswerSection] = ()
+    study_findings: Sequence[str] = ()
+    study_tables: Sequence[Table] = ()
 
     def write(self, path: Path) -> None:
-        settings = yaml.safe_dump(self.settings, sort_keys=False, allow_unicode=True)
-        write_page(path, __file__, page=self, settings=settings)
+        estimation, metrics, roles, data = self.estimation, self.metrics, self.roles, self.data
+        tables = result_tables(estimation, roles.defences(metrics), metrics)
+        # Answers speak for the whole sweep, where findings would for its first point.
+        own_findings = [] if self.answers else findings(estimation, metrics, roles)
+        placed = [picture for answer in self.answers for picture in answer.pictures]
+        write_page(
+            path,
+            __file__,
+            page=self,
+            findings=[*self.study_findings, *own_findings],
+            warnings=[
+                *checks.warnings(estimation, metrics, roles),
+                *(data.warnings() if data else ()),
+            ],
+            controls=checks.controls(metrics, roles),
+            tables=[*tables, *self.study_tables, *(data.tables() if data else ())],
+            pictures=[picture for picture in self.pictures if picture not in placed],
+            settings=yaml.safe_dump(self.settings, sort_keys=False, allow_unicode=True),
+        )
 
-
-_PUBLISHED_HEADINGS = {
-    "row": "Row",
-    "ber": "BER (%)",
-    "ber_std": "Between codes (%)",
-    "ber_best": "Best (%)",
-    "ber_worst": "Worst (%)",
-    "training_images": "Training images",
-    "training_samples": "Training patches",
-    "validation_samples": "Validation patches",
-    "accepted": "Accepted (%)",
-    "p_miss": "P_miss (%)",
-    "p_fa": "P_fa (%)",
-    "auc": "AUC",
-}
-_THREAT_NOTES = {
-    "single_print": "The attacker has one print of the code, and no copy of the detector.",
-    "multi_print": (
-        "The attacker averages several prints of one code. "
-        "A unique code on each item prevents that."
-    ),
-    "adaptive": (
-        "The attacker optimises each reprint against a copy of one detector, and tries it on all."
-    ),
-}
-INTERVALS = "Brackets hold 95% intervals, which allow for codes printed in one run being alike."
+    def scope(self) -> str:
+        """Which codes the findings are about."""
+        rows, areas = first_point(self.metrics), self.settings["areas"]
+        count, side = rows[["originals", "symbols"]].iloc[0]
+        probes = (
+            "squares of the test codes" if areas and self.settings["tiles"] != 1 else "test codes"
+        )
+        scored = "whole" if self.data and not areas else f"over {side} by {side} symbols"
+        scope = self.data.origin() if self.data else "Every print and scan here is simulated."
+        scope += f" Unless they name an area, the results below are for {count} {probes},"
+        scope += f" scored {scored}."
+        if point := describe_point(rows):
+            scope += " Trends cover the whole sweep, and so do the tables under Details."
+            scope += f" The other rates and curves are for its first point ({point})."
+        if (replicates := rows["replicate"].nunique()) > 1:
+            repeated = ", ".join(rows.loc[rows["replicate"] > 0, "authenticator"].unique())
+            scope += f" Rates of {repeated} are means over up to {replicates} replicates, and"
+            scope += " curves show the first."
+        return scope
 
 
 def result_tables(
@@ -92,7 +195,7 @@ def result_tables(
     evidence = Evidence.of(defences)
     tables += _worst_attack_tables(evidence.alike, "", leading=True)
     tables += _worst_attack_tables(evidence.simulated, ", with simulated fakes", leading=False)
-    return tables
+    return [*tables, *_swapped_tables(defences)]
 
 
 def _worst_attack_tables(defences: pd.DataFrame, kind: str, leading: bool) -> Iterator[Table]:
@@ -151,28 +254,32 @@ def _estimates(estimation: pd.DataFrame) -> pd.DataFrame:
     return cells.reset_index().rename(columns=names | rates)
 
 
-def published_tables(published: pd.DataFrame) -> Iterator[Table]:
-    """Each table of the paper, with both figures in each cell."""
-    rows = papers.comparable(published)
-    rows = rows[rows["metric"] != "rejected"]  # which is just the rest of "accepted"
-    rows = rows.assign(cell=[_side_by_side(row) for _, row in rows.iterrows()])
-    notes = {
-        "simulated": "Published → simulated. A star marks figures that the channel was fitted to.",
-        "real": "Published → measured on these real scans.",
-    }
-    for (name, origin), table in rows.groupby(["table", "origin"], sort=False):
-        note = notes[str(origin)]
-        keys = [*swept_columns(published), "row"]
-        cells = table.pivot_table("cell", keys, "metric", aggfunc="first", sort=False).reset_index()
-        yield Table(f"The paper's {name}", note, cells.rename(columns=_PUBLISHED_HEADINGS))
+def _swapped_tables(defences: pd.DataFrame) -> Iterator[Table]:
+    """Each defence's worst EER at each area and, where there are true fakes, theirs beside it."""
+    rows = first_point(defences[defences["threat"] != "control"], every_area=True)
+    evidence = Evidence.of(rows)
+    if not evidence.swapped.empty:
+        title = "With swapped roles: equal error rate by area"
+        cells = _by_area(evidence.swapped, with_intervals=True)
+        note = f"{_SWAPPED_NOTE} Each defence meets its worst attack. {INTERVALS}"
+        yield Table(title, note, cells.reset_index(), leading=True)
+
+    swapped = rows[rows["threat"] == SWAPPED]
+    keys = ["authenticator", "attack", "printer"]
+    on_own_printer = evidence.alike[evidence.alike["fake_printer"] == evidence.alike["printer"]]
+    if not (true := on_own_printer.merge(swapped[keys].drop_duplicates())).empty:
+        cells = _by_area(true) + " / " + _by_area(swapped.merge(true[keys].drop_duplicates()))
+        note = "Equal error rate with true fakes from the defender's printer / with swapped roles."
+        yield Table("How closely swapped roles track true fakes", note, cells.reset_index())
 
 
-def _side_by_side(row: Any) -> str:
-    figures = row[["published", "measured"]]
-    if row["metric"].startswith(("training", "validation")):
-        shown = [f"{count:,.0f}" for count in figures]
-    elif row["metric"] == "auc":
-        shown = [f"{row['published']:.2f}", f"{row['measured']:.3f}"]
-    else:
-        shown = [f"{100 * rate:.{2 if 'ber' in row['metric'] else 1}f}" for rate in figures]
-    return " → ".join(shown) + (" *" if row["fitted"] else "")
+def _by_area(rows: pd.DataFrame, with_intervals: bool = False) -> pd.DataFrame:
+    worst = worst_attacks(rows, ["authenticator", "symbols"])
+    worst["cell"] = [
+        with_interval(row, "eer") if with_intervals else percent(row["eer"])
+        for _, row in worst.iterrows()
+    ]
+    cells = worst.pivot(index="authenticator", columns="symbols", values="cell")
+    order = at_middle_area(worst).sort_values("eer", kind="stable")["authenticator"]
+    cells = cells.loc[order].rename(columns=lambda side: f"{side} \N{MULTIPLICATION SIGN} {side}")
+    return cells.rename_axis(index="Defence", columns=None)

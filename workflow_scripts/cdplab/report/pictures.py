@@ -1,14 +1,16 @@
 """A corner of one test code, at each step from template to fake."""
 
 import textwrap
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
-from cdplab.images import Floats, Patterns, cell_means, enlarge, grey
+from cdplab.images import Floats, Pairs, Patterns, cell_means, enlarge, grey
 from cdplab.report.style import COLOURS, Plot, styled
 from cdplab.storage.image_sets import ImageSet
 
@@ -29,7 +31,10 @@ class Specimen:
     """Real fakes come without one."""
     fakes: dict[str, ImageSet]
 
-    def cut_to(self, symbols: int) -> "Specimen":
+    def redacted(self) -> "Specimen":
+        """A corner, and a quarter of the code at most: a real template is a secret."""
+        symbols = min(CORNER_SYMBOLS, min(self.template.scans.symbols) // 2)
+
         def cut(images: ImageSet) -> ImageSet:
             side = symbols * images.px_per_symbol
             return replace(images, images=images.images[:, :side, :side])
@@ -43,25 +48,34 @@ class Specimen:
         )
 
 
+def code_pictures(specimens: list[Specimen]) -> Iterator[Plot]:
+    """One for each printer and, if there are several, one that sets them side by side."""
+    printers = dict.fromkeys(each.printer for each in specimens)
+    for printer in printers:
+        yield attack_picture([each for each in specimens if each.printer == printer])
+    if len(printers) > 1:
+        yield tuple_picture([each for each in specimens if each.attack == specimens[-1].attack])
+
+
 @styled()
-def attack_picture(samples: list[Specimen]) -> Plot:
+def attack_picture(specimens: list[Specimen]) -> Plot:
     """A row for each attack on one printer's original."""
-    printer, columns = samples[0].printer, 3 + max(len(sample.fakes) for sample in samples)
+    printer, columns = specimens[0].printer, 3 + max(len(specimen.fakes) for specimen in specimens)
     figure = Figure(
-        (PANEL_INCHES * columns, (PANEL_INCHES + 0.15) * len(samples) + 0.2), layout="constrained"
+        (PANEL_INCHES * columns, (PANEL_INCHES + 0.15) * len(specimens) + 0.2), layout="constrained"
     )
-    grid = figure.subplots(len(samples), columns, squeeze=False)
-    for row, sample in zip(grid, samples, strict=True):
-        template = _corner(sample.template)
-        images = {"Template": template, f"Original on {printer}": _corner(sample.original)}
-        if sample.estimate:
-            images["Estimate"] = _marked(_corner(sample.estimate) == 0, template == 0)
-        images |= {f"Fake on {name}": _corner(fake) for name, fake in sample.fakes.items()}
+    grid = figure.subplots(len(specimens), columns, squeeze=False)
+    for row, specimen in zip(grid, specimens, strict=True):
+        template = _corner(specimen.template)
+        images = {"Template": template, f"Original on {printer}": _corner(specimen.original)}
+        if specimen.estimate:
+            images["Estimate"] = _marked(_corner(specimen.estimate) == 0, template == 0)
+        images |= {f"Fake on {name}": _corner(fake) for name, fake in specimen.fakes.items()}
         for panel, (title, image) in zip(row, images.items(), strict=False):
-            _show(panel, image, title if sample is samples[0] or "Fake" in title else "")
+            _show(panel, image, title if specimen is specimens[0] or "Fake" in title else "")
         for panel in row[len(images) :]:
             panel.remove()
-        row[0].set_ylabel(sample.attack)
+        row[0].set_ylabel(specimen.attack)
     return Plot(
         f"codes_{printer}",
         figure,
@@ -71,47 +85,62 @@ def attack_picture(samples: list[Specimen]) -> Plot:
 
 
 @styled()
-def tuple_picture(samples: list[Specimen]) -> Plot:
+def tuple_picture(specimens: list[Specimen]) -> Plot:
     """One template with all its originals, and all their fakes by one attack."""
-    columns = 2 + max(len(sample.fakes) for sample in samples)
+    columns = 2 + max(len(specimen.fakes) for specimen in specimens)
     figure = Figure(
-        (PANEL_INCHES * columns, (PANEL_INCHES + 0.3) * len(samples)), layout="constrained"
+        (PANEL_INCHES * columns, (PANEL_INCHES + 0.3) * len(specimens)), layout="constrained"
     )
-    grid = figure.subplots(len(samples), columns, squeeze=False)
-    for row, sample in zip(grid, samples, strict=True):
-        images = {"Template\n": sample.template, f"Original\n{sample.printer}": sample.original}
-        images |= {f"Its fake\non {name}": fake for name, fake in sample.fakes.items()}
+    grid = figure.subplots(len(specimens), columns, squeeze=False)
+    for row, specimen in zip(grid, specimens, strict=True):
+        images = {
+            "Template\n": specimen.template,
+            f"Original\n{specimen.printer}": specimen.original,
+        }
+        images |= {f"Its fake\non {name}": fake for name, fake in specimen.fakes.items()}
         for panel, (title, image) in zip(row, images.items(), strict=False):
             _show(panel, _corner(image), title)
-    caption = f"One tuple: a template, its originals, and their {samples[0].attack} fakes."
+    caption = f"One tuple: a template, its originals, and their {specimens[0].attack} fakes."
     return Plot("tuple", figure, caption)
 
 
 @styled()
-def map_picture(name: str, sample: Specimen, maps: list[Floats]) -> Plot:
-    """`maps` holds the suspicion of each symbol of the original, then of the first fake."""
-    assert sample.estimate is not None
-    figure = Figure((9, 3.2), layout="constrained")
-    *probes, truth = figure.subplots(1, 3)
-    for panel, title, suspicion in zip(
-        probes, ["Original", f"{sample.attack} fake"], maps, strict=True
-    ):
-        _show(panel, suspicion, title, "Oranges")
-    wrong = cell_means(sample.estimate.patterns[0], sample.estimate.px_per_symbol)
-    _show(truth, np.abs(wrong - sample.template.patterns[0]), "The forger's errors", "Oranges")
-    figure.colorbar(probes[0].images[0], ax=figure.axes, label="Probability of a wrong symbol")
-    caption = f"Where {name} finds fault with one code, beside where the fake really is wrong."
-    return Plot("map", figure, caption)
-
-
-@styled()
-def original_picture(sample: Specimen) -> Figure:
+def original_picture(specimen: Specimen) -> Figure:
     """A template beside its scan."""
     figure = Figure((7, 3.7), layout="constrained")
-    images = {"Template": sample.template, f"Printed on {sample.printer}": sample.original}
+    images = {"Template": specimen.template, f"Printed on {specimen.printer}": specimen.original}
     for panel, (title, image) in zip(figure.subplots(1, 2), images.items(), strict=True):
         _show(panel, grey(image.images[0]), title)
     return figure
+
+
+def best_estimated(specimens: list[Specimen], estimation: pd.DataFrame) -> Specimen:
+    """The first printer's, under the attack that errs least from the fewest prints."""
+    printer = specimens[0].printer
+    rows = estimation[estimation["printer"] == printer].sort_values(["prints_used", "ber"])
+    places = {attack: place for place, attack in enumerate(rows["attack"].unique())}
+    own = [each for each in specimens if each.printer == printer]
+    return min(own, key=lambda each: places.get(each.attack, len(places)))
+
+
+@styled()
+def map_picture(name: str, specimen: Specimen, suspect_map: Callable[[Pairs], Floats]) -> Plot:
+    """The suspicion that a detector puts on each symbol of the original, and of the first fake."""
+    assert specimen.estimate is not None
+    shown = {
+        "Original": specimen.original,
+        f"{specimen.attack} fake": next(iter(specimen.fakes.values())),
+    }
+    figure = Figure((9, 3.2), layout="constrained")
+    *probes, truth = figure.subplots(1, 3)
+    for panel, (title, probe) in zip(probes, shown.items(), strict=True):
+        [suspicion] = suspect_map(Pairs(specimen.template.patterns, probe.scans))
+        _show(panel, suspicion, title, "Oranges")
+    wrong = cell_means(specimen.estimate.patterns[0], specimen.estimate.px_per_symbol)
+    _show(truth, np.abs(wrong - specimen.template.patterns[0]), "The forger's errors", "Oranges")
+    figure.colorbar(probes[0].images[0], ax=figure.axes, label="Probability of a wrong symbol")
+    caption = f"Where {name} finds fault with one code, beside where the fake really is wrong."
+    return Plot("map", figure, caption)
 
 
 def _corner(images: ImageSet) -> Floats:

@@ -1,7 +1,7 @@
-"""ROC, DET and KDE plots: a figure for each printer and scanner, a panel for each detector.
+"""Plots of what detectors made of probes: ROC, DET and KDE, and networks' training and features.
 
-A table of `scores` here has a row for each detector and source of probes, with the names of both.
-Its column `scores` holds an array in each row.
+A table of `scores` here has a row for each detector, attack and group of probes, with the names of
+all three. Its column `scores` holds an array in each row.
 """
 
 import textwrap
@@ -13,10 +13,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from scipy.ndimage import gaussian_filter1d
 from scipy.special import ndtri
+from scipy.stats import gaussian_kde
+from sklearn.decomposition import PCA
 
 from cdplab.evaluation.rates import error_curve
+from cdplab.evaluation.summary import middle_area
 from cdplab.evaluation.threats import SWAPPED
 from cdplab.images import Floats
 from cdplab.report.style import (
@@ -30,21 +32,39 @@ from cdplab.report.style import (
     styled,
 )
 
-DENSITY_POINTS = 1024
+DENSITY_POINTS = 256
 DET_TICKS = np.array([0.001, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95])
+MARKERS = "os^Dv<>P"
 ORIGINALS, OTHERS = "originals", "other fakes"
 # More lines than this can't be followed through one panel.
 MOST_NAMED = 8
 OTHERS_STYLE = {"color": LIGHT_GREY, "linewidth": 0.6, "zorder": 1.5, "label": OTHERS}
+WITHDRAWN = "Where simulated fakes are withdrawn, they may be rejected merely for being simulated. "
 
 # Scores by the label of their source, and the style of each label.
 Drawing = Callable[[Axes, dict[str, Floats], dict[str, dict[str, Any]]], None]
 
 
+def shown_scores(scores: pd.DataFrame, metrics: pd.DataFrame, *, swapped: bool) -> pd.DataFrame:
+    """Those of printed fakes or of swapped roles, and of their originals, at one area.
+
+    `metrics` holds the same point of a sweep, and gives them the column `withdrawn`.
+    """
+    # Where swapped roles don't track true fakes, their scores would show nothing.
+    rated = metrics[((metrics["threat"] == SWAPPED) == swapped) & ~(metrics["withdrawn"] & swapped)]
+    keys = ["authenticator", "attack", "threat"]
+    rows = scores.join(rated.groupby(keys)["withdrawn"].any(), keys)
+    detector = ["authenticator", "trained_on", "scanner"]
+    has_fakes = rows.groupby(detector)["withdrawn"].transform("count") > 0
+    rows = rows[rows["withdrawn"].notna() | ((rows["attack"] == "original") & has_fakes)]
+    sides = rows.groupby([*detector, "attack"])["symbols"]
+    rows = rows[rows["symbols"] == sides.transform(middle_area if swapped else "max")]
+    return rows.assign(withdrawn=rows["withdrawn"].eq(True))
+
+
 def score_plots(scores: pd.DataFrame) -> Iterator[Plot]:
-    """`scores` holds the test scores of one replicate, one point of a sweep and one area."""
-    if scores.empty:
-        return
+    """`scores` holds those of one replicate and one point, as `shown_scores` chose them."""
+    remark = WITHDRAWN if scores["withdrawn"].any() else ""
     kinds: dict[str, tuple[Drawing, str]] = {
         "roc": (draw_roc, "ROC curves {}. A perfect defence reaches the top left corner."),
         "det": (draw_det, "DET curves {}. A curve with no errors of one kind is off the scale."),
@@ -53,22 +73,10 @@ def score_plots(scores: pd.DataFrame) -> Iterator[Plot]:
     for kind, (draw, caption) in kinds.items():
         for (printer, scanner), rows in scores.groupby(["printer", "scanner"], sort=False):
             place = f"for originals from {printer}, verified with {scanner}"
-            figure, text = detector_figure(rows, draw), caption.format(place)
+            figure, text = detector_figure(rows, draw), remark + caption.format(place)
             if source_labels(rows).nunique() > MOST_NAMED + 1:
                 text += " Only the fakes that come closest to some defence are named."
             yield Plot(f"{kind}_{printer}_{scanner}", figure, text)
-
-
-def source_labels(scores: pd.DataFrame) -> "pd.Series[str]":
-    fakes = scores["attack"] + np.where(scores["fake_printer"] == SWAPPED, " estimates", " fakes")
-    if scores["fake_printer"].replace("", None).nunique() > 1:
-        fakes += " on " + scores["fake_printer"]
-    return fakes.where(scores["attack"] != "original", ORIGINALS)
-
-
-def pooled_by_source(scores: pd.DataFrame) -> dict[str, Floats]:
-    sources = scores.groupby("source", sort=False)["scores"]
-    return {str(source): np.concatenate(arrays.tolist()) for source, arrays in sources}
 
 
 @styled()
@@ -89,6 +97,18 @@ def detector_figure(scores: pd.DataFrame, draw: Drawing) -> Figure:
         panel.set_title(f"{authenticator}{withdrawn}\n{training}".strip())
     shared_legend(figure)
     return figure
+
+
+def source_labels(scores: pd.DataFrame) -> "pd.Series[str]":
+    fakes = scores["attack"] + np.where(scores["fake_printer"] == SWAPPED, " estimates", " fakes")
+    if scores["fake_printer"].replace("", None).nunique() > 1:
+        fakes += " on " + scores["fake_printer"]
+    return fakes.where(scores["attack"] != "original", ORIGINALS)
+
+
+def pooled_by_source(scores: pd.DataFrame) -> dict[str, Floats]:
+    sources = scores.groupby("source", sort=False)["scores"]
+    return {str(source): np.concatenate(arrays.tolist()) for source, arrays in sources}
 
 
 def _closest_sources(scores: pd.DataFrame) -> list[str]:
@@ -131,24 +151,16 @@ def draw_det(panel: Axes, scores: dict[str, Floats], styles: dict[str, dict[str,
     panel.grid()
 
 
-def kernel_density(values: Floats) -> tuple[Floats, Floats]:
-    """A grid, and on it a Gaussian estimate with Scott's bandwidth. Binning makes it quick."""
-    bandwidth = values.std(ddof=1) * len(values) ** -0.2
-    ends = values.min() - 3 * bandwidth, values.max() + 3 * bandwidth
-    edges = np.linspace(*ends, DENSITY_POINTS + 1)
-    binned = np.diff(np.sort(values).searchsorted(edges)) / len(values)
-    step = (ends[1] - ends[0]) / DENSITY_POINTS
-    density = gaussian_filter1d(binned / step, bandwidth / step, mode="constant")
-    return edges[:-1:4] + step / 2, density[::4]  # which is fine enough to draw
-
-
 def draw_kde(panel: Axes, scores: dict[str, Floats], styles: dict[str, dict[str, Any]]) -> None:
     tallest = []
     for source, values in scores.items():
         if np.ptp(values) < 1e-12:  # equal scores have no density
             panel.axvline(values[0], **styles[source])
             continue
-        grid, density = kernel_density(values)
+        kde = gaussian_kde(values)
+        reach = 3 * kde.factor * values.std(ddof=1)
+        grid = np.linspace(values.min() - reach, values.max() + reach, DENSITY_POINTS)
+        density = kde(grid)
         tallest.append(density.max())
         if source == ORIGINALS:
             panel.fill_between(grid, density, alpha=0.35, linewidth=0, **styles[source])
@@ -163,9 +175,6 @@ def draw_kde(panel: Axes, scores: dict[str, Floats], styles: dict[str, dict[str,
     # One narrow spike shouldn't flatten the rest.
     top = min(max(tallest), 4 * float(np.median(tallest))) if tallest else 1
     panel.set(xlabel="Score (higher is more genuine)", ylabel="Density", ylim=(0, 1.05 * top))
-
-
-MARKERS = "os^Dv<>P"
 
 
 @styled()
@@ -201,14 +210,12 @@ class Projection:
 
     @classmethod
     def of(cls, probes: pd.DataFrame, features: Floats) -> "Projection":
-        centred = features - features.mean(axis=0)
-        axes = np.linalg.eigh((centred.T @ centred).astype(float)).eigenvectors[:, [-1, -2]]
-        axes *= np.sign(axes[np.abs(axes).argmax(axis=0), [0, 1]])  # which is otherwise arbitrary
-        genuine = centred[probes["attack"] == "original"].mean(axis=0)
+        genuine = features[probes["attack"] == "original"].mean(axis=0)
         distances = np.empty(len(probes))
         for rows in probes.groupby(["attack", "fake_printer"]).indices.values():
-            distances[rows] = np.linalg.norm(centred[rows].mean(axis=0) - genuine)
-        return cls(probes, centred @ axes.astype(centred.dtype), pd.Series(distances))
+            distances[rows] = np.linalg.norm(features[rows].mean(axis=0) - genuine)
+        points = PCA(2, svd_solver="covariance_eigh").fit_transform(features.astype(float))
+        return cls(probes, points, pd.Series(distances))
 
 
 @styled()

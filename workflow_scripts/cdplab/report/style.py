@@ -43,7 +43,7 @@ STYLE: dict[Any, Any] = {
 
 @contextmanager
 def styled() -> Iterator[None]:
-    """Our look, within a block or a decorated function. The user's own figures keep theirs."""
+    """Our look, for a function that makes a figure. The user's own figures keep theirs."""
     with matplotlib.rc_context(STYLE):
         yield
 
@@ -55,6 +55,10 @@ class Plot:
     name: str
     figure: Figure
     caption: str
+
+    def marked(self, kind: str, remark: str) -> "Plot":
+        """Plots of another kind of evidence have names of their own, and say which it is."""
+        return Plot(f"{self.name}_{kind}", self.figure, f"{remark} {self.caption}")
 
     @styled()
     def save(self, folder: Path) -> None:
@@ -83,21 +87,6 @@ def save_all(plots: Iterable[Plot], folder: Path) -> dict[str, str]:
     finally:
         gc.enable()
         gc.unfreeze()
-
-
-def as_text(value: object) -> str:
-    """A value of the user's, in which matplotlib is to read no formula."""
-    return str(value).replace("$", r"\$")
-
-
-def setting_name(path: str) -> str:
-    """A swept setting without the section that it is in, unless that is all there is."""
-    return path.partition(".")[2] or path
-
-
-def setting_label(path: str) -> str:
-    """For an axis. Other settings have their unit in their name."""
-    return _SETTING_LABELS.get(path, path)
 
 
 def panels(
@@ -135,3 +124,18 @@ def shared_legend(figure: Figure) -> None:
     columns = max(1, min(len(entries), int(width / entry_inches)))
     figure.set_size_inches(width, height + 0.22 * math.ceil(len(entries) / columns))
     figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns)
+
+
+def as_text(value: object) -> str:
+    """A value of the user's, in which matplotlib is to read no formula."""
+    return str(value).replace("$", r"\$")
+
+
+def setting_name(path: str) -> str:
+    """A swept setting without the section that it is in, unless that is all there is."""
+    return path.partition(".")[2] or path
+
+
+def setting_label(path: str) -> str:
+    """For an axis. Other settings have their unit in their name."""
+    return _SETTING_LABELS.get(path, path)

@@ -1,25 +1,30 @@
-"""Plots that compare attacks: with every defence, and with what they cost."""
+"""Plots of metrics.csv and estimation.csv: heat maps, trends, costs and bit error rates."""
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.transforms import offset_copy
 
 from cdplab.evaluation.summary import (
     THREATS,
+    Evidence,
+    at_middle_area,
     cost_curves,
+    first_point,
     of_basic_threat,
     over_replicates,
     pass_rates,
     swept_columns,
     worst_attacks,
 )
+from cdplab.evaluation.threats import SWAPPED
+from cdplab.report.score_plots import score_plots
 from cdplab.report.style import (
     GREY,
     Plot,
@@ -32,12 +37,40 @@ from cdplab.report.style import (
     styled,
 )
 
+CELL_INCHES = 0.52, 0.29
+MOST_PANELS = 12
+MOST_TICKS = 9
+LONGEST_LABEL = 20
+NUDGE_INCHES = 0.02
+EER_TICKS = [0, 0.5, 1, 2, 5, 10, 20, 50]
 COST_LABELS = {
     "training_codes": "Training pairs",
     "attacker_ppi": "Scan resolution (ppi)",
     "prints_used": "Prints averaged",
 }
-CELL_INCHES = 0.52, 0.29
+
+
+def overview_plots(
+    estimation: pd.DataFrame, defences: pd.DataFrame, swapped_scores: pd.DataFrame
+) -> Iterator[Plot]:
+    """The plots that sum a run up, for each kind of evidence that it has."""
+    alike, swapped, simulated = Evidence.of(defences)
+    yield from heat_maps(first_point(alike))
+    yield from trend_plots(alike)
+    if not swapped.empty:
+        for plot in trend_plots(swapped):
+            yield plot.marked(SWAPPED, "With swapped roles.")
+        middle = at_middle_area(first_point(swapped, every_area=True))
+        side = middle["symbols"].iloc[0]
+        for plot in chain(heat_maps(middle), score_plots(swapped_scores)):
+            yield plot.marked(SWAPPED, f"With swapped roles, on {side} by {side} symbols.")
+    for plot in chain(heat_maps(first_point(simulated)), trend_plots(simulated)):
+        yield plot.marked(
+            "simulated", "With simulated fakes, for the defences whose control holds."
+        )
+    printed = pd.concat([alike, simulated])
+    if len(estimation) and len(printed) and (curves := cost_curves(estimation)):
+        yield cost_plot(curves, printed)
 
 
 def heat_maps(metrics: pd.DataFrame) -> Iterator[Plot]:
@@ -93,63 +126,6 @@ def _heat_map(eer: pd.DataFrame, marks: pd.DataFrame, threats: "pd.Series[str]")
     return figure
 
 
-def cost_plots(estimation: pd.DataFrame, metrics: pd.DataFrame) -> Iterator[Plot]:
-    """Error and pass rate along each cost that some attack is run with several values of."""
-    if estimation.empty or metrics.empty or not (curves := cost_curves(estimation)):
-        return
-    figure = Figure((max(3.1 * len(curves), 6), 5.6), layout="constrained")
-    columns = figure.subplots(2, len(curves), squeeze=False, sharex="col", sharey="row").T
-    styles = line_styles(metrics[["authenticator"]].assign(family=metrics["authenticator"]))
-    for (top, bottom), (cost, curve) in zip(columns, curves.items(), strict=True):
-        top.errorbar(curve[cost], 100 * curve["ber"], 100 * curve["ber_std"], marker="o", c=GREY)
-        top.set_title(f"{curve['recipe'].iloc[0]} on {curve['printer'].iloc[0]}")
-        for name, rows in pass_rates(curve, metrics).groupby("authenticator", sort=False):
-            rows = rows.sort_values(cost)
-            bottom.plot(rows[cost], 100 * rows["p_fa"], marker=".", **styles[str(name)])
-        _label_cost(bottom, cost, curve[cost].tolist())
-    columns[0, 0].set(ylabel="Symbols estimated wrongly (%)", ylim=(0, None))
-    columns[0, 1].set(ylabel="Fakes accepted (%)", ylim=(-3, 103))
-    shared_legend(figure)
-    caption = (
-        "What the attacker's spending buys: the bit error rate, with one standard deviation "
-        "between codes, and the share of fakes that each defence accepts at its threshold."
-    )
-    yield Plot("costs", figure, caption)
-
-
-def _label_cost(panel: Axes, cost: str, values: list[float]) -> None:
-    panel.set(xlabel=COST_LABELS[cost], xscale="log")
-    panel.set_xticks(values, [f"{value:g}" for value in values])
-    panel.minorticks_off()
-
-
-MOST_PANELS = 12
-MOST_TICKS = 9
-LONGEST_LABEL = 20
-NUDGE_INCHES = 0.02
-EER_TICKS = [0, 0.5, 1, 2, 5, 10, 20, 50]
-
-
-@styled()
-def estimation_plot(estimation: pd.DataFrame) -> Plot:
-    """`estimation` holds one replicate of one point of a sweep."""
-    attacks, printers = estimation["attack"].unique(), estimation.groupby("printer", sort=False)
-    height = 1 + 0.24 * len(attacks) * printers.ngroups
-    figure, [panel] = panels(1, size_inches=(6, height))
-    thickness = 0.8 / printers.ngroups
-    for number, (printer, rows) in enumerate(printers):
-        places = np.arange(len(rows)) - 0.4 + (number + 0.5) * thickness
-        ber, spread = 100 * rows["ber"], 100 * rows["ber_std"]
-        bars = panel.barh(places, ber, thickness, xerr=spread.fillna(0), label=str(printer))
-        panel.bar_label(bars, fmt="%.1f", padding=3)
-    panel.set_yticks(range(len(attacks)), attacks)
-    panel.set(xlabel="Symbols estimated wrongly (%)", ylim=(len(attacks) - 0.5, -0.5))
-    panel.margins(x=0.1)
-    shared_legend(figure)
-    caption = "Bit error rate of each attack, with one standard deviation between codes."
-    return Plot("estimation", figure, caption)
-
-
 def trend_plots(metrics: pd.DataFrame) -> Iterator[Plot]:
     """Each defence's worst EER against every setting, or area, that takes several values."""
     if metrics.empty:
@@ -170,11 +146,6 @@ def trend_plots(metrics: pd.DataFrame) -> Iterator[Plot]:
         yield replace(
             plot, caption=plot.caption + " At the largest area." * (len(rows) < len(worst))
         )
-
-
-def _can_tick(values: Any) -> bool:
-    """Whether they lie far enough apart for each to have a label."""
-    return bool(np.diff(np.sort(values)).min() >= np.ptp(values) / MOST_TICKS)
 
 
 @styled()
@@ -233,3 +204,53 @@ def _trend_plot(worst: pd.DataFrame, setting: str, others: list[str]) -> Plot:
     if left_out > 0:
         caption += f" {left_out} more panels are left out: metrics.csv has them all."
     return Plot(f"trend_{setting.replace('.', '_')}", figure, caption)
+
+
+def _can_tick(values: Any) -> bool:
+    """Whether they lie far enough apart for each to have a label."""
+    return bool(np.diff(np.sort(values)).min() >= np.ptp(values) / MOST_TICKS)
+
+
+@styled()
+def cost_plot(curves: dict[str, pd.DataFrame], metrics: pd.DataFrame) -> Plot:
+    """Error and pass rate along each cost that some attack is run with several values of."""
+    figure = Figure((max(3.1 * len(curves), 6), 5.6), layout="constrained")
+    columns = figure.subplots(2, len(curves), squeeze=False, sharex="col", sharey="row").T
+    styles = line_styles(metrics[["authenticator"]].assign(family=metrics["authenticator"]))
+    for (top, bottom), (cost, curve) in zip(columns, curves.items(), strict=True):
+        top.errorbar(curve[cost], 100 * curve["ber"], 100 * curve["ber_std"], marker="o", c=GREY)
+        top.set_title(f"{curve['recipe'].iloc[0]} on {curve['printer'].iloc[0]}")
+        for name, rows in pass_rates(curve, metrics).groupby("authenticator", sort=False):
+            rows = rows.sort_values(cost)
+            bottom.plot(rows[cost], 100 * rows["p_fa"], marker=".", **styles[str(name)])
+        bottom.set(xlabel=COST_LABELS[cost], xscale="log")
+        bottom.set_xticks(curve[cost], [f"{value:g}" for value in curve[cost]])
+        bottom.minorticks_off()
+    columns[0, 0].set(ylabel="Symbols estimated wrongly (%)", ylim=(0, None))
+    columns[0, 1].set(ylabel="Fakes accepted (%)", ylim=(-3, 103))
+    shared_legend(figure)
+    caption = (
+        "What the attacker's spending buys: the bit error rate, with one standard deviation "
+        "between codes, and the share of fakes that each defence accepts at its threshold."
+    )
+    return Plot("costs", figure, caption)
+
+
+@styled()
+def estimation_plot(estimation: pd.DataFrame) -> Plot:
+    """`estimation` holds one replicate of one point of a sweep."""
+    attacks, printers = estimation["attack"].unique(), estimation.groupby("printer", sort=False)
+    height = 1 + 0.24 * len(attacks) * printers.ngroups
+    figure, [panel] = panels(1, size_inches=(6, height))
+    thickness = 0.8 / printers.ngroups
+    for number, (printer, rows) in enumerate(printers):
+        places = np.arange(len(rows)) - 0.4 + (number + 0.5) * thickness
+        ber, spread = 100 * rows["ber"], 100 * rows["ber_std"]
+        bars = panel.barh(places, ber, thickness, xerr=spread.fillna(0), label=str(printer))
+        panel.bar_label(bars, fmt="%.1f", padding=3)
+    panel.set_yticks(range(len(attacks)), attacks)
+    panel.set(xlabel="Symbols estimated wrongly (%)", ylim=(len(attacks) - 0.5, -0.5))
+    panel.margins(x=0.1)
+    shared_legend(figure)
+    caption = "Bit error rate of each attack, with one standard deviation between codes."
+    return Plot("estimation", figure, caption)

@@ -76,11 +76,12 @@ def make_plan(name: str, spec: ExperimentSpec) -> Plan:
         estimations += summaries.estimations(planner, labels)
         trials += [summaries.trial(planner, each, labels) for each in planner.detectors()]
     paper = paper_of(planned)
+    paper_code = (f"cdplab.studies.papers.{spec.paper}",) if spec.paper else ()
     tables = Job(
         "write_tables",
         "tables",
         {"estimations": estimations, "trials": trials, "paper": paper},
-        (f"cdplab.studies.papers.{spec.paper}",) if spec.paper else (),
+        paper_code,
     )
     theory = None
     if spec.theory:
@@ -99,9 +100,8 @@ def make_plan(name: str, spec: ExperimentSpec) -> Plan:
         "roles": roles,
         "answers": answers,
     }
-    paper_report = (f"cdplab.studies.papers.{spec.paper}_report",) if spec.paper else ()
     mapper = (shown["mapper"]["spec"].module,) if shown["mapper"] else ()
-    figures = Job("draw_figures", "figures", results | shown, paper_report + mapper)
+    figures = Job("draw_figures", "figures", results | shown, paper_code + mapper)
     data = None
     if isinstance(first.originals, RealOriginals):
         data = {
@@ -118,7 +118,7 @@ def make_plan(name: str, spec: ExperimentSpec) -> Plan:
         "write_report",
         "report",
         results | {"figures": figures, "design": design} | described,
-        paper_report,
+        paper_code,
     )
     last = filter(None, [tables, theory, *answers, design, figures, report])
     return Plan(name, spec, [*jobs.values(), *last])

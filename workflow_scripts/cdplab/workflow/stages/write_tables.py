@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,20 +10,30 @@ import pandas as pd
 
 from cdplab.data.binarise import bit_error_rates
 from cdplab.errors import CdplabError
-from cdplab.evaluation.summary import Evidence, with_claims_withdrawn
-from cdplab.evaluation.trials import Labels, Samples, Trial, by_source
+from cdplab.evaluation.summary import with_claims_withdrawn
+from cdplab.evaluation.trials import (
+    EvaluatedAttack,
+    EvaluatedDetector,
+    Labels,
+    ProbeGroup,
+    Samples,
+    by_source,
+    estimation_row,
+    no_estimates,
+)
 from cdplab.images import Floats
 from cdplab.storage.image_sets import read_image_set
 from cdplab.storage.models import read_model
 from cdplab.storage.tables import COLUMNS, read_scores, table_in_parts, write_table
 from cdplab.studies.papers.published import Paper, published_table
 from cdplab.workflow.stages.context import Context
+from cdplab.workflow.survey import read_survey
 
 SCORE_COLUMNS = (*COLUMNS, "tile")
 
 
 @dataclass(frozen=True)
-class Estimation:
+class EstimateFiles:
     labels: Labels
     model: Path | None
     shards: list[tuple[Path, Path]]
@@ -32,11 +41,48 @@ class Estimation:
     swapped: list[tuple[Path, Path]]
     """The same for the estimates that swapped roles use."""
 
+    def row(self) -> dict[str, Any]:
+        samples = read_model(self.model).samples if self.model else {}
+        ber, ink = _errors_and_ink(self.shards)
+        return estimation_row(self.labels, samples, ber, ink, _errors_and_ink(self.swapped)[0])
+
+
+@dataclass(frozen=True)
+class AttackScoreFiles(EvaluatedAttack):
+    scores: list[Path]
+
+
+@dataclass(frozen=True)
+class DetectorScoreFiles(EvaluatedDetector):
+    validation: list[Path]
+    originals: list[Path]
+    fakes: list[AttackScoreFiles]
+
+
+@dataclass(frozen=True)
+class PlannedPaper(Paper):
+    surveys: list[Path | None]
+    """For each cast that has real scans, whose resolution planning doesn't know."""
+
+    def surveyed(self) -> Paper:
+        casts = []
+        for cast, survey in zip(self.casts, self.surveys, strict=True):
+            if survey:
+                formats = [read_survey(survey).formats[role] for role in ("verifier", "attacker")]
+                # Enlarging a scan adds no detail.
+                sizes = [min(each.px_per_symbol, each.native_px_per_symbol) for each in formats]
+                cast = cast.on_real_scans(*sizes)
+            casts.append(cast)
+        return Paper(self.name, casts)
+
 
 def run(
-    job: Context, estimations: list[Estimation], trials: list[Trial], paper: Paper | None
+    job: Context,
+    estimations: list[EstimateFiles],
+    trials: list[DetectorScoreFiles],
+    paper: PlannedPaper | None,
 ) -> None:
-    estimation = _estimation_table(estimations, trials[0].labels)
+    estimation = pd.DataFrame(files.row() for files in estimations)
     # Through one table, so that a swept setting has the same type in every row.
     labels = pd.DataFrame(trial.labels for trial in trials)
     columns = [*labels.columns, "split", "attack", *SCORE_COLUMNS]
@@ -44,76 +90,58 @@ def run(
         metrics = pd.DataFrame(
             row
             for trial, own in zip(trials, labels.itertuples(index=False, name=None), strict=True)
-            for row in _metrics_rows(trial, partial(_copy_scores, append, own))
+            for row in _metrics_rows(trial, own, append)
         )
         if metrics.empty:
             raise CdplabError(
                 "No fake of the test split was scored, so no rate can be measured. With real "
                 "data, check that the test codes have fakes and that those register."
             )
-    write_table(job.results / "estimation.csv", estimation)
+    if estimation.empty:
+        estimation = no_estimates(metrics)
     metrics = with_claims_withdrawn(metrics, estimation)
+    write_table(job.results / "estimation.csv", estimation)
     write_table(job.results / "metrics.csv", metrics)
     if paper:
-        published = published_table(paper, estimation, Evidence.of(metrics).printed, trials)
+        published = published_table(paper.surveyed(), estimation, metrics, read_test_scores(trials))
         write_table(job.results / "published.csv", published)
     job.vouch()
 
 
+def read_test_scores(trials: list[DetectorScoreFiles]) -> pd.DataFrame:
+    """A row for each detector, attack and group of probes but controls. `scores` is an array."""
+    rows = []
+    for trial in trials:
+        files = {("original", ""): trial.originals}
+        files |= {(each.attack, each.threat): each.scores for each in trial.fakes}
+        for (attack, threat), paths in files.items():
+            if paths and threat != "control":
+                names = trial.labels | {"attack": attack, "threat": threat}
+                scores = read_scores(paths, [*ProbeGroup._fields, "run", "score"])
+                for group, sample in by_source(scores).items():
+                    rows.append(names | group._asdict() | {"scores": sample.scores})
+    return pd.DataFrame(rows)
+
+
 def _metrics_rows(
-    trial: Trial, read: Callable[[str, str, list[Path]], Samples]
+    trial: DetectorScoreFiles,
+    labels: Sequence[Any],
+    append: Callable[[Sequence[Any], pd.DataFrame], None],
 ) -> Iterator[dict[str, Any]]:
+    """Reads each score file once, and appends its rows to scores.csv on the way."""
+
+    def read(split: str, attack: str, paths: list[Path]) -> Samples:
+        if not paths:
+            return {}
+        scores = read_scores(paths, SCORE_COLUMNS)
+        append([*labels, split, attack], scores)
+        return by_source(scores)
+
     validation = read("validation", "original", trial.validation)
     originals = read("test", "original", trial.originals)
-    for fakes in trial.fakes:
-        forged = read("test", fakes.attack, fakes.scores)
-        yield from trial.metrics(fakes, forged, originals, validation)
-
-
-def _copy_scores(
-    append: Callable[[Sequence[Any], pd.DataFrame], None],
-    labels: Sequence[Any],
-    split: str,
-    attack: str,
-    paths: list[Path],
-) -> Samples:
-    """Reads score files, and adds their rows to scores.csv."""
-    if not paths:
-        return {}
-    scores = read_scores(paths, SCORE_COLUMNS)
-    append([*labels, split, attack], scores)
-    return by_source(scores)
-
-
-def _estimation_table(estimations: list[Estimation], like: Labels) -> pd.DataFrame:
-    if estimations:
-        return pd.DataFrame(map(_estimation_row, estimations))
-    # Real fakes come with no estimates.
-    leading = list(like)[: list(like).index("replicate") + 1]
-    names = ["printer", "attack", "attacker_scanner", "prints_used"]
-    return pd.DataFrame(columns=[*leading, *names, "ber", "ber_std", "ber_best", "ber_worst"])
-
-
-def _estimation_row(estimation: Estimation) -> dict[str, Any]:
-    labels, (rates, inked) = estimation.labels, _errors_and_ink(estimation.shards)
-    if not len(rates):
-        raise CdplabError(
-            f"attacks.{labels['attack']}: no test code of {labels['printer']} has a scan for the "
-            "attacker. With real data, check that those scans exist and register."
-        )
-    ink, swapped = inked.mean(), _errors_and_ink(estimation.swapped)[0]
-    samples = read_model(estimation.model).samples if estimation.model else {}
-    return labels | {
-        "training_samples": samples.get("training", 0),
-        "validation_samples": samples.get("validation", 0),
-        "codes": len(rates),
-        "ber": rates.mean(),
-        "ber_std": rates.std(ddof=1) if len(rates) > 1 else np.nan,
-        "ber_best": rates.min(),
-        "ber_worst": rates.max(),
-        "ber_guessing": min(ink, 1 - ink),
-        "ber_swapped": swapped.mean() if len(swapped) else np.nan,
-    }
+    for attack in trial.fakes:
+        fakes = read("test", attack.attack, attack.scores)
+        yield from trial.metrics(attack, fakes, originals, validation)
 
 
 def _errors_and_ink(shards: list[tuple[Path, Path]]) -> tuple[Floats, Floats]:
