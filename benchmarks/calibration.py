@@ -14,12 +14,12 @@ import numpy as np
 
 from cdplab.attacks import compact, lda
 from cdplab.calibration.checks import HELD_OUT
-from cdplab.calibration.fit import Material
 from cdplab.calibration.run import calibrate
 from cdplab.calibration.statistics import otsu_flips
 from cdplab.config.attacks import LdaSpec
 from cdplab.config.devices import PrinterSpec, ScannerSpec
 from cdplab.config.preset_files import load_printer, load_scanner
+from cdplab.data.dataset import Dataset
 from cdplab.images import Pairs, Scans, cell_means
 from cdplab.runtime import Runtime
 from cdplab.seeds import Seed
@@ -118,23 +118,22 @@ def run(name: str, seed: Seed) -> None:
         truth, dpi = simulated(printer, scanner), printer.resolution_dpi
     if case.rescans:
         finer = load_scanner("v850-9600")
-        rescans["repeats"] = sample.scanned(printer, scanner, scan="again")[:4]
-        rescans["high_resolution"] = sample.scanned(printer, finer, scan="finer")[:4]
-    real, ids = truth(sample), [str(code) for code in range(case.pairs)]
+        rescans["repeats"] = sample.scanned(printer, scanner, scan="again").scans.pixels
+        rescans["high_resolution"] = sample.scanned(printer, finer, scan="finer").scans.pixels
+    real = truth(sample)
+    data = Dataset(real.templates, real.scans.pixels, printer_dpi=dpi, **rescans)
 
     started = time.process_time()
-    outcome = calibrate(Material(name, real, ids, ["."] * case.pairs, dpi, **rescans), Seed(0))
-    seconds, fit, told = (
-        time.process_time() - started,
-        outcome.calibration,
-        outcome.checks.classifier,
-    )
+    calibration = calibrate(data)
+    seconds = time.process_time() - started
+    fit, checks = calibration.fit, calibration.checks
+    told = checks.classifier
     fresh = seed.child("fresh")
-    errors = outcome.checks.predictions.groupby("codes")[["calibrated_rmse", "linear_rmse"]].mean()
+    errors = checks.predictions.groupby("codes")[["calibrated_rmse", "linear_rmse"]].mean()
     print(f"{name}: {seconds:.0f} s of CPU, misfit {fit.misfit:.2f}")
     print("  true BERs     ", bers(truth, fresh).round(1))
     print("  predicted BERs", bers(simulated(fit.printer, fit.scanner), fresh).round(1))
-    used = outcome.checks.statistics.set_index(["codes", "statistic"]).loc["fitted", "Otsu BER"]
+    used = checks.statistics.set_index(["codes", "statistic"]).loc["fitted", "Otsu BER"]
     print(f"  Otsu BER of the fitted prints themselves {100 * used['real']:.1f}")
     print("  held-out RMSE, calibrated and linear", errors.loc[HELD_OUT].to_numpy().round(4))
     print(f"  classifier {told.rate:.2f} ({told.low:.2f} to {told.high:.2f})")

@@ -1,6 +1,8 @@
 """`cdplab calibrate`, from a folder to presets and a report, with every stage cut short."""
 
+import random
 import shutil
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -11,13 +13,15 @@ from typer.testing import CliRunner
 from brief_calibration import brief_calibration
 from cdplab.calibration.fit import fit_channel
 from cdplab.calibration.outputs import replacing_calibration
-from cdplab.calibration.run import read_folder
+from cdplab.calibration.run import calibrate, read_prints
 from cdplab.calibration.statistics import Gauge
 from cdplab.channel.simulate import print_and_scan
 from cdplab.cli.main import app
 from cdplab.config.preset_files import PRESET_FOLDER, load_printer, load_scanner, load_uncertainty
+from cdplab.data.dataset import Dataset
 from cdplab.data.image_files import read_template
 from cdplab.errors import CdplabError
+from cdplab.scans.loading import load_dataset
 from cdplab.seeds import Seed
 from support import plan_of
 
@@ -48,9 +52,11 @@ def _briefly():
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("prints") / "my <b>prints \udcff"
-    cdplab(
-        "sheet", "-o", folder, "--dpi", 300, "--symbols", 32, "--dots-per-symbol", 2, "--count", 5
-    )
+    # So brief a fit may not move at all on some templates, so these are always the same.
+    seeded = random.Random(0)
+    with mock.patch.multiple("secrets", token_bytes=seeded.randbytes, choice=seeded.choice):
+        design = ["--dpi", 300, "--symbols", 32, "--dots-per-symbol", 2]
+        cdplab("sheet", "-o", folder, *design, "--count", 5)
     scan(folder, "originals", 4, 900)
     scan(folder, "repeats", 1, 900)
     scan(folder, "high_resolution", 1, 1800)
@@ -111,6 +117,40 @@ def test_the_report_lists_every_pair_and_keeps_names_as_text(output):
     assert "nan" not in page.split("<h2>")[1]
 
 
+def test_the_library_gives_the_commands_presets_from_a_data_set(folder, output, tmp_path):
+    data = load_dataset(folder)
+    calibration = calibrate(data)
+    assert "Otsu BER on held-out codes" in str(calibration)
+    for name in calibration.save(str(tmp_path))[:-1]:
+        assert (tmp_path / name).read_text() == (output / name).read_text()
+    with pytest.raises(CdplabError, match="already has printer"):
+        calibration.save(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"dots_per_symbol": 0}, "whole number from 1 to 16"),
+        ({"dots_per_symbol": 1.5}, "whole number from 1 to 16"),
+        ({"printer_dpi": 0}, "72 to 4,800 dpi"),
+        ({"px_per_symbol": 2}, "for a folder"),
+    ],
+)
+def test_the_library_refuses_bad_options(folder, options, message):
+    with pytest.raises(CdplabError, match=message):
+        calibrate(load_dataset(folder), **options)
+
+
+def test_the_library_refuses_bad_data_sets(folder):
+    data = load_dataset(folder)
+    with pytest.raises(CdplabError, match="no codes"):
+        calibrate(data[:0])
+    with pytest.raises(CdplabError, match="too small"):
+        calibrate(Dataset(data.templates[:, :10], data.originals[:, :30]))
+    with pytest.raises(CdplabError, match="copy of its original"):
+        calibrate(Dataset(data.templates, data.originals, repeats=data.originals))
+
+
 def test_earlier_presets_are_kept(folder, output):
     before = (output / "printer.yaml").read_bytes()
     assert "--force" in cdplab("calibrate", folder, "-o", output, exit_code=2)
@@ -130,7 +170,7 @@ def test_a_failure_while_writing_keeps_the_earlier_calibration(tmp_path):
 
 
 def test_a_blank_middle_gives_no_presets(folder):
-    pairs = read_folder(folder).pairs
+    pairs = load_dataset(folder).genuine.pairs(2)
     pairs.scans.pixels[:, 18:-18, 18:-18] = 200
     with pytest.raises(CdplabError, match="is blank"):
         fit_channel(pairs, 300, Seed(0))
@@ -139,7 +179,7 @@ def test_a_blank_middle_gives_no_presets(folder):
 def test_a_fit_that_diverges_gives_no_presets(folder, monkeypatch):
     monkeypatch.setattr(Gauge, "_edges", lambda _, image: [np.nan * image])
     with pytest.raises(CdplabError, match="diverged"):
-        fit_channel(read_folder(folder).pairs, 300, Seed(0))
+        fit_channel(load_dataset(folder).genuine.pairs(2), 300, Seed(0))
 
 
 def test_figures_of_the_users_own_are_kept(folder, tmp_path):
@@ -166,17 +206,17 @@ def test_one_pair_and_no_sheet_replaces_a_calibration_when_forced(copy, output, 
 def test_originals_passed_off_as_rescans_are_refused(copy, kind, message):
     shutil.copytree(copy / "originals", copy / kind, dirs_exist_ok=True)
     with pytest.raises(CdplabError, match=message):
-        read_folder(copy)
+        read_prints(copy)
 
 
 def test_sheets_with_different_dots_are_refused(copy):
     earlier = set((copy / "templates").iterdir())
     cdplab("sheet", "-o", copy, "--symbols", 32, "--count", 1)
     [new] = set((copy / "templates").iterdir()) - earlier
-    assert read_folder(copy).printer_dpi == 300  # while none of its codes is scanned
+    assert read_prints(copy).printer_dpi == 300  # while none of its codes is scanned
     shutil.copy(new, copy / "originals")
     with pytest.raises(CdplabError, match="300 dpi with 2 per symbol and 600 dpi"):
-        read_folder(copy)
+        read_prints(copy)
 
 
 def test_a_folder_that_is_no_data_set_leaves_nothing_behind(tmp_path):

@@ -47,7 +47,7 @@ def test_from_sheet_to_verdict(cdplab, monkeypatch):
     seeded = random.Random(0)
     repeatable = SimpleNamespace(token_bytes=seeded.randbytes, choice=seeded.choice)
     monkeypatch.setattr("cdplab.scans.sheets.writing.secrets", repeatable)
-    monkeypatch.setattr(run, "calibrate", partial(run.calibrate, rough=True))
+    monkeypatch.setattr(run, "fit_channel", partial(run.fit_channel, rough=True))
     monkeypatch.setattr(settings, "QUICK", BRIEF)
     steps = blocks(ROOT / "docs/own-prints.md")
     sheet, register, calibrate, mine, experiment, enroll, goods, verify, no_printer = steps

@@ -13,15 +13,15 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from cdplab.attacks import lda
-from cdplab.calibration.fit import spread_over
 from cdplab.calibration.paired import PIXELS_PER_DOT_OF_WORK, crop
 from cdplab.calibration.statistics import correlations, otsu_flips, template_correlations
 from cdplab.channel.printer import MARGIN_DOTS
-from cdplab.channel.simulate import print_and_scan
+from cdplab.channel.simulate import one_thread, print_and_scan
 from cdplab.config.attacks import LdaSpec
 from cdplab.config.devices import PrinterSpec, ScannerSpec
 from cdplab.config.training import TrainingSpec
 from cdplab.evaluation.intervals import TAIL, ScoreSample, rate_interval
+from cdplab.evaluation.splits import spread_over
 from cdplab.images import Floats, Pairs, Patterns, grey
 from cdplab.learning.loop import Task, build, train
 from cdplab.learning.networks import SymbolNet
@@ -75,13 +75,6 @@ def trimmed(pairs: Pairs) -> Pairs:
 
 def picked(pairs: Pairs, indices: list[int]) -> Pairs:
     return Pairs(pairs.templates[indices], replace(pairs.scans, pixels=pairs.scans.pixels[indices]))
-
-
-def rows_of(pairs: Pairs, start: int, stop: int) -> Pairs:
-    """A band of symbols across each code."""
-    k = pairs.scans.px_per_symbol
-    scans = replace(pairs.scans, pixels=pairs.scans.pixels[:, start * k : stop * k])
-    return Pairs(pairs.templates[:, start:stop], scans)
 
 
 PATCH_SYMBOLS, WIDTH = 8, 16
@@ -240,6 +233,7 @@ class Checks:
     """Equally many prints of each of them in turn."""
 
 
+@one_thread()
 def check(simulator: Simulator, fitted: Group, held_out: Group, seed: Seed) -> Checks:
     groups = {FITTED: fitted, HELD_OUT: held_out}
     log.info("Comparing real and simulated scans")

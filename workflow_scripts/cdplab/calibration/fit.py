@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
@@ -24,11 +23,12 @@ from cdplab.calibration.paired import (
     View,
     crop,
 )
-from cdplab.calibration.search import Guess, misses, pull, settle, share_between_runs, weigh
+from cdplab.calibration.search import Candidate, misses, pull, settle, share_between_runs, weigh
 from cdplab.calibration.statistics import template_correlations
 from cdplab.channel.simulate import one_thread
 from cdplab.config.devices import LONGEST_UM, PrinterSpec, ScannerSpec
 from cdplab.errors import CdplabError
+from cdplab.evaluation.splits import spread_over
 from cdplab.images import Pairs, Patterns
 from cdplab.runtime import log
 from cdplab.seeds import Seed
@@ -67,23 +67,6 @@ ROUGH = (Stage(1, 3_500, 5), Stage(12, 32_000, 3))
 
 
 @dataclass(frozen=True)
-class Material:
-    """Registered scans, and what is known of how they were printed."""
-
-    name: str
-    pairs: Pairs
-    ids: list[str]
-    runs: list[str]
-    printer_dpi: float
-    repeats: Pairs | None = None
-    high_resolution: Pairs | None = None
-    notes: list[str] = field(default_factory=list)
-    """What was assumed about the folder."""
-    left_out: dict[Path, str] = field(default_factory=dict)
-    dpi_is_assumed: bool = False
-
-
-@dataclass(frozen=True)
 class Alternative:
     printer: PrinterSpec
     scanner: ScannerSpec
@@ -91,7 +74,7 @@ class Alternative:
 
 
 @dataclass(frozen=True)
-class Calibration:
+class ChannelFit:
     printer: PrinterSpec
     scanner: ScannerSpec
     high_resolution_scanner: ScannerSpec | None
@@ -119,7 +102,7 @@ def fit_channel(
     repeats: Pairs | None = None,
     high_resolution: Pairs | None = None,
     runs: Sequence[str] | None = None,
-) -> Calibration:
+) -> ChannelFit:
     """The printer and scanner whose scans have the statistics of `pairs`.
 
     `repeats` are further scans of some of the same prints by the same scanner, and
@@ -142,7 +125,7 @@ def fit_channel(
                 templates, unknowns, seed.child(number), stage.prints, stage.work
             )
             settled = [settle(paired, start, stage.rounds) for start in starts]
-            weights = weigh(paired, [guess for guess, _ in settled])
+            weights = weigh(paired, [candidate for candidate, _ in settled])
             costs = [
                 cost(g.position, misses(paired, weights, g.effects, g.position)) for g, _ in settled
             ]
@@ -153,10 +136,10 @@ def fit_channel(
         run_share = share_between_runs(ink, [runs[index] for index in chosen]) if runs else None
         strict = weigh(paired, [best], lenient=False)
 
-        def devices(guess: Guess) -> Alternative:
-            misfit = np.square(misses(paired, strict, guess.effects, guess.position)).mean()
-            printer = _printer(unknowns, guess, run_share)
-            return Alternative(printer, _scanner(unknowns, guess, SCANNER), float(misfit))
+        def devices(candidate: Candidate) -> Alternative:
+            misfit = np.square(misses(paired, strict, candidate.effects, candidate.position)).mean()
+            printer = _printer(unknowns, candidate, run_share)
+            return Alternative(printer, _scanner(unknowns, candidate, SCANNER), float(misfit))
 
         fit, others = devices(best), {}
         if alternatives and not rough:
@@ -165,7 +148,7 @@ def fit_channel(
                 others[name] = devices(pull(paired, best, slopes, weights, factors))
 
     widths = unknowns.priors.widths_left(slopes.weighted(weights))
-    return Calibration(
+    return ChannelFit(
         fit.printer,
         fit.scanner,
         _scanner(unknowns, best, FINE_SCANNER) if FINE_SCANNER in views else None,
@@ -188,7 +171,7 @@ def _choose(
         )
     sources = {SCANNER: (pairs, {index: index for index in range(len(pairs))})}
     for name, again in rescans.items():
-        if again is not None and (found := same_prints(pairs, again)):
+        if again is not None and (found := _same_prints(pairs, again)):
             sources[name] = (again, dict(list(found.items())[:MOST_RESCANS]))
     if REPEATS in sources and sources[REPEATS][0].scans.px_per_symbol != pairs.scans.px_per_symbol:
         raise CdplabError("Repeat scans must have as many pixels per symbol as the originals.")
@@ -211,17 +194,11 @@ def _choose(
     return chosen, templates, views
 
 
-def same_prints(pairs: Pairs, again: Pairs) -> dict[int, int]:
+def _same_prints(pairs: Pairs, again: Pairs) -> dict[int, int]:
     """For each of `pairs` that was scanned again, where in `again` it is."""
     places = {template.tobytes(): place for place, template in enumerate(again.templates)}
     keys = (template.tobytes() for template in pairs.templates)
     return {index: places[key] for index, key in enumerate(keys) if key in places}
-
-
-def spread_over(indices: Sequence[int], most: int) -> list[int]:
-    """Up to `most` of `indices`, evenly spaced."""
-    places = np.linspace(0, len(indices) - 1, min(most, len(indices)))
-    return [indices[place] for place in places.round().astype(int)]
 
 
 def _check_likeness(pairs: Pairs, view: str) -> None:
@@ -234,19 +211,19 @@ def _check_likeness(pairs: Pairs, view: str) -> None:
         )
 
 
-def _printer(unknowns: Unknowns, guess: Guess, run_share: float | None) -> PrinterSpec:
+def _printer(unknowns: Unknowns, candidate: Candidate, run_share: float | None) -> PrinterSpec:
     run_share = RUN_SHARE_OF_VARIANCE if run_share is None else run_share
-    sds = guess.effect_sds[SCANNER]
+    sds = candidate.effect_sds[SCANNER]
     return _rounded(
-        unknowns.printer(unknowns.priors.values_at(guess.position)),
+        unknowns.printer(unknowns.priors.values_at(candidate.position)),
         print_amount_sd=min(sds[INK], 2) * math.sqrt(1 - run_share),
         run_amount_sd=min(sds[INK], 2) * math.sqrt(run_share),
         print_jitter_sd=min(sds[JITTER], 2),
     )
 
 
-def _scanner(unknowns: Unknowns, guess: Guess, view: str) -> ScannerSpec:
-    values, sds = unknowns.priors.values_at(guess.position), guess.effect_sds[view]
+def _scanner(unknowns: Unknowns, candidate: Candidate, view: str) -> ScannerSpec:
+    values, sds = unknowns.priors.values_at(candidate.position), candidate.effect_sds[view]
     offsets = np.array([values[f"{view}.down"], values[f"{view}.across"]])
     # A scanner has one offset for both axes, so a difference between them counts as shift.
     shift = math.sqrt(np.square(sds[DOWN:]).mean() + offsets.var())

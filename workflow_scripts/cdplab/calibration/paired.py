@@ -14,7 +14,7 @@ from scipy.special import expit
 from torch import Tensor
 
 from cdplab.calibration.least_squares import Prior, Priors, Values, settings_of
-from cdplab.calibration.statistics import Gauge, Measured
+from cdplab.calibration.statistics import BlockMeans, Gauge
 from cdplab.channel.noise import Noise
 from cdplab.channel.printer import MARGIN_DOTS, Paper, print_dots
 from cdplab.channel.scanner import scan_paper
@@ -201,12 +201,12 @@ class PairedSimulation:
         self.real = {name: self._measure(name, real) for name in real}
         self._noise: dict[tuple[str, int, int], Noise] = {}
         self._printed: tuple[object, list[Tensor]] = (None, [])
-        self._scanned: dict[str, tuple[object, list[Floats], Measured]] = {}
+        self._scanned: dict[str, tuple[object, list[Floats], BlockMeans]] = {}
 
     def no_effects(self) -> Effects:
         return {name: np.zeros((len(members), EFFECTS)) for name, members in self.prints.items()}
 
-    def simulate(self, position: Floats, effects: Effects) -> dict[str, Measured]:
+    def simulate(self, position: Floats, effects: Effects) -> dict[str, BlockMeans]:
         """Each view's statistics. Only what has changed since the last call is done again."""
         values = self.priors.values_at(position)
         printing = (settings_of(PRINTER, values), effects[SCANNER][:, :FOCUS].tolist())
@@ -227,7 +227,7 @@ class PairedSimulation:
                 self._measure(name, {SCANNER: b, name: a})
                 for a, b in zip(scans, earlier, strict=True)
             ]
-            mean = Measured(
+            mean = BlockMeans(
                 np.mean([m.levels for m in each], axis=0), np.mean([m.powers for m in each], axis=0)
             )
             self._scanned[name] = (scanning, scans, mean)
@@ -253,7 +253,7 @@ class PairedSimulation:
             for name, each in found.items()
         }
 
-    def _measure(self, view: str, scans: Mapping[str, Floats]) -> Measured:
+    def _measure(self, view: str, scans: Mapping[str, Floats]) -> BlockMeans:
         earlier = scans[SCANNER][self.prints[view]] if view == REPEATS else None
         measured = self.gauges[view].measure(scans[view], earlier)
         if not np.isfinite(measured.by_print()).all():

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from cdplab.calibration.checks import FITTED, HELD_OUT, LDA_BER, OTSU_BER, PATCH_SYMBOLS, Checks
-from cdplab.calibration.fit import Calibration, Material
-from cdplab.calibration.outputs import FIGURE_FOLDER
-from cdplab.calibration.statistics import correlations
+from cdplab.calibration.fit import ChannelFit
+from cdplab.calibration.outputs import FIGURE_FOLDER, REPORT_FILE
+from cdplab.calibration.statistics import autocorrelations
+from cdplab.data.dataset import Dataset
 from cdplab.images import Floats, Pairs, cell_means, grey
 from cdplab.report.base import Picture, Table, percent, write_page
 from cdplab.report.style import COLOURS, GREY, Plot, panels, styled
@@ -18,29 +19,32 @@ POOR_MISFIT = 3.0
 
 
 @styled()
-def write_report(path: Path, material: Material, calibration: Calibration, checks: Checks) -> None:
+def write_report(
+    folder: Path, name: str, data: Dataset, notes: list[str], fit: ChannelFit, checks: Checks
+) -> None:
     """Writes the page, and its pictures into figures/ beside it."""
-    folder = path.parent / FIGURE_FOLDER
-    folder.mkdir(exist_ok=True)
+    pictures = folder / FIGURE_FOLDER
+    pictures.mkdir(exist_ok=True)
 
     def saved(plot: Plot) -> Picture:
-        plot.save(folder)
-        return Picture(folder / f"{plot.name}.png", plot.caption)
+        plot.save(pictures)
+        return Picture(pictures / f"{plot.name}.png", plot.caption)
 
     write_page(
-        path,
+        folder / REPORT_FILE,
         __file__,
-        material=material,
-        calibration=calibration,
+        name=name,
+        data=data,
+        fit=fit,
         findings=findings(checks),
-        warnings=[*warnings(calibration), *material.notes],
-        corners=saved(corners(checks, corner_side(material.pairs.scans.symbols))),
-        curves=[saved(plot) for plot in statistics(checks)],
-        scatter=saved(predictions(checks)),
+        warnings=[*warnings(fit), *notes],
+        corners=saved(_corners(checks, corner_side(data.templates.shape[1:]))),
+        curves=[saved(plot) for plot in _curves(checks)],
+        scatter=saved(_errors_plot(checks)),
         statistics=[_statistics(checks, codes) for codes in (HELD_OUT, FITTED)],
         predictions=_predictions(checks),
-        settings=_settings(calibration),
-        alternatives=_alternatives(calibration),
+        settings=_settings(fit),
+        alternatives=_alternatives(fit),
         counts=checks.predictions["codes"].value_counts(),
     )
 
@@ -66,10 +70,10 @@ def findings(checks: Checks) -> list[str]:
     ]
 
 
-def warnings(calibration: Calibration) -> Iterator[str]:
-    if calibration.misfit > POOR_MISFIT:
+def warnings(fit: ChannelFit) -> Iterator[str]:
+    if fit.misfit > POOR_MISFIT:
         yield (
-            f"The channel fits these scans poorly: its misfit is {calibration.misfit:.1f}, where "
+            f"The channel fits these scans poorly: its misfit is {fit.misfit:.1f}, where "
             "about 1 is perfect. They show something that it lacks, such as banding, uneven light "
             "or compression, so trust its figures only as far as the checks bear them out."
         )
@@ -100,9 +104,9 @@ def _predictions(checks: Checks) -> Table:
     return Table("Every real pair", "", cells.rename(columns=headings), folded=len(cells) > 20)
 
 
-def _settings(calibration: Calibration) -> list[Table]:
+def _settings(fit: ChannelFit) -> list[Table]:
     def source(kind: str, name: str) -> str:
-        if f"{kind}.{name}" in calibration.assumed:
+        if f"{kind}.{name}" in fit.assumed:
             return "assumed"
         return "given" if name.startswith(("resolution", "bit_depth")) else "fitted"
 
@@ -118,19 +122,21 @@ def _settings(calibration: Calibration) -> list[Table]:
                 columns=["Setting", "Value", "Source"],
             ),
         )
-        for device in (calibration.printer, calibration.scanner)
+        for device in (fit.printer, fit.scanner)
     ]
 
 
-def _alternatives(calibration: Calibration) -> Table:
+def _alternatives(fit: ChannelFit) -> Table:
     shown = ["dot_spread_um", "grain_sd", "ink_absorption", "blur_um", "noise_sd", "gamma"]
     columns = {}
-    for name, fit in ({"as written": calibration} | calibration.alternatives).items():
-        settings = fit.printer.model_dump() | fit.scanner.model_dump()
-        values = [*(settings[setting] for setting in shown), fit.misfit]
+    for name, each in ({"as written": fit} | fit.alternatives).items():
+        settings = each.printer.model_dump() | each.scanner.model_dump()
+        values = [*(settings[setting] for setting in shown), each.misfit]
         columns[name.replace("_", " ").capitalize()] = [f"{value:.3g}" for value in values]
     return Table("Alternatives", "", pd.DataFrame({"Setting": [*shown, "Misfit"]} | columns))
 
+
+# The figures. None shows more of a real code than a small corner, since templates are secrets.
 
 CORNER_SYMBOLS, CORNERS = 12, 3
 PANEL_INCHES = (4.0, 2.9)
@@ -138,12 +144,12 @@ REAL_STYLE = {"color": COLOURS[0], "label": "Real"}
 SIMULATED_STYLE = {"color": COLOURS[1], "label": "Simulated", "linestyle": "--"}
 
 
-def corner_side(symbols: tuple[int, int]) -> int:
+def corner_side(symbols: tuple[int, ...]) -> int:
     """At most a sixteenth of a code of this size."""
     return min(CORNER_SYMBOLS, min(symbols) // 4)
 
 
-def corners(checks: Checks, side: int) -> Plot:
+def _corners(checks: Checks, side: int) -> Plot:
     real, simulated = checks.real, checks.simulated
     count, copies = min(CORNERS, len(real)), len(simulated) // len(real)
     side = min(side, *real.scans.symbols)
@@ -166,7 +172,7 @@ def corners(checks: Checks, side: int) -> Plot:
     return Plot("corners", figure, caption)
 
 
-def statistics(checks: Checks) -> list[Plot]:
+def _curves(checks: Checks) -> list[Plot]:
     curves = [
         ("histogram", _histogram, "Grey level", "Density", "The grey levels of held-out codes."),
         (
@@ -207,7 +213,7 @@ def statistics(checks: Checks) -> list[Plot]:
     return plots
 
 
-def predictions(checks: Checks) -> Plot:
+def _errors_plot(checks: Checks) -> Plot:
     figure, [panel] = panels(1, 1, (4.0, 3.4))
     for name, marker, colour in ((FITTED, "o", GREY), (HELD_OUT, "D", COLOURS[2])):
         rows = checks.predictions[checks.predictions["codes"] == name]
@@ -236,12 +242,8 @@ def _histogram(pairs: Pairs) -> tuple[Floats, Floats]:
 def _autocorrelation(pairs: Pairs) -> tuple[Floats, Floats]:
     levels, k = pairs.scans.pixels[:32], pairs.scans.px_per_symbol
     lags = np.unique(np.linspace(1, 4 * k, 12).round().astype(int))
-    values = [
-        correlations(levels[:, lag:], levels[:, :-lag]).mean()
-        + correlations(levels[..., lag:], levels[..., :-lag]).mean()
-        for lag in lags
-    ]
-    return np.r_[0, lags / k], np.r_[1, np.divide(values, 2)]
+    values = [autocorrelations(levels, lag).mean() for lag in lags]
+    return np.r_[0, lags / k], np.r_[1, values]
 
 
 def _grey_by_neighbours(pairs: Pairs) -> tuple[Floats, Floats]:

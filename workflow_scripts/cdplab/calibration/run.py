@@ -1,222 +1,256 @@
-"""Reading the scans that a calibration learns from."""
+"""`calibrate`: read real scans, fit most of them, check the fit on the rest, and write it out."""
 
+import copy
+import os
 from dataclasses import dataclass, replace
-from itertools import islice
 from pathlib import Path
 
-from cdplab.calibration.checks import (
-    BORDER_SYMBOLS,
-    Checks,
-    Group,
-    Simulator,
-    check,
-    picked,
-    rows_of,
-)
-from cdplab.calibration.fit import (
-    MOST_RESCANS,
-    Calibration,
-    Material,
-    fit_channel,
-    same_prints,
-    spread_over,
-)
-from cdplab.calibration.outputs import (
-    FINE_SCANNER_FILE,
-    PRINTER_FILE,
-    REPORT_FILE,
-    SCANNER_FILE,
-    replacing_calibration,
-    write_preset,
-)
-from cdplab.calibration.report import write_report
-from cdplab.channel.simulate import one_thread
-from cdplab.config.devices import Uncertainty
-from cdplab.data.folders import Files
-from cdplab.data.layouts import Listing, list_dataset
+import numpy as np
+
+from cdplab.calibration import outputs, report
+from cdplab.calibration.checks import BORDER_SYMBOLS, Checks, Group, Simulator, check
+from cdplab.calibration.fit import MOST_RESCANS, ChannelFit, fit_channel
+from cdplab.config.devices import PrinterSpec, ScannerSpec, Uncertainty
+from cdplab.data.dataset import Dataset, ScanSet
+from cdplab.data.layouts import list_dataset
 from cdplab.errors import CdplabError
+from cdplab.evaluation.splits import hold_out
 from cdplab.images import Pairs
-from cdplab.scans.printing import ASSUMED_DOTS, USUAL_DPI, how_printed, which_printer
-from cdplab.scans.real_pairs import load_pairs
+from cdplab.scans.loading import ASSUMED_DOTS, COPY_OF_ORIGINAL, USUAL_DPI, Loader, required
 from cdplab.seeds import Seed
-
-
-def read_folder(
-    folder: Path,
-    printer_dpi: float | None = None,
-    dots_per_symbol: int | None = None,
-    px_per_symbol: int | None = None,
-    printer: str | None = None,
-) -> Material:
-    """`printer` chooses among the originals of a data set that has several printers."""
-    data, notes = list_dataset(folder), []
-    if printer is None and len(data.originals) > 1:
-        first, *others = data.originals
-        notes.append(f"Calibrated {first}. For {' or '.join(others)}, use --printer.")
-    printer = which_printer(folder, data, printer)
-
-    known_dpi, known_dots = how_printed(folder, data, printer)
-    printer_dpi, dots_per_symbol = printer_dpi or known_dpi, dots_per_symbol or known_dots
-    if printer_dpi is None:
-        notes.append(
-            f"Assumed a printer of {USUAL_DPI:g} dpi. That changes nothing with this scanner, but "
-            "sets the scale for any other: give --printer-dpi if it is wrong."
-        )
-    if dots_per_symbol is None:
-        notes.append(ASSUMED_DOTS)
-
-    left_out = data.left_out
-    pairs, ids = _load(data, data.originals[printer], px_per_symbol, left_out)
-    pairs = replace(pairs, scans=replace(pairs.scans, dots_per_symbol=dots_per_symbol or 1))
-
-    def rescans(groups: dict[str, Files], wanted_px: int | None) -> Pairs | None:
-        usable = ((code, path) for code, path in groups.get(printer, {}).items() if code in ids)
-        files = dict(islice(usable, MOST_RESCANS))
-        return _load(data, files, wanted_px, left_out)[0] if files else None
-
-    repeats = rescans(data.repeats, pairs.scans.px_per_symbol)
-    finer = rescans(data.high_resolution, None)
-    if finer and finer.scans.px_per_symbol <= pairs.scans.px_per_symbol:
-        raise CdplabError(
-            f"{folder}: the high-resolution scans have {finer.scans.px_per_symbol} px per symbol, "
-            f"and the originals {pairs.scans.px_per_symbol}. Scan finer, or remove them."
-        )
-    if repeats and any(
-        (pairs.scans.pixels == scan).all(axis=(1, 2)).any() for scan in repeats.scans.pixels
-    ):
-        raise CdplabError(
-            f"{folder}: a repeat scan is a copy of its original, which would make the scanner seem "
-            "free of noise. Scan the print again, or remove the copy."
-        )
-    runs = [data.runs[code] for code in ids]
-    name = folder.resolve().name
-    return Material(
-        name,
-        pairs,
-        ids,
-        runs,
-        printer_dpi or USUAL_DPI,
-        repeats,
-        finer,
-        notes,
-        left_out,
-        printer_dpi is None,
-    )
-
-
-def _load(
-    data: Listing, files: Files, px_per_symbol: int | None, left_out: dict[Path, str]
-) -> tuple[Pairs, list[str]]:
-    loaded = load_pairs(data.templates, files, px_per_symbol, data.registered)
-    left_out.update(loaded.left_out)
-    return loaded.pairs, loaded.ids
-
 
 HELD_OUT_SHARE = 0.2
 FEWEST_SYMBOLS, FEWEST_ROWS_ALONE, FEWEST_HELD_OUT_ROWS = 14, 24, 8
+MOST_DOTS_PER_SYMBOL = 16
 HEADER = (
     "# Written by `cdplab calibrate`. docs/calibration.md explains the fit.\n"
     "# A setting marked as assumed is one that the scans don't determine.\n"
 )
+ASSUMED_DPI = (
+    f"Assumed a printer of {USUAL_DPI:g} dpi. That changes nothing with this scanner, but sets the "
+    "scale for any other: give --printer-dpi if it is wrong."
+)
+
+FolderOrDataset = str | os.PathLike[str] | Dataset
+
+
+def calibrate(
+    source: FolderOrDataset,
+    *,
+    printer_dpi: float | None = None,
+    dots_per_symbol: int | None = None,
+    px_per_symbol: int | None = None,
+    printer: str | None = None,
+    seed: int = 0,
+) -> "Calibration":
+    """Fits a printer and a scanner to scans of real prints. It takes a minute or two.
+
+    Args:
+        source: A folder that `load_dataset` reads, or a `Dataset`. Its repeats tell the print's
+            grain from the scanner's noise, and its high-resolution scans ink spread from blur.
+        printer_dpi: By default what the source records, or else 600.
+        dots_per_symbol: Printer dots along a symbol. By default what it records, or else 1.
+        px_per_symbol: For a folder. By default the nearest to the scans' own.
+        printer: For a folder with several printers: whose originals. By default the first.
+        seed: For the simulations.
+    """
+    prints = read_prints(source, printer_dpi, dots_per_symbol, px_per_symbol, printer)
+    return fit_and_check(prints, Seed(seed))
+
+
+@dataclass(frozen=True, repr=False)
+class Calibration:
+    """Fitted devices, and how they compare with held-out codes. Print it for a summary."""
+
+    fit: ChannelFit
+    """The `printer` and `scanner`, the settings that are only `assumed`, and the `misfit`."""
+    checks: Checks
+    prints: "RealPrints"
+
+    def __repr__(self) -> str:
+        return "\n".join([*report.findings(self.checks), *report.warnings(self.fit)])
+
+    def save(self, folder: str | os.PathLike[str], force: bool = False) -> list[str]:
+        """Writes the presets and the report, and returns their names.
+
+        Only with `force` does it replace an earlier calibration.
+        """
+        folder, fit, prints = Path(folder).expanduser(), self.fit, self.prints
+        if not force:
+            outputs.check_nothing_is_replaced(folder)
+        presets: dict[str, tuple[PrinterSpec | ScannerSpec, list[str], Uncertainty | None]] = {
+            outputs.PRINTER_FILE: (fit.printer, fit.assumed, _uncertainty(fit)),
+            outputs.SCANNER_FILE: (fit.scanner, fit.assumed, None),
+        }
+        if finer := fit.high_resolution_scanner:
+            presets[outputs.FINE_SCANNER_FILE] = (finer, fit.assumed_of_high_resolution, None)
+        with outputs.replacing_calibration(folder) as draft:
+            for name, (device, assumed, uncertainty) in presets.items():
+                outputs.write_preset(draft / name, device, HEADER, assumed, uncertainty)
+            report.write_report(draft, prints.name, prints.data, prints.notes, fit, self.checks)
+        return [*presets, outputs.REPORT_FILE]
+
+
+def _uncertainty(fit: ChannelFit) -> Uncertainty:
+    written = fit.printer.model_dump()
+    return Uncertainty(
+        scanner=fit.scanner,
+        high_resolution_scanner=fit.high_resolution_scanner,
+        assumed=fit.assumed,
+        alternatives={
+            name: {k: v for k, v in other.printer.model_dump().items() if v != written[k]}
+            for name, other in fit.alternatives.items()
+        },
+    )
+
+
+# Reading
 
 
 @dataclass(frozen=True)
-class Outcome:
-    calibration: Calibration
-    checks: Checks
+class RealPrints:
+    """A data set, with how it was printed settled."""
+
+    name: str
+    data: Dataset
+    printer_dpi: float
+    dots_per_symbol: int
+    notes: list[str]
+    """What had to be assumed."""
 
 
-def calibrate(material: Material, seed: Seed, rough: bool = False) -> Outcome:
-    """Fits some of the pairs, and checks the fit on the others."""
-    rows, columns = material.pairs.scans.symbols
-    alone = len(material.pairs) == 1
-    if min(rows, columns) < FEWEST_SYMBOLS or (alone and rows < FEWEST_ROWS_ALONE):
+def read_prints(
+    source: FolderOrDataset,
+    printer_dpi: float | None = None,
+    dots_per_symbol: int | None = None,
+    px_per_symbol: int | None = None,
+    printer: str | None = None,
+) -> RealPrints:
+    """The arguments are those of `calibrate`."""
+    if dots_per_symbol not in (None, *range(1, MOST_DOTS_PER_SYMBOL + 1)):
         raise CdplabError(
-            f"{material.name}: codes of {columns} by {rows} symbols are too small to calibrate on. "
+            f"dots_per_symbol is a whole number from 1 to {MOST_DOTS_PER_SYMBOL}, "
+            f"not {dots_per_symbol!r}."
+        )
+    if isinstance(source, Dataset):
+        if px_per_symbol is not None or printer is not None:
+            raise CdplabError("px_per_symbol and printer are for a folder, or for load_dataset.")
+        name, data, notes = "the data set", copy.copy(source), list[str]()
+        data.repeats, data.high_resolution = (
+            each and each[:MOST_RESCANS] for each in (source.repeats, source.high_resolution)
+        )
+    else:
+        folder = Path(source).expanduser()
+        name, (data, notes) = folder.resolve().name, _read_folder(folder, px_per_symbol, printer)
+    _check_rescans(name, data)
+
+    if printer_dpi is None and (printer_dpi := data.printer_dpi) is None:
+        printer_dpi = USUAL_DPI
+        notes.append(ASSUMED_DPI)
+    data.dots_per_symbol = dots_per_symbol or data.dots_per_symbol
+    if data.dots_per_symbol is None:
+        notes.append(ASSUMED_DOTS)
+    return RealPrints(name, data, printer_dpi, int(data.dots_per_symbol or 1), notes)
+
+
+def _read_folder(
+    folder: Path, px_per_symbol: int | None, printer: str | None
+) -> tuple[Dataset, list[str]]:
+    """As `load_dataset` does, but only the few rescans that the fit uses: they can be huge."""
+    listing, notes = list_dataset(folder), []
+    if printer is None and len(listing.originals) > 1:
+        first, *others = listing.originals
+        notes.append(f"Calibrated {first}. For {' or '.join(others)}, use --printer.")
+    loader = Loader(listing, printer)
+    data = loader.load(px_per_symbol, parts=())
+    data.repeats, data.high_resolution = repeats, finer = [
+        loader.second_scans(data.genuine, files.get(loader.printer, {}), wanted_px, MOST_RESCANS)
+        for files, wanted_px in [
+            (listing.repeats, data.px_per_symbol),
+            (listing.high_resolution, None),
+        ]
+    ]
+    data.left_out |= repeats.left_out | finer.left_out
+    return data, notes
+
+
+def _check_rescans(name: str, data: Dataset) -> None:
+    def any_is_a_copy(again: ScanSet) -> bool:
+        firsts = data.genuine.of(again.ids).scans
+        left_out = COPY_OF_ORIGINAL in again.left_out.values()
+        return left_out or any(map(np.array_equal, again.scans, firsts))
+
+    if (finer := data.high_resolution) is not None:
+        px_per_symbol = (
+            data.px_per_symbol if any_is_a_copy(finer) else required(finer).px_per_symbol
+        )
+        if (finer or finer.left_out) and px_per_symbol <= data.px_per_symbol:
+            raise CdplabError(
+                f"{name}: the high-resolution scans have {px_per_symbol} px per symbol, and the "
+                f"originals {data.px_per_symbol}. Scan finer, or remove them."
+            )
+    if data.repeats is not None:
+        if any_is_a_copy(data.repeats):
+            raise CdplabError(
+                f"{name}: a repeat scan is a copy of its original, which would make the scanner "
+                "seem free of noise. Scan the print again, or remove the copy."
+            )
+        required(data.repeats)
+
+
+# Fitting, with some of the codes held out
+
+
+def fit_and_check(prints: RealPrints, seed: Seed) -> Calibration:
+    data, dots = prints.data, prints.dots_per_symbol
+    codes, rows, columns = data.templates.shape
+    if not codes:
+        raise CdplabError(f"{prints.name}: there are no codes to calibrate on.")
+    if min(rows, columns) < FEWEST_SYMBOLS or (codes == 1 and rows < FEWEST_ROWS_ALONE):
+        raise CdplabError(
+            f"{prints.name}: codes of {columns} by {rows} symbols are too small to calibrate on. "
             f"They need {FEWEST_SYMBOLS} a side, and a single code {FEWEST_ROWS_ALONE} rows."
         )
-    fit = _fit_part_of_one if alone else _fit_most
-    calibration, fitted, held_out = fit(material, seed.child("fit"), rough)
-    if material.dpi_is_assumed:
-        assumed = ["printer.resolution_dpi", "scanner.resolution_ppi", *calibration.assumed]
-        calibration = replace(calibration, assumed=assumed)
-    simulator = Simulator(calibration.printer, calibration.scanner)
-    with one_thread():
-        return Outcome(calibration, check(simulator, fitted, held_out, seed.child("check")))
 
-
-def write_outcome(folder: Path, material: Material, outcome: Outcome) -> list[str]:
-    """Returns the names of the presets and of the report."""
-    with replacing_calibration(folder) as draft:
-        return _write(draft, material, outcome)
-
-
-def _write(folder: Path, material: Material, outcome: Outcome) -> list[str]:
-    calibration = outcome.calibration
-    written = calibration.printer.model_dump()
-    uncertainty = Uncertainty(
-        scanner=calibration.scanner,
-        high_resolution_scanner=calibration.high_resolution_scanner,
-        assumed=calibration.assumed,
-        alternatives={
-            name: {k: v for k, v in other.printer.model_dump().items() if v != written[k]}
-            for name, other in calibration.alternatives.items()
-        },
-    )
-    write_preset(
-        folder / PRINTER_FILE, calibration.printer, HEADER, calibration.assumed, uncertainty
-    )
-    write_preset(folder / SCANNER_FILE, calibration.scanner, HEADER, calibration.assumed)
-    if fine := calibration.high_resolution_scanner:
-        write_preset(
-            folder / FINE_SCANNER_FILE, fine, HEADER, calibration.assumed_of_high_resolution
+    def fit_rows(part: Dataset, stop: int) -> ChannelFit:
+        repeats, finer = (
+            _rows(each.pairs(dots), 0, stop) if each else None
+            for each in (part.repeats, part.high_resolution)
         )
-    write_report(folder / REPORT_FILE, material, calibration, outcome.checks)
-    return [PRINTER_FILE, SCANNER_FILE, *[FINE_SCANNER_FILE] * bool(fine), REPORT_FILE]
+        return fit_channel(
+            _rows(part.genuine.pairs(dots), 0, stop),
+            prints.printer_dpi,
+            seed.child("fit"),
+            repeats=repeats,
+            high_resolution=finer,
+            runs=part.runs.tolist(),
+        )
+
+    def group(part: Dataset, start: int = 0, stop: int = rows) -> Group:
+        return Group(_rows(part.genuine.pairs(dots), start, stop), part.ids.tolist())
+
+    if codes == 1:  # its lowest rows are held out
+        cut = rows - max(rows // 4, FEWEST_HELD_OUT_ROWS)
+        fit = fit_rows(data, cut)
+        # The parts overlap by their borders, on which neither is judged.
+        groups = group(data, stop=cut), group(data, start=cut - 2 * BORDER_SYMBOLS)
+    else:
+        rescanned = [c for each in (data.repeats, data.high_resolution) if each for c in each.ids]
+        kept_back = hold_out(data.ids.tolist(), HELD_OUT_SHARE, keep=rescanned)
+        offered = data[~np.isin(data.ids, kept_back)]
+        fit = fit_rows(offered, rows)
+        used = np.isin(data.ids, offered.ids[fit.fitted])
+        groups = group(data[used]), group(data[~used])
+
+    if ASSUMED_DPI in prints.notes:
+        scale = ["printer.resolution_dpi", "scanner.resolution_ppi"]
+        fit = replace(fit, assumed=scale + fit.assumed)
+    simulator = Simulator(fit.printer, fit.scanner)
+    return Calibration(fit, check(simulator, *groups, seed.child("check")), prints)
 
 
-def _fit_most(material: Material, seed: Seed, rough: bool) -> tuple[Calibration, Group, Group]:
-    pairs, everything = material.pairs, range(len(material.pairs))
-    rescans = [each for each in (material.repeats, material.high_resolution) if each]
-    rescanned = {index for each in rescans for index in same_prints(pairs, each)}
-    spare = [index for index in everything if index not in rescanned] or [len(pairs) - 1]
-    kept_back = spread_over(spare[::-1], max(1, round(HELD_OUT_SHARE * len(pairs))))
-    offered = sorted(set(everything) - set(kept_back))
-    calibration = fit_channel(
-        picked(pairs, offered),
-        material.printer_dpi,
-        seed,
-        rough=rough,
-        repeats=material.repeats,
-        high_resolution=material.high_resolution,
-        runs=[material.runs[index] for index in offered],
-    )
-    fitted = [offered[index] for index in calibration.fitted]
-    first, second = (
-        Group(picked(pairs, indices), [material.ids[index] for index in indices])
-        for indices in (fitted, sorted(set(everything) - set(fitted)))
-    )
-    return calibration, first, second
-
-
-def _fit_part_of_one(
-    material: Material, seed: Seed, rough: bool
-) -> tuple[Calibration, Group, Group]:
-    rows = material.pairs.scans.symbols[0]
-    cut = rows - max(rows // 4, FEWEST_HELD_OUT_ROWS)
-
-    def upper(pairs: Pairs | None) -> Pairs | None:
-        return pairs and rows_of(pairs, 0, cut)
-
-    fitted = rows_of(material.pairs, 0, cut)
-    calibration = fit_channel(
-        fitted,
-        material.printer_dpi,
-        seed,
-        rough=rough,
-        repeats=upper(material.repeats),
-        high_resolution=upper(material.high_resolution),
-    )
-    # The parts overlap by their borders, on which neither is judged.
-    held_out = rows_of(material.pairs, cut - 2 * BORDER_SYMBOLS, rows)
-    return calibration, Group(fitted, material.ids), Group(held_out, material.ids)
+def _rows(pairs: Pairs, start: int, stop: int) -> Pairs:
+    """A band of symbols across each code."""
+    k = pairs.scans.px_per_symbol
+    scans = replace(pairs.scans, pixels=pairs.scans.pixels[:, start * k : stop * k])
+    return Pairs(pairs.templates[:, start:stop], scans)

@@ -49,7 +49,7 @@ def otsu_flips(pairs: Pairs) -> Patterns:
 
 
 @dataclass(frozen=True)
-class Measured:
+class BlockMeans:
     """Means over each block, (prints, blocks, statistics). The `powers` are compared as ratios."""
 
     levels: Floats
@@ -103,7 +103,7 @@ class Gauge:
         """Where the statistics of the mean scan start, after the misreadings, and end."""
         return MISREADINGS, MISREADINGS + self._basis.shape[-1]
 
-    def measure(self, scans: Floats, earlier: Floats | None = None) -> Measured:
+    def measure(self, scans: Floats, earlier: Floats | None = None) -> BlockMeans:
         """`scans` are grey from 0 to 1. `earlier` are other scans of the same prints."""
         native = self._standard(scans)
         whole = self._reduced(native)
@@ -132,7 +132,7 @@ class Gauge:
             maps = [band * band for band in bands[:3]] + list(self._details(change))
             powers.append(self._pooled(maps, self._places))
         floor = FAINTEST**2 / PLACES
-        return Measured(np.concatenate(levels, axis=-1), np.concatenate(powers, axis=-1) + floor)
+        return BlockMeans(np.concatenate(levels, axis=-1), np.concatenate(powers, axis=-1) + floor)
 
     def _shapes(self, template: Floats) -> tuple[list[Floats], Floats]:
         """Images whose sum can draw the mean scan, and how inky each place is."""

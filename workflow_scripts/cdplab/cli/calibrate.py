@@ -48,24 +48,24 @@ def calibrate(
         outputs.check_nothing_is_replaced(output)
     list_dataset(folder)
 
-    from cdplab.calibration import report, run
-    from cdplab.calibration.run import read_folder
+    from cdplab.calibration.run import fit_and_check, read_prints
     from cdplab.runtime import log
     from cdplab.seeds import Seed
 
     logging.basicConfig(format="%(message)s")
     log.setLevel(logging.INFO)
-    material = read_folder(folder, printer_dpi, dots_per_symbol, px_per_symbol, printer)
+    prints = read_prints(folder, printer_dpi, dots_per_symbol, px_per_symbol, printer)
     output.mkdir(parents=True, exist_ok=True)
-    for path, reason in list(material.left_out.items())[:LISTED_FILES]:
+    left_out = prints.data.left_out
+    for path, reason in list(left_out.items())[:LISTED_FILES]:
         say(f"Left out {path}: {reason}", err=True)
-    if len(material.left_out) > LISTED_FILES:
-        say(f"The report lists {len(material.left_out) - LISTED_FILES} more.", err=True)
-    for note in material.notes:
+    if len(left_out) > LISTED_FILES:
+        say(f"The report lists {len(left_out) - LISTED_FILES} more.", err=True)
+    for note in prints.notes:
         say(note)
 
-    outcome = run.calibrate(material, Seed(seed))
-    written = run.write_outcome(output, material, outcome)
-    for sentence in [*report.findings(outcome.checks), *report.warnings(outcome.calibration)]:
+    calibration = fit_and_check(prints, Seed(seed))
+    written = calibration.save(output, force)
+    for sentence in str(calibration).splitlines():
         say(sentence)
     say(f"Wrote {', '.join(written)} to {output}.")

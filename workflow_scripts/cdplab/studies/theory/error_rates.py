@@ -1,4 +1,14 @@
-"""Original or fake: the two distributions that the Neyman-Pearson test tells apart."""
+"""The error rates of the Neyman-Pearson test between original and fake, four ways.
+
+| Method | Gives | Needs |
+|---|---|---|
+| `exact_binomial` | The exact rate | The binarised test |
+| `saddlepoint` | A close approximation, at once | A score that is nearly normal once tilted |
+| `importance_sampling` | An estimate and its standard error | Nothing |
+| `monte_carlo` | The same | Errors common enough to count |
+
+The last two set the threshold from their own sample, so they check the saddlepoint's too.
+"""
 
 import math
 from dataclasses import dataclass, replace
@@ -99,7 +109,7 @@ class OperatingPoint:
         return {"p_fa": math.exp(self.log_p_fa), "log10_p_fa": self.log_p_fa / math.log(10)}
 
 
-def randomised_log_p_fa(
+def _randomised_log_p_fa(
     threshold: float, log_rejected: float, log_accepted: float, miss_rate: float
 ) -> float:
     """Log P_fa of the test that misses exactly `miss_rate`, though scores are discrete.
@@ -113,6 +123,8 @@ def randomised_log_p_fa(
     # Guessing at random already achieves 1 - miss_rate.
     return min(float(np.logaddexp(log_accepted, log_surplus - threshold)), math.log1p(-miss_rate))
 
+
+# Exactly: the score of the binarised test is set by two binomial counts
 
 THRESHOLD_PRECISION = 1e-9
 
@@ -137,7 +149,7 @@ def exact_binomial(test: Hypotheses, miss_rate: float) -> OperatingPoint:
     reached = ink_scores.searchsorted(high - paper_scores, side="right")
     log_accepted = np.logaddexp.reduce(paper - paper_scores + above[reached])
     return OperatingPoint(
-        high, randomised_log_p_fa(high, log_rejected(high), log_accepted, miss_rate)
+        high, _randomised_log_p_fa(high, log_rejected(high), log_accepted, miss_rate)
     )
 
 
@@ -152,6 +164,8 @@ def _colour_scores(test: Hypotheses, colour: int) -> tuple[Floats, Floats]:
     scores = symbols * worse + outcomes[:, 1] * (better - worse)
     return scores, log_ways + outcomes @ np.log(test.original[colour, order])
 
+
+# Tilting: the distributions between fake and original, in which rare scores become typical
 
 FAKE, ORIGINAL = 0.0, 1.0
 # Beyond this, rounding errors in the log ratios would be tilted into view.
@@ -182,7 +196,7 @@ class Tilted:
         return max((self.tilt - source) * self.mean - self.cumulant, 0.0)
 
 
-def tilted(test: Hypotheses, tilt: float) -> Tilted:
+def _tilted(test: Hypotheses, tilt: float) -> Tilted:
     # By hand: scipy's logsumexp and softmax would take most of a game's time.
     exponents = np.log(test.fake) + tilt * test.log_ratios
     peaks = exponents.max(axis=1, keepdims=True)
@@ -204,14 +218,14 @@ def tilted(test: Hypotheses, tilt: float) -> Tilted:
     )
 
 
-def chernoff_tilt(test: Hypotheses, miss_rate: float) -> float | None:
+def _chernoff_tilt(test: Hypotheses, miss_rate: float) -> float | None:
     """The tilt at whose mean Chernoff's bound on P_miss equals `miss_rate`.
 
     None if even the lowest score isn't that rare, or originals and fakes are all but the same.
     """
 
     def surplus(tilt: float) -> float:
-        return tilted(test, tilt).divergence(ORIGINAL) + math.log(miss_rate)
+        return _tilted(test, tilt).divergence(ORIGINAL) + math.log(miss_rate)
 
     reach = 1.0
     while surplus(ORIGINAL - reach) < 0:
@@ -221,6 +235,8 @@ def chernoff_tilt(test: Hypotheses, miss_rate: float) -> float | None:
     return brentq(surplus, ORIGINAL - reach, ORIGINAL, xtol=1e-9)
 
 
+# By the saddlepoint approximation, in Barndorff-Nielsen's r* form
+
 # That of a count of rare events of which about four are expected.
 MOST_LYAPUNOV_RATIO = 0.5
 # Uneven gaps between scores are smoothed over. Up to this size in nats, that matters little.
@@ -228,18 +244,18 @@ WIDEST_UNEVEN_GAP = 1.0
 
 
 def saddlepoint(test: Hypotheses, miss_rate: float) -> OperatingPoint:
-    steepest = chernoff_tilt(test, miss_rate)
+    steepest = _chernoff_tilt(test, miss_rate)
     if steepest is None:
         return _at_lowest_score(test, miss_rate)
     step = test.lattice_step
 
     def surplus(tilt: float) -> float:
-        return _normal_score(tilted(test, tilt), ORIGINAL, step) - ndtri(miss_rate)
+        return _normal_score(_tilted(test, tilt), ORIGINAL, step) - ndtri(miss_rate)
 
     # The true miss rate is too low at one end and, unless errors are very rare, too high at the
     # other. Where the approximation disagrees it has broken down, and Chernoff's threshold stands.
     solvable = surplus(steepest) < 0 < surplus(ORIGINAL)
-    at = tilted(test, brentq(surplus, steepest, ORIGINAL, xtol=1e-9) if solvable else steepest)
+    at = _tilted(test, brentq(surplus, steepest, ORIGINAL, xtol=1e-9) if solvable else steepest)
     if step:
         point = _on_lattice(test, at, miss_rate)
     else:
@@ -271,24 +287,26 @@ def _on_lattice(test: Hypotheses, near: Tilted, miss_rate: float) -> OperatingPo
     threshold = lowest + step * round((near.mean - lowest) / step)
     cut = threshold + step / 2
     if cut > highest:
-        return OperatingPoint(threshold, randomised_log_p_fa(threshold, 0, -math.inf, miss_rate))
+        return OperatingPoint(threshold, _randomised_log_p_fa(threshold, 0, -math.inf, miss_rate))
     # The mean crosses the whole lattice well within this many steps' worth of tilt.
     reach = min(2000 / step, 100 * STEEPEST_TILT)
-    tilt = brentq(lambda s: tilted(test, s).mean - cut, near.tilt - reach, near.tilt + reach)
-    at = tilted(test, tilt)
+    tilt = brentq(lambda s: _tilted(test, s).mean - cut, near.tilt - reach, near.tilt + reach)
+    at = _tilted(test, tilt)
     log_rejected = log_ndtr(_normal_score(at, ORIGINAL, step))
     log_accepted = log_ndtr(-_normal_score(at, FAKE, step))
     return OperatingPoint(
-        threshold, randomised_log_p_fa(threshold, log_rejected, log_accepted, miss_rate)
+        threshold, _randomised_log_p_fa(threshold, log_rejected, log_accepted, miss_rate)
     )
 
 
 def _at_lowest_score(test: Hypotheses, miss_rate: float) -> OperatingPoint:
     """No tail is left to approximate: only some of the lowest-scoring codes are rejected."""
-    at = tilted(test, -STEEPEST_TILT)
+    at = _tilted(test, -STEEPEST_TILT)
     log_fakes_rejected = min(math.log(miss_rate) - min(at.mean, 0), -1e-300)
     return OperatingPoint(at.mean, math.log(-math.expm1(log_fakes_rejected)))
 
+
+# From random codes: drawn as they come, or drawn near the threshold and weighted
 
 CODES_AT_ONCE = 4096
 MOST_RELATIVE_ERROR = 0.2
@@ -311,8 +329,8 @@ def importance_sampling(
     test: Hypotheses, miss_rate: float, samples: int, seed: Seed
 ) -> OperatingPoint:
     """Draws codes that score near the threshold, each standing for both originals and fakes."""
-    tilt = chernoff_tilt(test, miss_rate)
-    proposal = tilted(test, ORIGINAL if tilt is None else tilt)
+    tilt = _chernoff_tilt(test, miss_rate)
+    proposal = _tilted(test, ORIGINAL if tilt is None else tilt)
     scores = _draw_scores(test, proposal.probabilities, samples, seed)[None]
     as_original, as_fake = (proposal.log_density_ratio(kind, scores) for kind in (ORIGINAL, FAKE))
     # Tilted past the fakes, most of them score above the sample, so the rejected are weighed.
@@ -351,12 +369,12 @@ def _weighted_point(
     if from_rejected_fakes:
         fakes_rejected = np.exp(np.where(rejected, as_fake, -np.inf))
         log_accepted = math.log(max(1 - fakes_rejected.mean(), 1 / codes))
-        log_p_fa = randomised_log_p_fa(threshold, log_rejected, log_accepted, miss_rate)
+        log_p_fa = _randomised_log_p_fa(threshold, log_rejected, log_accepted, miss_rate)
         influence = np.exp(np.where(rejected, knock_on, -np.inf)) - fakes_rejected
         influence /= math.exp(log_p_fa)
     else:
         log_accepted = logsumexp(np.where(rejected, -np.inf, as_fake)) - math.log(codes)
-        log_p_fa = randomised_log_p_fa(threshold, log_rejected, log_accepted, miss_rate)
+        log_p_fa = _randomised_log_p_fa(threshold, log_rejected, log_accepted, miss_rate)
         with np.errstate(over="ignore", invalid="ignore"):  # if no fake at all was accepted
             influence = np.exp(np.where(rejected, knock_on, as_fake) - log_p_fa)
     with np.errstate(over="ignore", invalid="ignore"):

@@ -1,4 +1,4 @@
-"""The theory's two result tables."""
+"""The theory's two tables: error rates on given channels, and the minimax game over channels."""
 
 import math
 from collections.abc import Iterator
@@ -74,7 +74,7 @@ def minimax_table(spec: TheorySpec) -> pd.DataFrame:
     counts = colour_counts(spec.symbols, spec.ink_share)
     shared = {"symbols": spec.symbols, "p_miss": spec.miss_rate}
     tables = [
-        play(game, counts, spec.miss_rate).assign(
+        _play(game, counts, spec.miss_rate).assign(
             game=name, levels=game.levels, **_describe(game), **shared
         )
         for name, game in spec.games.items()
@@ -83,31 +83,7 @@ def minimax_table(spec: TheorySpec) -> pd.DataFrame:
     return played.reindex(columns=MINIMAX_COLUMNS)
 
 
-def _methods(
-    spec: TheorySpec, test: Hypotheses, miss_rate: float, seed: Seed
-) -> Iterator[tuple[str, OperatingPoint]]:
-    """Every method that can be applied to this test."""
-    if test.is_binary:
-        yield "exact", exact_binomial(test, miss_rate)
-    yield "saddlepoint", (forecast := saddlepoint(test, miss_rate))
-    yield (
-        "importance_sampling",
-        importance_sampling(test, miss_rate, spec.importance_samples, seed.child("importance")),
-    )
-    if spec.monte_carlo_samples * min(miss_rate, math.exp(forecast.log_p_fa)) >= FEWEST_ERRORS:
-        yield "monte_carlo", monte_carlo(test, miss_rate, spec.monte_carlo_samples, seed)
-
-
-def _describe(channel: ChannelFamily) -> dict[str, Any]:
-    return {
-        "family": channel.family,
-        "shape": math.nan if channel.family == "lognormal" else channel.shape,
-        "ink_level": channel.ink_level,
-        "paper_level": channel.paper_level,
-    }
-
-
-def play(game: GameSpec, counts: NDArray[np.int64], miss_rate: float) -> pd.DataFrame:
+def _play(game: GameSpec, counts: NDArray[np.int64], miss_rate: float) -> pd.DataFrame:
     """P_fa for every pair of choices, with each best reply and the minimax pair marked.
 
     The opponent maximises P_fa, and the defender minimises that maximum. The test is always the
@@ -138,6 +114,30 @@ def play(game: GameSpec, counts: NDArray[np.int64], miss_rate: float) -> pd.Data
     table["best_reply"] = table.index.isin(replies.index)
     table["minimax"] = table.index == replies.idxmin()
     return table
+
+
+def _methods(
+    spec: TheorySpec, test: Hypotheses, miss_rate: float, seed: Seed
+) -> Iterator[tuple[str, OperatingPoint]]:
+    """Every method that can be applied to this test."""
+    if test.is_binary:
+        yield "exact", exact_binomial(test, miss_rate)
+    yield "saddlepoint", (forecast := saddlepoint(test, miss_rate))
+    yield (
+        "importance_sampling",
+        importance_sampling(test, miss_rate, spec.importance_samples, seed.child("importance")),
+    )
+    if spec.monte_carlo_samples * min(miss_rate, math.exp(forecast.log_p_fa)) >= FEWEST_ERRORS:
+        yield "monte_carlo", monte_carlo(test, miss_rate, spec.monte_carlo_samples, seed)
+
+
+def _describe(channel: ChannelFamily) -> dict[str, Any]:
+    return {
+        "family": channel.family,
+        "shape": math.nan if channel.family == "lognormal" else channel.shape,
+        "ink_level": channel.ink_level,
+        "paper_level": channel.paper_level,
+    }
 
 
 def _values(grid: Grid) -> list[float]:
