@@ -11,8 +11,7 @@ from safetensors.numpy import load_file, save_file
 
 from cdplab.data.image_files import read_scan
 from cdplab.storage.models import Model
-from cdplab.verification.record import Rate, Trial
-from cdplab.verification.verifier import Verifier
+from cdplab.verification.verifier import FakeTrial, Rate, Verifier
 
 
 @pytest.fixture
@@ -69,7 +68,7 @@ def test_a_folder_says_which_items_had_no_enrolled_scan(cdplab, files):
 
 def test_a_model_that_let_fakes_pass_warns_whoever_uses_it(cdplab, files, verifier):
     findings, half = verifier.record.findings, Rate(count=5, total=10, low=0.2, high=0.8)
-    trial = Trial(kind="reprint", simulated=True, passed={verifier.record.method: half})
+    trial = FakeTrial(kind="reprint", simulated=True, passed={verifier.record.method: half})
     weak = {"findings": findings.model_copy(update={"trials": [trial]})}
     Verifier(verifier.record.model_copy(update=weak), verifier.models).save("weak")
     arguments = "verify", "weak", "templates/0.png", "scans/0.png"
@@ -146,7 +145,7 @@ def test_the_model_holds_no_template_and_no_path(cdplab, verifier, folder, shop)
 
 
 def test_enroll_refuses_before_it_reads_an_image(cdplab, folder, verifier, monkeypatch):
-    monkeypatch.delattr("cdplab.verification.material.read_scan")
+    monkeypatch.delattr("cdplab.scans.loading.read_scan_and_peak")
     verifier.save("model")
     Path("notes.txt").write_text("mine")
     for arguments, message in [

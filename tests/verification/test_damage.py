@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import ordeals
-from cdplab.verification.clusters import clusters
+from cdplab.verification.damage import clusters
 
 CODES = 6
 

@@ -12,12 +12,10 @@ from cdplab.channel.simulate import one_thread, print_and_scan
 from cdplab.config.preset_files import load_printer, load_scanner
 from cdplab.errors import CdplabError
 from cdplab.seeds import Seed
-from cdplab.verification import devices, enrolment, settings
-from cdplab.verification.protection import protected
+from cdplab.verification import enrolment, settings, simulation
 from cdplab.verification.settings import Settings
-from cdplab.verification.summary import summary
-from cdplab.verification.thresholds import rate_of
-from cdplab.verification.verifier import Verifier
+from cdplab.verification.summary import protected, summary
+from cdplab.verification.verifier import Rate, Verifier
 from ordeals import BRIEF
 
 EFFORT = BRIEF.model_copy(
@@ -42,7 +40,7 @@ def coarse(shop, folder, tmp_path_factory):
     shop.write(prints / "fakes", scan(shop.templates("b", 1)[:, :24, :24], "misnamed"))
     asked = Settings(calibration=folder, dots_per_symbol=2, effort=EFFORT)
     with one_thread(), pytest.MonkeyPatch.context() as patch:
-        patch.setattr(devices, "LONGEST_SIDE_SYMBOLS", 22)  # as for large codes, only a part
+        patch.setattr(simulation, "LONGEST_SIDE_SYMBOLS", 22)  # as for large codes, only a part
         return prints, enrolment.enroll(prints, asked)
 
 
@@ -78,7 +76,7 @@ def test_without_good_second_scans_such_codes_get_no_model(coarse):
 @pytest.mark.parametrize("kind", ["photocopy", "reprint on a better press", "copy_shop"])
 def test_any_kind_of_fake_that_passes_over_one_time_in_twenty_is_refused(verifier, kind):
     def passing(count, against):
-        rates = {"passed": {"mismatch": rate_of([True] * count + [False] * (40 - count))}}
+        rates = {"passed": {"mismatch": Rate.of([True] * count + [False] * (40 - count))}}
         found = verifier.record.findings
         trials = [t.model_copy(update=rates) if t.kind == kind else t for t in found.trials]
         changes = {

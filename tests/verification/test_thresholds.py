@@ -7,8 +7,8 @@ import pytest
 
 from cdplab.errors import CdplabError
 from cdplab.seeds import Seed
-from cdplab.verification.split import check_enough, split_originals
-from cdplab.verification.thresholds import highest_threshold, set_threshold
+from cdplab.verification.dataset import check_enough, split_originals
+from cdplab.verification.limits import highest_threshold, set_threshold
 
 
 def hugging(scores, runs, miss_rate):

@@ -15,9 +15,8 @@ from cdplab.images import enlarge
 from cdplab.runtime import Runtime
 from cdplab.seeds import Seed
 from cdplab.storage.models import Model
-from cdplab.verification import captures
-from cdplab.verification.captures import align
-from cdplab.verification.quality import Flaw, Gate
+from cdplab.verification import augmentation
+from cdplab.verification.captures import Flaw, Gate, align
 from cdplab.verification.summary import summary
 
 
@@ -94,7 +93,7 @@ def test_a_blur_of_a_whole_symbol_is_noticed_at_one_pixel_per_symbol(shop, fresh
     templates = fresh[0][:30]
     scans = shop.scan(templates, "fresh", "phone").pixels
     enrolled = [align(*pair, 1) for pair in zip(templates[:20], scans, strict=False)]
-    gate = Gate.learn([enrolled, captures.turned(enrolled, Seed(0))])
+    gate = Gate.learn([enrolled, augmentation.turned(enrolled, Seed(0))])
     for template, scan in zip(templates[20:], scans[20:], strict=True):
         assert gate.flaw(align(template, scan, 1)) is None
         aligned = align(template, scan, 1)

@@ -54,7 +54,7 @@ def enroll(
     import logging
 
     from cdplab.config.spec import validate
-    from cdplab.verification.material import survey
+    from cdplab.verification.dataset import survey
     from cdplab.verification.settings import QUICK, Effort, Settings
 
     asked = {

@@ -39,7 +39,7 @@ def verify(
 
     from cdplab.data.image_files import check_scan_path
     from cdplab.verification import batch
-    from cdplab.verification.protection import weaknesses
+    from cdplab.verification.summary import weaknesses
     from cdplab.verification.verifier import Verifier
 
     if map_path and not image.is_dir():

@@ -6,6 +6,7 @@ share of new originals below the k-th lowest of n is Beta(k, n + 1 - k), with me
 
 import math
 from collections.abc import Callable
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import betainc, betaincinv
@@ -13,6 +14,8 @@ from scipy.special import betainc, betaincinv
 from cdplab.errors import CdplabError
 from cdplab.evaluation.rates import check_scores
 from cdplab.images import Floats
+
+SD_PER_MAD = 1.4826
 
 
 def threshold_for_miss_rate(
@@ -50,3 +53,22 @@ def miss_rate_quantile(rank: int, count: int, quantile: float, effective_size: f
     """
     share = effective_size / count
     return float(betaincinv(rank * share, (count + 1 - rank) * share, quantile)) if rank else 0.0
+
+
+class Spread(NamedTuple):
+    """A median and a standard deviation that a few outliers don't move."""
+
+    median: float
+    sd: float
+
+    @classmethod
+    def of(cls, scores: Floats) -> Self:
+        """Refusals, which score -inf, have no say."""
+        found = scores[np.isfinite(scores)]
+        if not len(found):
+            return cls(-np.inf, 0.0)
+        median = float(np.median(found))
+        return cls(median, SD_PER_MAD * float(np.median(np.abs(found - median))))
+
+    def below(self, sds: float) -> float:
+        return self.median - sds * self.sd

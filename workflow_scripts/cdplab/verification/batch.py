@@ -11,13 +11,15 @@ from cdplab.data.folders import Files, captures_in, code_id, find_images, in_ord
 from cdplab.data.image_files import read_scan, write_scan
 from cdplab.errors import CdplabError
 from cdplab.images import enlarge
-from cdplab.verification.threads import in_threads, threads_for
+from cdplab.scans.loading import in_threads, threads_for
 from cdplab.verification.verdicts import Result, Verdict
 from cdplab.verification.verifier import Examined, Verifier
 
 
 @dataclass(frozen=True)
 class Item:
+    """One image, and the files that go with it."""
+
     image: Path
     template: Path | None
     enrolled: Path | None = None

@@ -1,7 +1,8 @@
 """What a user can ask of an enrolment, and how much work each part gets."""
 
+import math
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -9,6 +10,11 @@ from cdplab.config.spec import Spec
 from cdplab.config.training import Count, Width
 
 Protection = Literal["one-print", "photocopy"]
+
+# The kinds of simulated fake, as records name them. Real ones are named by their folders.
+PHOTOCOPY, REPRINT, BETTER_PRESS = "photocopy", "estimated reprint", "reprint on a better press"
+IMITATION = "imitation of the print"
+EPOCHS = 5
 
 
 class Effort(Spec):
@@ -55,3 +61,13 @@ class Settings(Spec):
     dots_per_symbol: int | None = Field(default=None, ge=1, le=16)
     seed: int = Field(default=0, ge=0)
     effort: Effort = Effort()
+
+
+def must_stop(kind: str, against: Protection) -> bool:
+    """By the template alone. Only an enrolled scan is asked to stop an imitation of its print."""
+    return kind == PHOTOCOPY if against == "photocopy" else kind != IMITATION
+
+
+def schedule(steps: int) -> dict[str, Any]:
+    """The settings that make a network train for so many steps."""
+    return {"epochs": EPOCHS, "steps_per_epoch": math.ceil(steps / EPOCHS)}

@@ -1,9 +1,12 @@
-"""An enrolment in words."""
+"""An enrolment in words: what it achieved, or why it is refused and what to change."""
 
-from cdplab.verification.record import Rate, Record
-from cdplab.verification.scores import CORRELATION
+from cdplab.errors import CdplabError
+from cdplab.verification.settings import IMITATION, PHOTOCOPY, must_stop
+from cdplab.verification.verifier import CORRELATION, FakeTrial, Rate, Record
 
-FAITHFUL_SHARE = 0.6
+# Of the simulated originals, this share should pass, and of each kind of fake at most this.
+FAITHFUL_SHARE, MOST_PASSING = 0.6, 0.05
+EASY_BER = 0.02
 
 
 def summary(record: Record) -> list[str]:
@@ -27,11 +30,11 @@ def summary(record: Record) -> list[str]:
         f"{found.simulated_originals.count} of {found.simulated_originals.total} simulated "
         "originals reach the threshold.",
         *(f"Note: {note}" for note in found.notes),
-        *(f"Warning: {warning}" for warning in warnings(record)),
+        *(f"Warning: {warning}" for warning in _warnings(record)),
     ]
 
 
-def warnings(record: Record) -> list[str]:
+def _warnings(record: Record) -> list[str]:
     found, said = record.findings, []
     if found.simulated_originals.share < FAITHFUL_SHARE:
         said.append(
@@ -89,3 +92,64 @@ def _rate(rate: Rate) -> str:
 
 def _percent(share: float) -> str:
     return f"{round(100 * share, 1 if share >= 0.01 else 2):g}%"
+
+
+def weaknesses(record: Record) -> list[str]:
+    """The kinds of fake that must be stopped, and that the template alone doesn't stop."""
+    return [_passing(each, each.passed[record.method]) for each in _leaks(record)]
+
+
+def protected(record: Record) -> Record:
+    """The record, requiring enrolled scans if only they make it safe. An error if nothing does."""
+    leaks, rule = _leaks(record), record.same_print
+    if not leaks:
+        return record
+    # A reprint is at best another print of the true template, which the rule always stops.
+    stopped = all(
+        each.with_enrolled is None or each.with_enrolled.share <= MOST_PASSING
+        for each in record.findings.trials
+        if each in leaks or (each.kind == IMITATION and record.against != "photocopy")
+    )
+    if rule.rescans and stopped and rule.missed <= record.miss_rate * rule.rescans:
+        return record.model_copy(update={"needs_enrolled": True})
+    raise CdplabError(
+        "\n".join(
+            [
+                f"No model was written, since over {MOST_PASSING:.0%} of some fakes would pass. "
+                + " ".join(weaknesses(record)),
+                "Change one of these:",
+                *(f"  - {remedy}" for remedy in _remedies(record, leaks)),
+            ]
+        )
+    )
+
+
+def _leaks(record: Record) -> list[FakeTrial]:
+    return [
+        each
+        for each in record.findings.trials
+        if must_stop(each.kind, record.against) and each.passed[record.method].share > MOST_PASSING
+    ]
+
+
+def _passing(trial: FakeTrial, rate: Rate) -> str:
+    source = "simulated" if trial.simulated else "real"
+    return f"{rate.count} of {rate.total} {source} fakes of the kind '{trial.kind}' pass."
+
+
+def _remedies(record: Record, leaks: list[FakeTrial]) -> list[str]:
+    ber, rule = record.findings.attacker_ber, record.same_print
+    remedies = [
+        f"Print fewer dots per symbol: a forger misreads only {ber:.1%} of these symbols."
+        if ber < EASY_BER
+        else "Capture more finely, enroll more codes with no --quick, or raise --miss-rate.",
+        "Print codes of more symbols, in which more errors give a forger away.",
+        f"Scan as finely and as alike as you can both times: {rule.missed} of the {rule.rescans} "
+        "second scans are no more like their originals than an imitation is."
+        if rule.missed
+        else "Put second scans of some originals in enrolled/, for a model that requires "
+        "--enrolled and the factory's scan of each item.",
+    ]
+    if all(each.kind != PHOTOCOPY for each in leaks):
+        remedies.append("Add --against photocopy, for a model that stops photocopies only.")
+    return remedies

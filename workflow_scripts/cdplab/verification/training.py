@@ -1,8 +1,9 @@
-"""Training the two networks of a verifier."""
+"""Training a verifier's networks and its gate, on the originals less their outliers."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,39 +11,90 @@ from numpy.typing import NDArray
 
 from cdplab.authenticators import mismatch
 from cdplab.config.authenticators import MismatchSpec
-from cdplab.config.training import TrainingSpec
+from cdplab.errors import CdplabError
+from cdplab.evaluation.thresholds import Spread
 from cdplab.images import Tuples
 from cdplab.runtime import Runtime, log
 from cdplab.seeds import Seed
 from cdplab.storage.models import Model
-from cdplab.verification import damage_finder
-from cdplab.verification.captures import Capture, as_pairs
-from cdplab.verification.drift import drifted
-from cdplab.verification.scores import Score
-from cdplab.verification.settings import Effort
+from cdplab.verification.augmentation import defocused, drifted, mirrored, turned
+from cdplab.verification.captures import Capture, Gate, as_pairs
+from cdplab.verification.damage import clusters, describe, train_finder
+from cdplab.verification.dataset import EnrolmentSet, Split, check_enough
+from cdplab.verification.settings import Effort, Settings, schedule
+from cdplab.verification.simulation import Simulation, photocopies
+from cdplab.verification.verdicts import Reading, Score, read, refusal
 
-EPOCHS = 5
-MOST_SYMBOLS = 3 * 2**20
-MOST_COPIES = 16
+PRETRAIN_BELOW_SYMBOLS = 16 * 64 * 64
+TUNING_RATE, TUNING_SHARE = 3e-3, 0.4
+MOST_SYMBOLS, MOST_COPIES = 3 * 2**20, 16
 FINER_SHARE = 0.2
 MIRRORS = (), (1,), (0, 1), (0,)
-TUNING_RATE, TUNING_SHARE = 3e-3, 0.4
-FINDER_RATE = 2e-2
+# The gate is widened by so many drifted captures, cut to this side.
+DRIFTED_CAPTURES, DRIFTED_SYMBOLS = 150, 128
+
+MOST_OUTLYING_SHARE = 0.4
+FAR_SDS, ODD_SDS = 6.0, 4.0
+# Scores that agree very closely would otherwise make an outlier of any blemish.
+SMALLEST_SD_NATS = 0.001
+# A detector that has learnt from a damaged code no longer finds it odd.
+HARMFUL_REACH = 0.09
 
 
-def schedule(steps: int) -> dict[str, Any]:
-    return {"epochs": EPOCHS, "steps_per_epoch": math.ceil(steps / EPOCHS)}
+@dataclass(frozen=True)
+class Trained:
+    """A verifier's networks and gates, and the originals that they came from."""
+
+    detector: Score
+    finder: Model
+    usual: Gate
+    gate: Gate
+    """`usual`, widened for drift."""
+    split: Split
+    outliers: dict[Path, str]
+    """Why each was left out of the split."""
+    pretrained: bool
+
+    def read(self, captures: Iterable[Capture]) -> list[Reading]:
+        return [read(capture, self.detector, self.finder) for capture in captures]
 
 
-def train_finder(
-    originals: Sequence[Capture], fakes: Sequence[Capture], effort: Effort, seed: Seed
-) -> Model:
+def train(
+    scans: EnrolmentSet, split: Split, simulation: Simulation, settings: Settings, seed: Seed
+) -> Trained:
+    """It takes a model to find the outliers. If any was learnt from, the detector learns anew."""
+    effort = settings.effort
+    training, validation = scans.parts(split.training, split.validation)
+    count = max(2, effort.practice_codes // 4)
+    presses = enumerate(simulation.better_presses)
+    finer = [c for n, press in presses for c in press.originals(count, seed.child("finer", n))]
+    copies = filter(None, photocopies(simulation, 2 * count, seed.child("photocopies")))
     log.info("Learning what damage looks like")
-    spec = TrainingSpec(learning_rate=FINDER_RATE, **schedule(effort.finder_steps))
-    return damage_finder.fit(originals, fakes, spec, seed)
+    finder = train_finder(
+        [*training, *validation], [*finer, *copies], effort.finder_steps, seed.child("finder")
+    )
+    start = None
+    if len(training) * training[0].template.size < PRETRAIN_BELOW_SYMBOLS:
+        log.info("Pre-training the mismatch detector on the simulator")
+        practice = simulation.originals(effort.practice_codes, seed.child("practice"))
+        start = _train_detector(practice, validation, finer, effort, seed.child("pre-training"))
+
+    found: dict[int, str] = {}
+    while True:
+        training, validation = scans.parts(split.training, split.validation)
+        log.info("Training on %d originals", len(training))
+        detector = _train_detector(training, validation, finer, effort, seed.child("own"), start)
+        usual, gate = _gates([*training, *validation], seed.child("gate"))
+        trained = Trained(detector, finder, usual, gate, split, {}, pretrained=start is not None)
+        found = _find_outliers(scans.originals, trained) | found
+        outliers = {scans.paths[place]: found[place] for place in sorted(found)}
+        _check_the_rest(scans, outliers, settings.miss_rate)
+        before, split = split, split.without(found, settings.miss_rate)
+        if (split.training, split.validation) == (before.training, before.validation):
+            return replace(trained, split=split, outliers=outliers)
 
 
-def train_detector(
+def _train_detector(
     training: Sequence[Capture],
     validation: Sequence[Capture],
     finer: Sequence[Capture],
@@ -62,14 +114,13 @@ def train_detector(
     room = MOST_SYMBOLS // (len(training) * training[0].template.size)
     own = _varied(training, int(np.clip(room, 3, MOST_COPIES)), seed.child("training"))
     others = [_resized(each, training[0].template.shape) for each in finer]
-    copies = math.ceil(FINER_SHARE * len(own) / len(others))
-    sets = (
-        _tuples(
-            own + _varied(others, copies, seed.child("finer"))[: round(FINER_SHARE * len(own))]
-        ),
-        _tuples(_varied(validation, 2, seed.child("validation"))),
+    others = _varied(others, math.ceil(FINER_SHARE * len(own) / len(others)), seed.child("finer"))
+    examples = as_pairs(own + others[: round(FINER_SHARE * len(own))])
+    checks = as_pairs(_varied(validation, 2, seed.child("validation")))
+    sets = [Tuples(each.templates, [each.scans], []) for each in (examples, checks)]
+    model = mismatch.fit(
+        spec, sets[0], sets[1], Runtime(seed, "cpu"), start.model if start else None
     )
-    model = mismatch.fit(spec, *sets, Runtime(seed, "cpu"), start.model if start else None)
     return Score(spec.model_copy(update={"precision": "float32"}), model)
 
 
@@ -78,8 +129,8 @@ def _varied(captures: Sequence[Capture], copies: int, seed: Seed) -> list[Captur
     mirrored, and four in five drift. No turns: a printer's two axes differ."""
     varied: list[Capture] = []
     for copy in range(copies):
-        mirrored = [_mirrored(each, MIRRORS[copy % len(MIRRORS)]) for each in captures]
-        varied += drifted(mirrored, seed.child(copy)) if copy % 5 else mirrored
+        flipped = [mirrored(each, MIRRORS[copy % len(MIRRORS)]) for each in captures]
+        varied += drifted(flipped, seed.child(copy)) if copy % 5 else flipped
     return varied
 
 
@@ -94,11 +145,56 @@ def _resized(capture: Capture, shape: tuple[int, ...]) -> Capture:
     return replace(capture, template=template, pixels=pixels)
 
 
-def _tuples(captures: Sequence[Capture]) -> Tuples:
-    pairs = as_pairs(captures)
-    return Tuples(pairs.templates, [pairs.scans], [])
+def _gates(originals: Sequence[Capture], seed: Seed) -> tuple[Gate, Gate]:
+    usual = Gate.learn([originals, turned(originals, seed)])
+    parts = [each.part(DRIFTED_SYMBOLS) for each in originals]
+    some = [parts[n % len(parts)] for n in range(DRIFTED_CAPTURES)]
+    changed = drifted(some, seed)
+    changed[::10] = [defocused(each) for each in some[::10]]
+    return usual, usual.widened(some, changed)
 
 
-def _mirrored(capture: Capture, axes: tuple[int, ...]) -> Capture:
-    template, pixels = np.flip(capture.template, axes).copy(), np.flip(capture.pixels, axes).copy()
-    return replace(capture, template=template, pixels=pixels)
+def _find_outliers(originals: Sequence[Capture], trained: Trained) -> dict[int, str]:
+    """Those that are damaged, badly captured or no originals at all: why, by their places.
+
+    A harmless speck makes no outlier, since later captures have them too.
+    """
+    scores, readings = trained.detector.of(originals), trained.read(originals)
+    usual = Spread.of(scores)
+    shortfalls = (usual.median - scores) / max(usual.sd, SMALLEST_SD_NATS)
+    # A finder that has had little training sees some damage everywhere.
+    harmful = HARMFUL_REACH + 3 * np.quantile([each.damage.reach for each in readings], 0.75)
+    reasons = (
+        _why_outlying(reading, trained.gate, sds, harmful)
+        for reading, sds in zip(readings, shortfalls, strict=True)
+    )
+    return {place: reason for place, reason in enumerate(reasons) if reason}
+
+
+def _why_outlying(
+    reading: Reading, gate: Gate, shortfall_sds: float, harmful_reach: float
+) -> str | None:
+    damage, odd = reading.damage, shortfall_sds > ODD_SDS
+    large = damage.reach > harmful_reach and shortfall_sds > 0
+    words = damage.words if odd or large else ""
+    if odd and not words and (crowded := clusters(reading.suspicion)).any():
+        words = describe(crowded, reading.capture)
+    if words:
+        return f"{words[0].upper()}{words[1:]}."
+    if found := refusal(reading, gate):
+        return found[1]
+    if shortfall_sds > FAR_SDS:
+        return "It matches its template far less well than the others do. Is it a copy?"
+    return None
+
+
+def _check_the_rest(scans: EnrolmentSet, outliers: dict[Path, str], miss_rate: float) -> None:
+    count = len(scans.originals)
+    named = "".join(f"\n  {path}: {reason}" for path, reason in outliers.items())
+    if len(outliers) > MOST_OUTLYING_SHARE * count:
+        raise CdplabError(
+            f"{scans.folder}: {len(outliers)} of {count} originals are damaged or unlike the "
+            "others. Enroll clean scans of one printer, paper and scanner setting at a time."
+            f"{named}"
+        )
+    check_enough(count - len(outliers), miss_rate, scans.folder, f" These were left out:{named}")

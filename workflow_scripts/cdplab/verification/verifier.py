@@ -1,39 +1,126 @@
-"""An enrolled model: its file, and its verdicts."""
+"""An enrolled model: its record, its file, and its verdicts on images."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Literal, Self
 
 import cv2
 import numpy as np
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
+from cdplab.config.authenticators import AuthenticatorSpec
+from cdplab.config.spec import Fraction, Spec
 from cdplab.config.templates import MAX_DOTS_PER_SIDE
 from cdplab.config.training import TrainingSpec
 from cdplab.data.image_files import read_scan, read_template
 from cdplab.errors import CdplabError
+from cdplab.evaluation.intervals import clopper_pearson
 from cdplab.images import Floats, Patterns, Pixels
 from cdplab.scans.registration.single import CodeNotFoundError, RegistrationError
 from cdplab.storage.models import Model, read_arrays, write_arrays
-from cdplab.verification.captures import RIM_SYMBOLS, Capture, align, is_cropped
+from cdplab.verification.captures import RIM_SYMBOLS, Capture, Flaw, Gate, align, is_cropped
 from cdplab.verification.damage import Damage
-from cdplab.verification.judging import POOR_ENROLLED_SCAN, objection, objection_to_print, refusal
-from cdplab.verification.quality import Flaw
-from cdplab.verification.reading import Reader, Reading
-from cdplab.verification.record import Record
-from cdplab.verification.same_print import likeness
-from cdplab.verification.scores import MISMATCH, Score
-from cdplab.verification.verdicts import Result, Verdict
+from cdplab.verification.settings import Protection
+from cdplab.verification.verdicts import (
+    POOR_ENROLLED_SCAN,
+    Doubts,
+    Reading,
+    Result,
+    SamePrintRule,
+    Score,
+    Verdict,
+    likeness,
+    objection,
+    objection_to_print,
+    read,
+    refusal,
+)
 
 FORMAT = "verifier"
-FINDER = "damage"
-WORTH_MENTIONING = 0.05
+# What the file calls its scores and its damage finder.
+MISMATCH, CORRELATION, FINDER = "mismatch", "correlation", "damage"
+NOTABLE_REACH = 0.05
 ANOTHER_CODE = Verdict.FAKE, "It is a clear code, but not this template's."
 ONLY_PHOTOCOPIES = "This model rules out photocopies only, not a forger's reprint."
 
 File = str | PathLike[str]
+
+
+class Rate(Spec):
+    """A count out of a total, with the 95% interval of its share."""
+
+    count: int
+    total: int
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, passed: Iterable[bool]) -> Self:
+        outcomes = list(passed)
+        count, total = int(sum(outcomes)), len(outcomes)
+        low, high = clopper_pearson(count / total, total)
+        return cls(count=count, total=total, low=low, high=high)
+
+    @property
+    def share(self) -> float:
+        return self.count / self.total
+
+
+class FakeTrial(Spec):
+    """How many fakes of one kind passed."""
+
+    kind: str
+    simulated: bool
+    passed: dict[str, Rate]
+    """By score: the model's, and correlation."""
+    with_enrolled: Rate | None = None
+    """Those that also pass for the enrolled print, where that was tried."""
+
+
+class Measurements(Spec):
+    """What an enrolment reports."""
+
+    codes: dict[str, int]
+    """How many originals served for `training`, `validation` and the `threshold`."""
+    pretrained: bool
+    miss_rate_interval: tuple[float, float]
+    """Where the miss rate of this very threshold lies, with 95% confidence."""
+    refused: int
+    """The held-out originals that the gate stopped."""
+    outliers: int = 0
+    """The originals that were left out as damaged or unlike the others."""
+    worst_aucs: dict[str, float] = Field(default={}, exclude=True)
+    """Only in version 1, which chose among several scores."""
+    attacker_ber: float
+    simulated_originals: Rate
+    """Those that reach the threshold: a check of the simulator."""
+    trials: list[FakeTrial]
+    notes: list[str]
+
+
+class Record(Spec):
+    """What an enrolment decided and measured. None of it names or shows a code."""
+
+    symbols: tuple[int, int]
+    """Rows and columns."""
+    px_per_symbol: Annotated[int, Field(ge=1, le=16)]
+    method: Literal["mismatch", "synthetic_reference", "codebook", "correlation"]
+    """Any but the first is from version 1."""
+    threshold: float
+    miss_rate: Fraction
+    """The share of fresh originals that is expected not to be called genuine, at most."""
+    gate: Gate
+    same_print: SamePrintRule
+    scores: dict[str, AuthenticatorSpec]
+    """That of `method`, and the mismatch detector, which draws the maps."""
+    findings: Measurements
+    doubts: Doubts | None = None
+    """None in version 1."""
+    against: Protection = "one-print"
+    needs_enrolled: bool = False
+    """Whether fakes pass unless they are compared with the item's enrolled scan."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +132,8 @@ class Examined:
 
 @dataclass(frozen=True)
 class Verifier:
+    """What `enroll` makes. It judges captures of codes from one printer, paper and scanner."""
+
     record: Record
     models: Mapping[str, Model]
 
@@ -109,8 +198,7 @@ class Verifier:
 
     def judge(self, capture: Capture, enrolled: Capture | None = None) -> Result:
         """The verdict on a capture that is aligned already."""
-        record, reader = self.record, Reader(self._score(MISMATCH), self.models.get(FINDER))
-        reading = reader.read(capture)
+        record, reading = self.record, self._read(capture)
         score = reading.score
         if record.method != MISMATCH:
             score = float(self._score(record.method).of([capture])[0])
@@ -118,7 +206,7 @@ class Verifier:
 
         alike = None
         if enrolled is not None:
-            reference = reader.read(enrolled)
+            reference = self._read(enrolled)
             damage = Damage(reading.damage.hidden | reference.damage.hidden)
             alike = likeness(damage.mend(capture), damage.mend(enrolled), damage.hidden)
             poor = refusal(reference, record.gate) is not None
@@ -146,11 +234,14 @@ class Verifier:
 
     def _why_genuine(self, reading: Reading, with_enrolled: bool) -> str:
         said = ["It matches its template" + " and its enrolled scan" * with_enrolled + "."]
-        if reading.damage.reach > WORTH_MENTIONING:
+        if reading.damage.reach > NOTABLE_REACH:
             said.append(f"Only the intact part was judged: {reading.damage.words}.")
         if self.record.against == "photocopy":
             said.append(ONLY_PHOTOCOPIES)
         return " ".join(said)
+
+    def _read(self, capture: Capture) -> Reading:
+        return read(capture, self._score(MISMATCH), self.models.get(FINDER))
 
     def _score(self, name: str) -> Score:
         return Score(self.record.scores[name], self.models[name])
@@ -184,7 +275,7 @@ class Verifier:
             reference = align(pattern, pixels, self.record.px_per_symbol)
         except RegistrationError as error:
             raise CdplabError(f"{name} can't serve as the enrolled scan. {error}") from None
-        if self.record.gate.flaw(reference) is Flaw.COARSE:
+        if self.record.gate.is_coarse(reference):
             raise CdplabError(f"{name} can't serve as the enrolled scan. {Flaw.COARSE.value}")
         return reference
 

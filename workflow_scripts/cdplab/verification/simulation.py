@@ -1,4 +1,8 @@
-"""A simulator of the user's own printer and scanner, and of a forger's better scanner."""
+"""Simulated originals and fakes, from a model of the user's own printer and scanner.
+
+The forger has a better scanner. He photocopies a print, or estimates its template and reprints that
+on the user's printer or a better one, or imitates the print, flaws and all, on a far finer press.
+"""
 
 import math
 from collections.abc import Sequence
@@ -7,20 +11,29 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
+import cv2
 import numpy as np
+from PIL import Image
 
+from cdplab.attacks import compact, copier
 from cdplab.calibration.fit import MOST_PRINTS, fit_channel
 from cdplab.calibration.outputs import PRINTER_FILE, SCANNER_FILE
 from cdplab.channel.simulate import print_and_scan
 from cdplab.channel.templates import draw_templates
+from cdplab.config.attacks import CompactSpec, CopierSpec
 from cdplab.config.devices import UM_PER_INCH, PrinterSpec, ScannerSpec
 from cdplab.config.preset_files import load_printer, load_scanner
 from cdplab.config.templates import TemplateSpec
 from cdplab.errors import CdplabError
-from cdplab.images import Pairs, Patterns, Scans
+from cdplab.images import Pairs, Patterns, Pixels, Scans, grey
+from cdplab.runtime import Runtime
 from cdplab.scans.registration.single import RegistrationError
+from cdplab.scans.registration.views import blur
 from cdplab.seeds import Seed
+from cdplab.storage.models import Model
 from cdplab.verification.captures import Capture, align
+from cdplab.verification.dataset import FEWEST_SYMBOLS
+from cdplab.verification.settings import BETTER_PRESS, PHOTOCOPY, REPRINT, Effort, schedule
 
 # The simulator's work grows with the dots, so large codes are simulated in part.
 LONGEST_SIDE_SYMBOLS, LONGEST_SIDE_DOTS, SHORTEST_CUT_SYMBOLS = 64, 128, 32
@@ -29,10 +42,20 @@ FORGER_BLUR_DOTS = 0.2
 NO_DOT_GAIN = 0.5
 PRESS_LENGTHS = "dot_spread_um", "jitter_um", "jitter_size_um"
 PRESS_FLAWS = "dot_amount_sd", "mottle_sd", "grain_sd"
+VALIDATION_SHARE = 8
+
+FINER = 4
+# Fine dots are slow to simulate. A part's likeness varies more than the whole's, which is safe.
+LONGEST_SIDE_FINE_DOTS = 192
+SHARPENING, SHARPENING_RADIUS_DOTS = 1.5, 0.4
+HALFTONE_CONTRAST = 70
+
+# Captures, each with the enrolled scan that it is shown against.
+Comparisons = list[tuple[Capture, Capture]]
 
 
 @dataclass(frozen=True)
-class Devices:
+class Simulation:
     printer: PrinterSpec
     scanner: ScannerSpec
     design: TemplateSpec
@@ -141,3 +164,117 @@ def design_like(originals: Sequence[Capture], dots_per_symbol: int) -> TemplateS
 
 def _to_16_bits(capture: Capture) -> np.uint16:
     return np.uint16(0xFFFF // np.iinfo(capture.pixels.dtype).max)
+
+
+@dataclass(frozen=True)
+class Forger:
+    devices: Simulation
+    spec: CompactSpec
+    estimator: Model
+
+    @classmethod
+    def train(cls, devices: Simulation, effort: Effort, seed: Seed) -> Self:
+        own = _seen_finely(devices, effort.practice_codes + 1, seed)
+        spec = CompactSpec.model_validate(schedule(effort.attacker_steps))
+        checking = max(1, len(own) // VALIDATION_SHARE)
+        model = compact.fit(spec, own[checking:], own[:checking], Runtime(seed, "cpu"))
+        return cls(devices, spec, model)
+
+    def reprints(self, count: int, seed: Seed) -> tuple[list[Capture | None], float]:
+        """Each from one print of a fresh code. Also the share of symbols estimated wrongly."""
+        stolen = _seen_finely(self.devices, count, seed)
+        guesses = compact.estimate(self.spec, self.estimator, stolen.scans, Runtime(seed, "cpu"))
+        fakes = self.devices.capture(stolen.templates, guesses, seed.child("fake"))
+        return fakes, float(np.mean(guesses != stolen.templates))
+
+    def better_reprints(self, count: int, seed: Seed) -> list[Capture | None]:
+        """Cleaner prints can make up for wrong symbols."""
+        stolen = _seen_finely(self.devices, count, seed)
+        guesses = compact.estimate(self.spec, self.estimator, stolen.scans, Runtime(seed, "cpu"))
+        return [
+            fake
+            for n, press in enumerate(self.devices.better_presses[:count])
+            for fake in press.capture(stolen.templates[n::2], guesses[n::2], seed.child("fake", n))
+        ]
+
+
+@dataclass(frozen=True)
+class SimulatedProbes:
+    """Fresh codes from the simulator: originals, and fakes by kind."""
+
+    originals: list[Capture]
+    fakes: dict[str, list[Capture | None]]
+    attacker_ber: float
+
+    @classmethod
+    def by(cls, forger: Forger, reprints: int, others: int, seed: Seed) -> Self:
+        estimated, ber = forger.reprints(reprints, seed.child(REPRINT))
+        fakes = {
+            PHOTOCOPY: photocopies(forger.devices, others, seed.child(PHOTOCOPY)),
+            REPRINT: estimated,
+            BETTER_PRESS: forger.better_reprints(others, seed.child(BETTER_PRESS)),
+        }
+        return cls(forger.devices.originals(others, seed.child("originals")), fakes, ber)
+
+
+def photocopies(devices: Simulation, count: int, seed: Seed) -> list[Capture | None]:
+    """In a copier's text mode and its photo mode by turns."""
+    stolen = _seen_finely(devices, count, seed)
+    modes = CopierSpec(halftone="threshold"), CopierSpec(halftone="error_diffusion")
+    dots = [
+        copier.estimate(modes[n % 2], Model(), stolen.scans[n : n + 1], Runtime(seed))[0]
+        for n in range(count)
+    ]
+    return devices.capture(stolen.templates, np.stack(dots), seed.child("fake"))
+
+
+def _seen_finely(devices: Simulation, count: int, seed: Seed) -> Pairs:
+    templates = devices.templates(count, seed)
+    return Pairs(templates, devices.scan(templates, seed, devices.forgers_scanner, "forger"))
+
+
+@dataclass(frozen=True)
+class Rivals:
+    """Simulated captures, each with the enrolled scan that it is shown against."""
+
+    rescans: Comparisons
+    other_prints: Comparisons
+    """Of the true template."""
+    imitations: Comparisons
+
+
+def simulate_rivals(devices: Simulation, count: int, seed: Seed) -> Rivals:
+    design = devices.design
+    side = max(LONGEST_SIDE_FINE_DOTS // FINER // design.dots_per_symbol, FEWEST_SYMBOLS)
+    devices = replace(
+        devices, design=design.model_copy(update={"symbols": min(side, design.symbols)})
+    )
+    templates = devices.templates(count, seed)
+    enrolled = devices.capture(templates, templates, seed)
+
+    def with_enrolled(captures: list[Capture | None]) -> Comparisons:
+        found = [(a, b) for a, b in zip(captures, enrolled, strict=True) if a and b]
+        if len(found) < 2:
+            raise CdplabError("Too few simulated prints show their codes. Check --calibration.")
+        return found
+
+    stolen = devices.scan(templates, seed, devices.forgers_scanner, "forger").pixels
+    dots = devices.design.symbols * design.dots_per_symbol * FINER
+    pictures = np.stack([_picture(scan, dots, n % 2 == 1) for n, scan in enumerate(stolen)])
+    press = devices.with_press(FINER, NO_DOT_GAIN)
+    return Rivals(
+        with_enrolled(devices.capture(templates, templates, seed, "again")),
+        with_enrolled(devices.capture(templates, templates, seed.child("other"))),
+        with_enrolled(press.capture(templates, pictures, seed.child("imitation"))),
+    )
+
+
+def _picture(scan: Pixels, side: int, halftoned: bool) -> Patterns:
+    """Sharpened beforehand, to make up for the scanner's blur and the paper's."""
+    image = np.asarray(cv2.resize(grey(scan), (side, side), interpolation=cv2.INTER_AREA), "f4")
+    image += SHARPENING * (image - blur(image, SHARPENING_RADIUS_DOTS * FINER))
+    deviations = (image - image.mean()) / (image.std() + 1e-6)
+    if not halftoned:
+        return np.asarray(deviations < 0)
+    levels = (128 + HALFTONE_CONTRAST * deviations).clip(0, 255).astype(np.uint8)
+    return ~np.asarray(Image.fromarray(levels).convert("1"))
