@@ -18,6 +18,7 @@ dependencies:
       - pydantic==2.14.4
       - pypdfium2==5.16.1
       - pyyaml==6.0.5
+      - rich==15.0.0
       - safetensors==0.8.0
       - scikit-learn==1.9.1
       - scipy==1.17.1

@@ -7,6 +7,7 @@ own guesses would make 8 of `010`, 90 of `1:30` and False of a device called `no
 import codecs
 import itertools
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,20 @@ FIRST_LINE = "# This file is whole if it has the line 'End of file'."
 LAST_LINE = "# End of file"
 
 _TAG = "tag:yaml.org,2002:"
+_TOO_LARGE = (
+    f"with aliases written out, a file may have at most {MAX_VALUES:,} values, nested "
+    f"{MAX_DEPTH} deep."
+)
+# What to say instead, where PyYAML's own account of a problem holds these words.
+_PLAIN_WORDS = {
+    "'\\t'": "found a tab. Use spaces, not tabs.",
+    "'`'": "found a backtick. Delete any ``` lines that were copied with the settings.",
+    "another document": "a second document starts here. A file holds one set of settings.",
+    "escape": "{problem}. Put a path with backslashes in '...', not in \"...\".",
+    "mapping values are not allowed": (
+        "unexpected ':'. Check the indentation, and put text that holds ': ' in quotes."
+    ),
+}
 
 
 def read_settings(path: Path) -> dict[str, Any]:
@@ -74,23 +89,17 @@ def _read_text(path: Path) -> str:
 
 
 def _explain(error: yaml.MarkedYAMLError) -> str:
-    problem, context = str(error.problem), error.context or ""
-    if "'\\t'" in problem:
-        return "found a tab. Use spaces, not tabs."
-    if "'`'" in problem:
-        return "found a backtick. Delete any ``` lines that were copied with the settings."
-    if "another document" in problem:
-        return "a second document starts here. A file holds one set of settings."
-    if "escape" in problem:
-        return f"{problem}. Put a path with backslashes in '...', not in \"...\"."
-    if "mapping values are not allowed" in problem:
-        return "unexpected ':'. Check the indentation, and put text that holds ': ' in quotes."
-    if context and error.context_mark:
-        return f"{problem} ({context} from line {error.context_mark.line + 1})"
-    return problem
+    for words, plain in _PLAIN_WORDS.items():
+        if words in str(error.problem):
+            return plain.format(problem=error.problem)
+    if error.context and error.context_mark:
+        return f"{error.problem} ({error.context} from line {error.context_mark.line + 1})"
+    return str(error.problem)
 
 
 class _TextLoader(yaml.SafeLoader):
+    """Knows text, null, lists, mappings and `<<`, and refuses what PyYAML would misread."""
+
     yaml_implicit_resolvers = {  # noqa: RUF012
         first: [each for each in resolvers if each[0] in (f"{_TAG}null", f"{_TAG}merge")]
         for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
@@ -102,45 +111,38 @@ class _TextLoader(yaml.SafeLoader):
         _TAG + kind: yaml.SafeLoader.construct_yaml_str for kind in ("str", "int", "float", "bool")
     }
 
-    def __init__(self, text: str) -> None:
-        super().__init__(text)
-        self.depth = 0
-        self.extents: dict[yaml.Node, tuple[int, int]] = {}
-        """The values in each finished node, and its depth, with aliases written out."""
+    def get_single_node(self) -> yaml.Node | None:
+        try:
+            root = super().get_single_node()
+        except RecursionError:
+            raise _fault(_TOO_LARGE, self.get_mark()) from None
+        if root:
+            _check_document(root)
+        return root
 
-    def compose_node(self, parent: Any, index: Any) -> Any:
-        event: Any = self.peek_event()  # type: ignore[no-untyped-call]
-        self.depth += 1
-        _check_extent(1, self.depth, event.start_mark)
-        node: Any = super().compose_node(parent, index)
-        self.depth -= 1
-        if isinstance(event, yaml.AliasEvent):
-            if node not in self.extents:
-                raise _fault(f"*{event.anchor} lies within itself.", event.start_mark)
-            return node
 
-        children = []
+def _check_document(root: yaml.Node) -> None:
+    """With its aliases written out, since a few lines of them can stand for millions of values."""
+    for count, (*parents, node) in enumerate(_paths(root)):
+        if node in parents:
+            raise _fault("an alias lies within the value that it stands for.", node.start_mark)
+        if count >= MAX_VALUES or len(parents) >= MAX_DEPTH:
+            raise _fault(_TOO_LARGE, [*parents, node][1].start_mark)
         if isinstance(node, yaml.MappingNode):
-            children = list(itertools.chain(*node.value))
             _check_keys(node)
         elif isinstance(node, yaml.SequenceNode):
-            children = node.value
             _check_commas(node)
         elif re.search("[\ufffd\ud800-\udfff]", node.value):
             raise _fault("not UTF-8 text. Save the file as UTF-8.", node.start_mark)
-        sizes, depths = zip((0, 0), *map(self.extents.__getitem__, children), strict=True)
-        self.extents[node] = 1 + sum(sizes), 1 + max(depths)
-        _check_extent(*self.extents[node], node.start_mark)
-        return node
 
 
-def _check_extent(values: int, depth: int, place: Any) -> None:
-    if values > MAX_VALUES or depth > MAX_DEPTH:
-        raise _fault(
-            f"with aliases written out, a file may have at most {MAX_VALUES:,} values, nested "
-            f"{MAX_DEPTH} deep.",
-            place,
-        )
+def _paths(*path: yaml.Node) -> Iterator[tuple[yaml.Node, ...]]:
+    """From the root to each key and value, in the order of the file."""
+    yield path
+    if isinstance(node := path[-1], yaml.CollectionNode):
+        is_mapping = isinstance(node, yaml.MappingNode)
+        for child in itertools.chain(*node.value) if is_mapping else node.value:
+            yield from _paths(*path, child)
 
 
 def _check_keys(mapping: yaml.MappingNode) -> None:
