@@ -1,6 +1,7 @@
 """The checks in the calibration report measure what they say."""
 
 from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -14,8 +15,8 @@ from cdplab.images import Pairs, Scans, grey
 from cdplab.seeds import Seed
 from cdplab.studies.presets.fitting import Sample
 
-TRUTH = Simulator(load_printer("indigo5500"), load_scanner("v850-2400")).without_variation()
-REAL = Sample(Seed(1), 8, 32).scanned(TRUTH.printer, TRUTH.scanner)
+TRUTH = checks.without_variation(Simulator(load_printer("indigo5500"), load_scanner("v850-2400")))
+REAL = Sample(Seed(1), 8, 38).scanned(TRUTH.printer, TRUTH.scanner)
 
 
 def test_the_filter_finds_a_linear_channel():
@@ -25,14 +26,19 @@ def test_the_filter_finds_a_linear_channel():
     assert weights[:49, 0] == pytest.approx(kernel.ravel() / kernel.sum(), abs=1e-5)
 
 
-def test_a_few_prints_give_the_error_of_the_mean_of_many(monkeypatch):
-    many = grey(trimmed(TRUTH.twins(REAL[:4], Seed(2), 60)).scans.pixels)
+def test_a_few_prints_give_the_error_of_the_mean_of_many():
+    many = grey(checks.simulate_like(REAL[:4], TRUTH, Seed(2), 60).scans.pixels)
     means = many.reshape(4, 60, *many.shape[1:]).mean(axis=1)
     exact = np.sqrt(np.square(means - grey(trimmed(REAL[:4]).scans.pixels)).mean())
-    monkeypatch.setattr(checks, "MOST_COPIES", 6)  # uncorrected, 8% too high
-    errors = prediction_errors(REAL[:4], TRUTH, fit_filter(REAL[4:]), Seed(3), 4)
-    assert errors.calibrated.mean() == pytest.approx(exact, rel=0.03)
-    assert exact < errors.linear.mean() < errors.flat.mean()
+    weights = fit_filter(REAL[4:])
+    with mock.patch.object(checks, "MOST_COPIES", 6):  # uncorrected, 8% too high
+        errors = [
+            prediction_errors(REAL[n : n + 1], TRUTH, weights, Seed(3).child(n), 1e6)
+            for n in range(4)
+        ]
+    calibrated, linear, flat = np.mean(errors, axis=0)
+    assert calibrated == pytest.approx(exact, rel=0.03)
+    assert exact < linear < flat
 
 
 @pytest.mark.parametrize("noise_sd", [None, 0.1], ids=["same", "noisier"])
@@ -42,8 +48,8 @@ def test_the_network_finds_only_differences_that_are_there(noise_sd, monkeypatch
     rival = (
         replace(TRUTH, scanner=load_scanner("v850-2400", noise_sd=noise_sd)) if noise_sd else TRUTH
     )
-    twins = rival.twins(REAL, Seed(2))
-    told = tell_apart((REAL[:4], twins[:4]), (REAL[4:], twins[4:]), Seed(3))
+    real, simulated = trimmed(REAL), checks.simulate_like(REAL, rival, Seed(2))
+    told = tell_apart((real[:4], simulated[:4]), (real[4:], simulated[4:]), Seed(3))
     assert told.patches == 2 * 4 * 16
     assert told.low > 0.5 if noise_sd else told.low < 0.5 < told.high
 
