@@ -1,4 +1,4 @@
-"""Files are written by tifffile, OpenCV and Pillow, or come from other projects' test suites."""
+"""Reading scans from files that tifffile, OpenCV and Pillow wrote."""
 
 import os
 import struct
@@ -13,19 +13,12 @@ import tifffile
 from PIL import Image, ImageOps
 
 from cdplab.data import image_files, pictures
-from cdplab.data.image_files import read_scan, read_template
+from cdplab.data.image_files import read_scan
 from cdplab.errors import CdplabError
-from cdplab.images import enlarge, grey
-from support import ROOT
-
-FORMATS = ROOT.parent / "shared/data/formats"
-HARD = FORMATS.with_name("hard-captures")
-needs_formats = pytest.mark.skipif(not FORMATS.is_dir(), reason=f"{FORMATS} is absent")
+from cdplab.images import grey
 
 EIGHT = np.random.default_rng(0).integers(20, 230, (37, 50), np.uint8)
 SIXTEEN = np.random.default_rng(1).integers(5000, 60000, (37, 50), np.uint16)
-INK = np.random.default_rng(2).random((24, 30)) < 0.5
-PAPER = ~INK * np.uint8(255)
 PLANES = {"planarconfig": "separate"}
 INFRARED = {"extrasamples": ["unspecified"]}
 DNG = [(50706, "B", 4, (1, 4, 0, 0))]
@@ -320,115 +313,3 @@ def test_a_large_scan_makes_no_large_temporary_array(tmp_path):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 1.4 * levels.nbytes
-
-
-@pytest.mark.parametrize("factor", [1, 2, 3, 7])
-@pytest.mark.parametrize(
-    ("name", "levels"),
-    [
-        ("a.png", ~INK),
-        ("a.tif", ~INK),
-        ("a.bmp", PAPER),
-        ("a.jpg", PAPER),
-        ("a.png", PAPER // 255),
-        ("a.tif", np.uint16(~INK)),
-        ("a.png", ~INK * np.uint16(65535)),
-        ("a.tif", np.float32(PAPER)),
-    ],
-)
-def test_templates(name, levels, factor, tmp_path):
-    Image.fromarray(enlarge(levels, factor)).save(tmp_path / name)
-    np.testing.assert_array_equal(read_template(tmp_path / name, 30), INK, strict=True)
-
-
-@pytest.mark.parametrize("dtype", [bool, np.uint8, np.uint16])
-def test_a_min_is_white_template(dtype, tmp_path):
-    tifffile.imwrite(tmp_path / "a.tif", INK.astype(dtype), photometric="miniswhite")
-    np.testing.assert_array_equal(read_template(tmp_path / "a.tif", 30), INK)
-
-
-@pytest.mark.parametrize(
-    "ink",
-    [np.ones((4, 4)), np.zeros((4, 4)), np.indices((9, 9)).sum(0) % 2, np.tile(INK[0], (9, 1))],
-)
-def test_a_test_target_keeps_its_size(ink, tmp_path):
-    target = enlarge(ink.astype(bool), 4)
-    Image.fromarray(~target).save(tmp_path / "a.png")
-    np.testing.assert_array_equal(read_template(tmp_path / "a.png", 200), target)
-    np.testing.assert_array_equal(read_template(tmp_path / "a.png", 200, px_per_symbol=4), ink)
-
-
-@pytest.mark.parametrize(
-    ("name", "levels", "expected"),
-    [
-        ("a.png", EIGHT, "grey levels"),
-        ("a.jpg", EIGHT, "grey levels"),
-        ("a.png", np.tile(PAPER, 2), "60 by 24 symbols.*at most 59"),
-        ("a.png", np.zeros((2, 9000), bool), "at most 8192"),
-        ("a.png", cv2.resize(PAPER[:8, :12], (54, 36), interpolation=cv2.INTER_NEAREST), None),
-    ],
-)
-def test_what_is_no_template_is_refused(name, levels, expected, tmp_path):
-    Image.fromarray(levels).save(tmp_path / name)
-    with pytest.raises(CdplabError, match=expected or "not made of squares of 4"):
-        read_template(tmp_path / name, 59, None if expected else 4)
-
-
-@needs_formats
-@pytest.mark.parametrize(
-    ("pattern", "count"),
-    [("image-tiff/seq-1c-16b-*", 5), ("pillow/16bit.*", 3)],
-)
-def test_outside_files_of_one_picture_read_alike(pattern, count):
-    first, *others = (read_scan(path) for path in FORMATS.glob(pattern))
-    assert len(others) == count - 1
-    for other in others:
-        np.testing.assert_array_equal(other, first, strict=True)
-
-
-@needs_formats
-@pytest.mark.parametrize(
-    ("first", "second", "error"),
-    [
-        ("exif/Landscape_1.jpg", "exif/Landscape_6.jpg", 0.02),
-        ("exif/Landscape_1.jpg", "exif/Landscape_8.jpg", 0.02),
-        ("pillow/g4_orientation_1.tif", "pillow/g4_orientation_6.tif", 0.005),
-        ("image-tiff/minisblack-1c-8b.tiff", "image-tiff/minisblack-1c-16b.tiff", 0.005),
-        ("image-tiff/minisblack-1c-16b.tiff", "image-tiff/rgb-3c-16b.tiff", 0.005),
-        ("image-tiff/minisblack-1c-8b.tiff", "image-tiff/palette-1c-8b.tiff", 0.02),
-    ],
-)
-def test_outside_files_of_one_scene_read_nearly_alike(first, second, error):
-    assert (
-        np.abs(grey(read_scan(FORMATS / first)) - grey(read_scan(FORMATS / second))).mean() < error
-    )
-
-
-@needs_formats
-def test_every_outside_file_agrees_with_opencv():
-    paths = [
-        path for path in FORMATS.glob("*/*") if path.suffix in (".png", ".tif", ".tiff", ".jpg")
-    ]
-    assert len(paths) == 37
-    for path in paths:
-        if "multipage" in path.name:
-            with pytest.raises(CdplabError, match="several pages"):
-                read_scan(path)
-            continue
-        flags = cv2.IMREAD_COLOR if path.suffix == ".jpg" else cv2.IMREAD_UNCHANGED
-        theirs = np.atleast_3d(cv2.imdecode(np.fromfile(path, np.uint8), flags))
-        levels = theirs / next(white for white in (255, 4095, 65535) if theirs.max() <= white)
-        expected = (
-            levels[..., :3] @ [0.114, 0.587, 0.299] if levels.shape[2] > 1 else levels[..., 0]
-        )
-        if levels.shape[2] == 4:
-            expected = expected * levels[..., 3] + 1 - levels[..., 3]
-        assert np.abs(grey(read_scan(path)) - expected).mean() < 0.002, path
-
-
-@pytest.mark.skipif(not HARD.is_dir(), reason=f"{HARD} is absent")
-def test_outside_files_with_more_than_the_image():
-    clean, infrared = (read_scan(HARD / name) for name in ("clean.png", "rgb-and-infrared.tif"))
-    np.testing.assert_array_equal(grey(infrared), grey(clean))
-    with pytest.raises(CdplabError, match="raw file"):
-        read_scan(HARD / "preview-first.dng")

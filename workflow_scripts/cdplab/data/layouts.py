@@ -1,6 +1,7 @@
-"""The files of a data set, in the user's own layout or in that of a public set.
+"""Listing the files of a data set, in the user's own layout or in that of a public set.
 
-But for CSGC at 2400 spi, the public layouts were read from other people's loaders, not from data.
+Only names are read, so the planner can do it without numpy. But for CSGC at 2400 spi, the public
+layouts were read from other people's loaders, not from data.
 """
 
 import re
@@ -70,6 +71,72 @@ class Listing:
         return self.unread | dict.fromkeys(self.unpaired, NO_PARTNER)
 
 
+def list_dataset(folder: Path, layout: str = "auto", *, density: int = 50) -> Listing:
+    """`density` is the percentage of ink, which chooses among the Indigo set's codes."""
+    if layout != "auto" and layout not in LAYOUTS:
+        raise CdplabError(f"'{layout}' is not a layout. Use auto, {', '.join(LAYOUTS)}.")
+    folder = Path(folder)
+    present = [f"{path.name}/" for path in subfolders(folder)]
+    candidates = list(LAYOUTS) if layout == "auto" else [layout]
+    matches = [name for name in candidates if any(folder.glob(LAYOUTS[name].sign))]
+    if not matches:
+        expected = "".join(f"\n  {name}: {LAYOUTS[name].expected}" for name in candidates)
+        raise CdplabError(
+            f"{folder} is not laid out as a data set. It has "
+            f"{', '.join(present[:8]) or 'no subfolders'}{' and more' * (len(present) > 8)}. "
+            f"Expected, by layout:{expected}"
+        )
+    if len(matches) > 1:
+        raise CdplabError(f"{folder} fits the layouts {' and '.join(matches)}. Name one of them.")
+    search = _Search(folder, density)
+    found = LAYOUTS[matches[0]].find(search)
+    search.note_strays(found.templates, LAYOUTS[matches[0]].expected)
+    return _paired(replace(found, unread=search.unread, folder=folder))
+
+
+def _paired(found: Listing) -> Listing:
+    """The same set, with each file that lacks its partner moved to `unpaired`."""
+    unpaired: list[Path] = []
+
+    def keep(groups: dict[Key, Files], partners: Callable[[Key], Files]) -> dict[Key, Files]:
+        kept: dict[Key, Files] = {}
+        for key, files in groups.items():
+            for code, path in files.items():
+                if code in partners(key):
+                    kept.setdefault(key, {})[code] = path
+                else:
+                    unpaired.append(path)
+        return kept
+
+    originals = keep(found.originals, lambda _: found.templates)
+    if not originals:
+        example = f"{unpaired[0]} has none" if unpaired else "there are no originals"
+        raise CdplabError(
+            f"{found.folder}: no original has a template; {example}. Give each the same name as "
+            f"its template, such as {next(iter(found.templates.values())).name}. Cut a scan of a "
+            "whole sheet into codes with `cdplab register`."
+        )
+    fakes = keep(found.fakes, lambda _: found.templates)
+    enrolled, high_resolution, repeats = (
+        keep(groups, lambda printer: originals.get(printer, {}))
+        for groups in (found.enrolled, found.high_resolution, found.repeats)
+    )
+    scanned = {code for files in (*originals.values(), *fakes.values()) for code in files}
+    templates = {code: path for code, path in found.templates.items() if code in scanned}
+    unpaired += [path for code, path in found.templates.items() if code not in scanned]
+    return replace(
+        found,
+        templates=templates,
+        originals=originals,
+        fakes=fakes,
+        enrolled=enrolled,
+        high_resolution=high_resolution,
+        repeats=repeats,
+        runs={code: found.runs.get(code, ONLY_RUN) for code in templates},
+        unpaired=sorted(unpaired),
+    )
+
+
 @dataclass
 class _Search:
     """Lists the groups of one data set, and keeps what it passes over."""
@@ -101,27 +168,7 @@ class _Search:
                 )
 
 
-def list_dataset(folder: Path, layout: str = "auto", *, density: int = 50) -> Listing:
-    """`density` is the percentage of ink, which chooses among the Indigo set's codes."""
-    if layout != "auto" and layout not in LAYOUTS:
-        raise CdplabError(f"'{layout}' is not a layout. Use auto, {', '.join(LAYOUTS)}.")
-    folder = Path(folder)
-    present = [f"{path.name}/" for path in subfolders(folder)]
-    candidates = list(LAYOUTS) if layout == "auto" else [layout]
-    matches = [name for name in candidates if any(folder.glob(LAYOUTS[name].sign))]
-    if not matches:
-        expected = "".join(f"\n  {name}: {LAYOUTS[name].expected}" for name in candidates)
-        raise CdplabError(
-            f"{folder} is not laid out as a data set. It has "
-            f"{', '.join(present[:8]) or 'no subfolders'}{' and more' * (len(present) > 8)}. "
-            f"Expected, by layout:{expected}"
-        )
-    if len(matches) > 1:
-        raise CdplabError(f"{folder} fits the layouts {' and '.join(matches)}. Name one of them.")
-    search = _Search(folder, density)
-    found = LAYOUTS[matches[0]].find(search)
-    search.note_strays(found.templates, LAYOUTS[matches[0]].expected)
-    return _paired(replace(found, unread=search.unread, folder=folder))
+# The layouts
 
 
 def _own(search: _Search) -> Listing:
@@ -307,46 +354,3 @@ def _as_name(text: str) -> str:
     """The nearest thing to `text` that fits NAME_PATTERN."""
     plain = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
     return re.sub(r"[^A-Za-z0-9_-]+", "_", plain).strip("_-")[:40] or "fake"
-
-
-def _paired(found: Listing) -> Listing:
-    """The same set, with each file that lacks its partner moved to `unpaired`."""
-    unpaired: list[Path] = []
-
-    def keep(groups: dict[Key, Files], partners: Callable[[Key], Files]) -> dict[Key, Files]:
-        kept: dict[Key, Files] = {}
-        for key, files in groups.items():
-            for code, path in files.items():
-                if code in partners(key):
-                    kept.setdefault(key, {})[code] = path
-                else:
-                    unpaired.append(path)
-        return kept
-
-    originals = keep(found.originals, lambda _: found.templates)
-    if not originals:
-        example = f"{unpaired[0]} has none" if unpaired else "there are no originals"
-        raise CdplabError(
-            f"{found.folder}: no original has a template; {example}. Give each the same name as "
-            f"its template, such as {next(iter(found.templates.values())).name}. Cut a scan of a "
-            "whole sheet into codes with `cdplab register`."
-        )
-    fakes = keep(found.fakes, lambda _: found.templates)
-    enrolled, high_resolution, repeats = (
-        keep(groups, lambda printer: originals.get(printer, {}))
-        for groups in (found.enrolled, found.high_resolution, found.repeats)
-    )
-    scanned = {code for files in (*originals.values(), *fakes.values()) for code in files}
-    templates = {code: path for code, path in found.templates.items() if code in scanned}
-    unpaired += [path for code, path in found.templates.items() if code not in scanned]
-    return replace(
-        found,
-        templates=templates,
-        originals=originals,
-        fakes=fakes,
-        enrolled=enrolled,
-        high_resolution=high_resolution,
-        repeats=repeats,
-        runs={code: found.runs.get(code, ONLY_RUN) for code in templates},
-        unpaired=sorted(unpaired),
-    )

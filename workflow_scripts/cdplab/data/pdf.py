@@ -24,7 +24,7 @@ _LOSSY_FILTERS = {"DCTDecode", "JPXDecode"}
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[Picture]:
+def open_pdf(path: Path) -> Iterator[Picture]:
     with _PDFIUM, path.open("rb") as file:
         try:
             with closing(PdfDocument(file)) as document:

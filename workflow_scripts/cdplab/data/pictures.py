@@ -1,4 +1,7 @@
-"""What every reader gives, and the steps from a file's samples to upright grey levels."""
+"""Opening an image file as a `Picture`, and the steps from its samples to upright grey levels.
+
+The usual formats and HEIC are opened here, and TIFF and PDF in modules of their own.
+"""
 
 import os
 import struct
@@ -17,11 +20,15 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image, UnidentifiedImageError
 from PIL.ImageFile import ImageFile
 
-from cdplab.data.folders import UNKNOWN
 from cdplab.images import Pixels
 
+LARGE_PIXELS = 50_000_000
 BAND_PIXELS = 2**20
 SEVERAL_PAGES = "it has several pages, so it is unclear which to use. Save each as its own file"
+
+_LOSSLESS = ("PNG", "BMP", "GIF", "PPM")
+_FORMATS = (*_LOSSLESS, "JPEG", "WEBP", "AVIF", "JPEG2000")
+_PILLOW_LIMIT = threading.Lock()
 
 
 class UnreadableError(Exception):
@@ -38,6 +45,113 @@ class Picture:
     """Decodes it."""
     lossy: bool
     min_is_white: bool = False
+
+
+@contextmanager
+def open_heic(path: Path) -> Iterator[Picture]:
+    """A phone's photo, without its thumbnails and its depth and gain maps. libheif turns it."""
+    from pillow_heif import open_heif
+
+    file = open_heif(path, convert_hdr_to_8bit=False)
+    width, height = file.size
+
+    def levels() -> Pixels:
+        samples = np.atleast_3d(np.asarray(file))
+        premultiplied = file.premultiplied_alpha
+        return in_bands(
+            samples.shape, lambda rows: grey_of(samples[rows], premultiplied=premultiplied)
+        )
+
+    yield Picture(width, height, levels, lossy=True)
+
+
+@contextmanager
+def open_with_pillow(path: Path) -> Iterator[Picture]:
+    """PNG, JPEG, WebP and the other usual formats."""
+    try:
+        with _pillow_for_scans(), Image.open(path, "r", _FORMATS) as image:
+            # The further frames of a phone's JPEG are depth and gain maps.
+            if image.format != "MPO" and getattr(image, "is_animated", False):
+                raise UnreadableError(SEVERAL_PAGES)
+            levels = partial(_levels, path, image)
+            yield Picture(image.width, image.height, levels, image.format not in _LOSSLESS)
+    except UnidentifiedImageError:
+        raise UnreadableError(
+            "it is damaged, or it is not PNG, TIFF, JPEG, BMP, WebP, HEIC, AVIF or PDF. Export it "
+            "as PNG or TIFF"
+        ) from None
+
+
+@contextmanager
+def _pillow_for_scans() -> Iterator[None]:
+    """Pillow's own limit is a sixth of a sheet. It is global, so it is lifted only for a while."""
+    with _PILLOW_LIMIT, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="PIL")  # about metadata that we don't use
+        limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+        try:
+            yield
+        finally:
+            Image.MAX_IMAGE_PIXELS = limit
+
+
+def _levels(path: Path, image: ImageFile) -> Pixels:
+    large = image.width * image.height > LARGE_PIXELS and image.mode == "RGB"
+    if _is_deep_colour(image) or (large and image.format in ("PNG", "BMP")):
+        levels = _through_opencv(path, straight_to_grey=large)
+    elif image.mode in ("I", "F"):
+        levels = from_numbers(np.asarray(image))
+    else:
+        image.draft("L", None)  # a JPEG's brightness, without decoding its colours
+        image.load()
+        levels = in_bands((image.height, image.width), partial(_grey_of_band, image))
+    return upright(levels, _orientation(image))
+
+
+def _is_deep_colour(image: ImageFile) -> bool:
+    if image.mode not in ("RGB", "RGBA", "LA") or image.format not in ("PNG", "PPM"):
+        return False
+    stored = image.tile[0].args  # a raw mode, and for a PPM not of 8 bits its largest value too
+    return stored[-1] > 255 if isinstance(stored, tuple) else ";16B" in str(stored)
+
+
+def _grey_of_band(image: Image.Image, rows: slice) -> Pixels:
+    band = image.crop((0, rows.start, image.width, rows.stop))
+    if band.mode.startswith("I;16"):  # `convert` would clip it to 8 bits
+        levels = np.array(band, np.uint16)
+        if "transparency" in band.info:
+            levels[levels == band.info["transparency"]] = 65535
+        return levels
+    if band.has_transparency_data:
+        return grey_of(np.asarray(band.convert("RGBA")))
+    return np.asarray(band.convert("L"))
+
+
+def _through_opencv(path: Path, straight_to_grey: bool) -> Pixels:
+    """Pillow would cut 16-bit colour to 8 bits, and hold large colour images at 4 bytes a pixel."""
+    flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
+    flags = flags if straight_to_grey else cv2.IMREAD_UNCHANGED
+    # `imread` streams the file, but fails on a name that isn't UTF-8.
+    if str(path).isascii() or (os.name == "posix" and str(path).isprintable()):
+        samples = cv2.imread(str(path), flags)
+    else:
+        samples = cv2.imdecode(np.memmap(path, mode="r"), flags)
+    if samples is None:
+        raise ValueError("its pixels don't decode")
+    if samples.ndim == 2:
+        return np.asarray(samples)
+    from_bgra = [2, 1, 0, 3][: samples.shape[-1]]
+    return in_bands(samples.shape, lambda rows: grey_of(samples[rows][..., from_bgra]))
+
+
+def _orientation(image: ImageFile) -> int:
+    try:
+        # Not a PNG's own method, which would decode the pixels again to look behind them.
+        return Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
+    except (OSError, ValueError, SyntaxError, TypeError, LookupError, struct.error):
+        return 1  # viewers show such a file as it is stored
+
+
+# From samples to grey levels, for every format
 
 
 def bands(shape: tuple[int, ...]) -> Iterator[slice]:
@@ -86,109 +200,3 @@ def upright(levels: Pixels, orientation: int) -> Pixels:
     if orientation in (3, 4, 7, 8):
         levels = levels[::-1]
     return np.ascontiguousarray(levels)
-
-
-LARGE_PIXELS = 50_000_000
-
-_LOSSLESS = ("PNG", "BMP", "GIF", "PPM")
-_FORMATS = (*_LOSSLESS, "JPEG", "WEBP", "AVIF", "JPEG2000")
-_PILLOW_LIMIT = threading.Lock()
-
-
-@contextmanager
-def opened(path: Path) -> Iterator[Picture]:
-    try:
-        with _pillow_for_scans(), Image.open(path, "r", _FORMATS) as image:
-            # The further frames of a phone's JPEG are depth and gain maps.
-            if image.format != "MPO" and getattr(image, "is_animated", False):
-                raise UnreadableError(SEVERAL_PAGES)
-            levels = partial(_levels, path, image)
-            yield Picture(image.width, image.height, levels, image.format not in _LOSSLESS)
-    except UnidentifiedImageError:
-        raise UnreadableError(f"it is damaged, or {UNKNOWN}") from None
-
-
-@contextmanager
-def _pillow_for_scans() -> Iterator[None]:
-    """Pillow's own limit is a sixth of a sheet. It is global, so it is lifted only for a while."""
-    with _PILLOW_LIMIT, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="PIL")  # about metadata that we don't use
-        limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
-        try:
-            yield
-        finally:
-            Image.MAX_IMAGE_PIXELS = limit
-
-
-def _levels(path: Path, image: ImageFile) -> Pixels:
-    large = image.width * image.height > LARGE_PIXELS and image.mode == "RGB"
-    if _is_deep_colour(image) or (large and image.format in ("PNG", "BMP")):
-        levels = _through_opencv(path, straight_to_grey=large)
-    elif image.mode in ("I", "F"):
-        levels = from_numbers(np.asarray(image))
-    else:
-        image.draft("L", None)  # a JPEG's brightness, without decoding its colours
-        image.load()
-        levels = in_bands((image.height, image.width), partial(_grey_of_band, image))
-    return upright(levels, _orientation(image))
-
-
-def _is_deep_colour(image: ImageFile) -> bool:
-    if image.mode not in ("RGB", "RGBA", "LA") or image.format not in ("PNG", "PPM"):
-        return False
-    stored = image.tile[0].args  # a raw mode, and for a PPM not of 8 bits its largest value too
-    return stored[-1] > 255 if isinstance(stored, tuple) else ";16B" in str(stored)
-
-
-def _grey_of_band(image: Image.Image, rows: slice) -> Pixels:
-    band = image.crop((0, rows.start, image.width, rows.stop))
-    if band.mode.startswith("I;16"):  # `convert` would clip it to 8 bits
-        levels = np.array(band, np.uint16)
-        if "transparency" in band.info:
-            levels[levels == band.info["transparency"]] = 65535
-        return levels
-    if band.has_transparency_data:
-        return grey_of(np.asarray(band.convert("RGBA")))
-    return np.asarray(band.convert("L"))
-
-
-def _through_opencv(path: Path, straight_to_grey: bool) -> Pixels:
-    flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
-    flags = flags if straight_to_grey else cv2.IMREAD_UNCHANGED
-    # `imread` streams the file, but fails on a name that isn't UTF-8.
-    if str(path).isascii() or (os.name == "posix" and str(path).isprintable()):
-        samples = cv2.imread(str(path), flags)
-    else:
-        samples = cv2.imdecode(np.memmap(path, mode="r"), flags)
-    if samples is None:
-        raise ValueError("its pixels don't decode")
-    if samples.ndim == 2:
-        return np.asarray(samples)
-    from_bgra = [2, 1, 0, 3][: samples.shape[-1]]
-    return in_bands(samples.shape, lambda rows: grey_of(samples[rows][..., from_bgra]))
-
-
-def _orientation(image: ImageFile) -> int:
-    try:
-        # Not a PNG's own method, which would decode the pixels again to look behind them.
-        return Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
-    except (OSError, ValueError, SyntaxError, TypeError, LookupError, struct.error):
-        return 1  # viewers show such a file as it is stored
-
-
-@contextmanager
-def opened_heic(path: Path) -> Iterator[Picture]:
-    """The file's primary image, without its thumbnails and its depth and gain maps."""
-    from pillow_heif import open_heif
-
-    file = open_heif(path, convert_hdr_to_8bit=False)
-    width, height = file.size
-
-    def levels() -> Pixels:
-        samples = np.atleast_3d(np.asarray(file))
-        premultiplied = file.premultiplied_alpha
-        return in_bands(
-            samples.shape, lambda rows: grey_of(samples[rows], premultiplied=premultiplied)
-        )
-
-    yield Picture(width, height, levels, lossy=True)

@@ -42,7 +42,7 @@ _JPEGS = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[Picture]:
+def open_tiff(path: Path) -> Iterator[Picture]:
     with _without_logging(), TiffFile(path) as file:
         page = _main_page(file)
         if file.is_dng or page.photometric in (PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW):

@@ -1,4 +1,8 @@
-"""Whether the symbols read at a placement are the template's, over the whole of the code."""
+"""Whether the symbols read at a placement are the template's, over the whole of the code.
+
+A match beyond chance isn't enough: part of the code may be hidden, or be another code's, and the
+whole capture may be faulty. Each is told apart, so that a refusal can name its cause.
+"""
 
 import functools
 import math
@@ -9,20 +13,18 @@ import cv2
 import numpy as np
 
 from cdplab.images import Floats, Patterns, Pixels, cell_means
-from cdplab.scans.registration.views import SAMPLES_PER_CELL, even_contrast, local_mean
+from cdplab.scans.registration.views import (
+    SAMPLES_PER_CELL,
+    Shape,
+    even_contrast,
+    floats,
+    local_mean,
+    middle,
+)
 
 MIN_MATCH = 5.5
 MATCHED_SHARE = 0.5
 LINE_SYMBOLS = 25
-SMALLEST_WINDOW = 6
-MANY_WINDOWS = 50
-GAP_SHARE = 0.4  # a part is missing if it has less than this share of the usual correlation,
-GAP_SDS = 5.0  # and falls short of it by more than chance allows
-CLEAR_LEVEL = 0.5
-MANY_CLEAR_ERRORS = 0.12
-ISLAND_SIDES = (7, 8, 10, 13)
-ISLAND_ERRORS = 0.05
-ISLAND_NATS = 4.0
 
 _BACKGROUNDS: tuple[Callable[[Floats], cv2.typing.MatLike], ...] = (
     lambda levels: local_mean(levels, 5),
@@ -53,6 +55,35 @@ class Evidence:
         return float(np.mean(~self.shown & ~self.matched))
 
 
+def weigh(template: Patterns, view: Floats, freedom_nats: float) -> Evidence:
+    """The evidence in a view, read at a placement that was the best of exp(`freedom_nats`) or so.
+
+    For n random symbols, an unrelated image reaches a correlation r with probability below
+    exp(-n r^2 / 2). The choice of placement multiplies that by the number of choices.
+    """
+    levels = cell_means(view, SAMPLES_PER_CELL)
+    wanted, seen = template_detail(template), detail(levels)
+    correlation = float(_correlation(*_products(wanted, seen).sum(axis=(1, 2))))
+    match = math.sqrt(
+        max(0, _effective_symbols(template) * max(0, correlation) ** 2 - 2 * freedom_nats)
+    )
+    spread = _point_spread(template, levels)
+    if match < MIN_MATCH or _is_echo(spread):
+        return Evidence(0, correlation)
+    everywhere = np.ones_like(template)
+    if not (_island(wanted, seen, everywhere) or _gap(_products(wanted, seen), everywhere)):
+        return Evidence(match, correlation, _is_blurred(spread))
+
+    # Damage hides symbols, while another code or a wrong placement shows other ones.
+    matched = _matched(wanted, seen)
+    shown = ~(_featureless(view) | _out_of_range(levels, matched))
+    # By rank, what is left of a bright scratch can't outweigh the symbols around it.
+    ranks = np.searchsorted(np.sort(levels[shown]), levels).astype(np.float32)
+    rest = template_detail(template, shown)
+    flaw = _island(wanted, seen, shown) or _gap(_products(rest, detail(ranks, shown)), shown)
+    return Evidence(match, correlation, _is_blurred(spread), flaw, shown, matched)
+
+
 def detail(symbols: Floats, shown: Patterns | None = None) -> Floats:
     """One level a symbol, less the shading and the lines along its axes, at unit contrast.
 
@@ -70,37 +101,12 @@ def template_detail(template: Patterns, shown: Patterns | None = None) -> Floats
     return detail((~template).astype(np.float32), shown)
 
 
-def weigh(template: Patterns, view: Floats, freedom_nats: float) -> Evidence:
-    """Judges a view, read at a placement that was the best of exp(`freedom_nats`) or so.
-
-    For n random symbols, an unrelated image reaches a correlation r with probability below
-    exp(-n r^2 / 2). The choice of placement multiplies that by the number of choices.
-    """
-    levels = cell_means(view, SAMPLES_PER_CELL)
-    wanted, seen = template_detail(template), detail(levels)
-    correlation = float(_correlation(*_products(wanted, seen).sum(axis=(1, 2))))
-    match = math.sqrt(
-        max(0, _effective_symbols(template) * max(0, correlation) ** 2 - 2 * freedom_nats)
-    )
-    spread = point_spread(template, levels)
-    if match < MIN_MATCH or is_echo(spread):
-        return Evidence(0, correlation)
-    everywhere = np.ones_like(template)
-    if not (_island(wanted, seen, everywhere) or _gap(_products(wanted, seen), everywhere)):
-        return Evidence(match, correlation, is_blurred(spread))
-
-    # Damage hides symbols, while another code or a wrong placement shows other ones.
-    matched = _matched(wanted, seen)
-    shown = ~(featureless(view) | out_of_range(levels, matched))
-    # By rank, what is left of a bright scratch can't outweigh the symbols around it.
-    ranks = np.searchsorted(np.sort(levels[shown]), levels).astype(np.float32)
-    rest = template_detail(template, shown)
-    flaw = _island(wanted, seen, shown) or _gap(_products(rest, detail(ranks, shown)), shown)
-    return Evidence(match, correlation, is_blurred(spread), flaw, shown, matched)
-
-
-def _products(wanted: Floats, seen: Floats) -> Floats:
-    return np.stack([wanted * seen, wanted * wanted, seen * seen])
+def _effective_symbols(template: Patterns) -> float:
+    """Fewer if ink or paper is rare: the ratio of a symbol's variance to its sub-Gaussian proxy."""
+    p = float(template.mean())
+    if abs(p - 0.5) < 0.01:
+        return template.size
+    return template.size * 2 * p * (1 - p) * math.log((1 - p) / p) / (1 - 2 * p)
 
 
 def _matched(wanted: Floats, seen: Floats) -> Patterns:
@@ -109,12 +115,25 @@ def _matched(wanted: Floats, seen: Floats) -> Patterns:
     return local > MATCHED_SHARE * np.quantile(local, 0.75)
 
 
-def _effective_symbols(template: Patterns) -> float:
-    """Fewer if ink or paper is rare: the ratio of a symbol's variance to its sub-Gaussian proxy."""
-    p = float(template.mean())
-    if abs(p - 0.5) < 0.01:
-        return template.size
-    return template.size * 2 * p * (1 - p) * math.log((1 - p) / p) / (1 - 2 * p)
+def _products(wanted: Floats, seen: Floats) -> Floats:
+    return np.stack([wanted * seen, wanted * wanted, seen * seen])
+
+
+def _correlation(both: Floats, first: Floats, second: Floats) -> Floats:
+    return both / np.sqrt(np.abs(first * second) + 1e-3)
+
+
+# Parts that match unlike the rest
+
+SMALLEST_WINDOW = 6
+MANY_WINDOWS = 50
+GAP_SHARE = 0.4  # a part is missing if it has less than this share of the usual correlation,
+GAP_SDS = 5.0  # and falls short of it by more than chance allows
+CLEAR_LEVEL = 0.5
+MANY_CLEAR_ERRORS = 0.12
+ISLAND_SIDES = (7, 8, 10, 13)
+ISLAND_ERRORS = 0.05
+ISLAND_NATS = 4.0
 
 
 def _island(wanted: Floats, seen: Floats, shown: Patterns) -> str | None:
@@ -170,7 +189,7 @@ def _gap(products: Floats, shown: Patterns) -> str | None:
     )
 
 
-def _window_shapes(rows: int, columns: int) -> Iterator[tuple[int, int]]:
+def _window_shapes(rows: int, columns: int) -> Iterator[Shape]:
     """Squares of every size, and the strips that a cut or a fold would take."""
     side = SMALLEST_WINDOW
     while side <= 0.7 * min(rows, columns):
@@ -194,13 +213,11 @@ def _windows(totals: Floats, height: int, width: int) -> tuple[Floats, Floats, F
     return _correlation(both, wanted, seen), counts, tops, lefts
 
 
-def _correlation(both: Floats, first: Floats, second: Floats) -> Floats:
-    return both / np.sqrt(np.abs(first * second) + 1e-3)
-
-
 def _fisher(correlation: Floats | float) -> Floats:
     return np.asarray(np.arctanh(np.clip(correlation, -0.99, 0.99)))
 
+
+# Damage: where an image shows no symbols at all, whichever code it is
 
 RUN_SYMBOLS = 21
 PATCH_SYMBOLS = 6
@@ -210,8 +227,12 @@ RARE_SHARE = 0.03
 BLACK_SHARE = 0.02  # of the range of greys: keeps the root from magnifying noise
 
 
-def featureless(view: Floats) -> Patterns:
-    """For each symbol, whether it touches a patch or a straight run of nearly one grey."""
+def _featureless(view: Floats) -> Patterns:
+    """For each symbol, whether it touches a patch or a straight run of nearly one grey.
+
+    A code varies along every direction. Glare, a blot or solid ink varies along none, and a pen
+    line, a scratch or the paper's edge not along itself.
+    """
     # The root brings out the faint symbols in the shadows of a dark print.
     tones = np.sqrt(view - view.min() + BLACK_SHARE * np.ptp(view))
     across, down = (cv2.Sobel(tones, cv2.CV_32F, *axis, ksize=1) for axis in ((1, 0), (0, 1)))
@@ -231,12 +252,6 @@ def featureless(view: Floats) -> Patterns:
     return cell_means(cv2.dilate(found, np.ones((3, 3))), SAMPLES_PER_CELL) > 0
 
 
-def out_of_range(levels: Floats, sound: Patterns) -> Patterns:
-    """Symbols lighter or darker than nearly all `sound` ones, as under a scribble of any shape."""
-    darkest, lightest = np.quantile(levels[sound], [RARE_SHARE, 1 - RARE_SHARE])
-    return (levels < darkest) | (levels > lightest)
-
-
 @functools.cache
 def _run(angle: float) -> cv2.typing.MatLike:
     reach = RUN_SYMBOLS * SAMPLES_PER_CELL // 2
@@ -244,6 +259,14 @@ def _run(angle: float) -> cv2.typing.MatLike:
     blank = np.zeros((2 * reach + 1,) * 2, np.uint8)
     return cv2.line(blank, (reach - x, reach - y), (reach + x, reach + y), 1)
 
+
+def _out_of_range(levels: Floats, sound: Patterns) -> Patterns:
+    """Symbols lighter or darker than nearly all `sound` ones, as under a scribble of any shape."""
+    darkest, lightest = np.quantile(levels[sound], [RARE_SHARE, 1 - RARE_SHARE])
+    return (levels < darkest) | (levels > lightest)
+
+
+# Faults of a whole capture, which would otherwise be taken for damage or for another code
 
 REACH_SYMBOLS = 3
 BLURRED_SHARE = 0.45  # of a symbol's mark, left two symbols away
@@ -254,20 +277,20 @@ COMB_LIKENESS = 0.7
 COMB_GAIN = 0.05  # what a shift of about a third of a symbol costs in likeness
 
 
-def point_spread(template: Patterns, levels: Floats) -> Floats:
+def _point_spread(template: Patterns, levels: Floats) -> Floats:
     """The mean mark that a symbol leaves on the levels around its place, which is the centre."""
     wanted = np.where(template, template.mean() - 1, template.mean()).astype(np.float32)
     inner = slice(REACH_SYMBOLS, -REACH_SYMBOLS)
     seen = (levels[inner, inner] - local_mean(levels[inner, inner], 15)).astype(np.float32)
-    return np.asarray(cv2.matchTemplate(wanted, seen, cv2.TM_CCORR), np.float32)[::-1, ::-1]
+    return floats(cv2.matchTemplate(wanted, seen, cv2.TM_CCORR))[::-1, ::-1]
 
 
-def is_echo(spread: Floats) -> bool:
+def _is_echo(spread: Floats) -> bool:
     """Whether the symbols lie beside the placement: sharpening gives a negative a light halo."""
     return bool(-spread.min() > spread[REACH_SYMBOLS, REACH_SYMBOLS])
 
 
-def is_blurred(spread: Floats) -> bool:
+def _is_blurred(spread: Floats) -> bool:
     """Whether symbols run into their second neighbours, on both sides along some direction."""
     near = spread[REACH_SYMBOLS - 2 : REACH_SYMBOLS + 3, REACH_SYMBOLS - 2 : REACH_SYMBOLS + 3]
     both_sides = np.minimum(near, near[::-1, ::-1])
@@ -277,11 +300,10 @@ def is_blurred(spread: Floats) -> bool:
 
 def is_smooth(levels: Floats) -> bool:
     """A blur told without an exact placement: greys change steadily from symbol to symbol."""
-    down, across = (n // 8 for n in levels.shape)
-    middle = levels[down:-down, across:-across]
+    inner = middle(levels, 8)
     return any(
         np.var(each[2:] - each[:-2]) > SMOOTH_RATIO * np.var(each[1:] - each[:-1])
-        for each in (middle, middle.T)
+        for each in (inner, inner.T)
     )
 
 

@@ -1,8 +1,13 @@
-"""From a rough placement to an exact one, coarse to fine."""
+"""From a rough placement to an exact one, coarse to fine, by Gauss-Newton steps.
+
+Each step fits the homography and the warp together. The warp has a Gaussian prior, whose smoothness
+and size are those of the highest marginal likelihood. So a flat code gets no warp, and a wrinkled
+one as much as the image can show.
+"""
 
 import functools
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import cv2
@@ -10,11 +15,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cdplab.images import Floats, Patterns
-from cdplab.scans.registration.search import Guess
 from cdplab.scans.registration.views import (
     SAMPLES_PER_CELL,
+    Guess,
     Placement,
     Pyramid,
+    Shape,
     blur,
     bumps,
     centres,
@@ -35,7 +41,7 @@ NOISE_BLOCK_CELLS = 4
 NOISE_LEFT = 0.7  # the share of independent noise that outlasts taking off the neighbours' mean
 
 
-def refine(
+def refined(
     template: Patterns, pyramid: Pyramid, guess: Guess, shown: Patterns | None = None
 ) -> Placement | None:
     """The nearby placement that fits best, or None if the likeness fades on the way there.
@@ -83,7 +89,7 @@ def _fit_level(
         slopes, residual = _standardised(slopes, seen - expected)
         # Comparing the grids of bumps is the costly part, and the winner seldom changes.
         counts = allowed if steps % 3 == 0 else [placement.warp.shape[1]]
-        before, placement = placement, step(placement, slopes, residual, counts or [0])
+        before, placement = placement, _step(placement, slopes, residual, counts or [0])
         if not placement.is_plausible():
             return None
         moved_px = np.abs(placement.positions((8, 8)) - before.positions((8, 8))).max()
@@ -127,6 +133,8 @@ def _standardised(slopes: Floats, residual: Floats) -> tuple[Floats, Floats]:
     return slopes / noise, residual / noise
 
 
+# One step. Its unknowns are 8 parameters of a homography, and then the bumps' heights.
+
 WARP_SDS_SYMBOLS = np.geomspace(0.005, 4, 30)
 TILT_COST_NATS = 6.0
 WARP_COST_NATS = 2.0
@@ -134,14 +142,15 @@ WARP_COST_NATS = 2.0
 # must not be straightened.
 BUMP_COST_NATS = 0.25
 
+# A small homography moves (x, y) by quadratics. Entries: parameter, axis, power of y, power of x.
+HOMOGRAPHY_TERMS = (
+    *[(0, 0, 0, 1), (1, 0, 1, 0), (2, 0, 0, 0), (3, 1, 0, 1), (4, 1, 1, 0), (5, 1, 0, 0)],
+    *[(6, 0, 0, 2), (6, 1, 1, 1), (7, 0, 1, 1), (7, 1, 2, 0)],
+)
+POWERS = 3
 
-@dataclass(frozen=True)
-class _Solution:
-    gain_nats: float
-    placement: Placement
 
-
-def step(
+def _step(
     placement: Placement, slopes: Floats, residual: Floats, bump_counts: Iterable[int]
 ) -> Placement:
     """The placement that best cancels `residual`, with the best of the given grids of bumps.
@@ -149,17 +158,20 @@ def step(
     Moving by d symbols adds `slopes` (2, rows, columns) times d to the residual. Both are scaled
     so that the residual's noise counts as independent, with unit variance.
     """
-    grid = (residual.shape[0], residual.shape[1])
+    grid = residual.shape
     # The warp is solved for whole, not as a change, since its prior is about the whole.
     target = (slopes * placement.displacement(grid)).sum(axis=0) - residual
     x, y = slopes
     weights = np.stack([x * x, x * y, y * y], dtype=np.float64)
     pulls = (slopes * target).astype(np.float64)
     solutions = [_solve(placement, weights, pulls, count) for count in bump_counts]
-    return max(solutions, key=lambda solution: solution.gain_nats).placement
+    return max(solutions, key=lambda solution: solution[0])[1]
 
 
-def _solve(placement: Placement, weights: Floats, pulls: Floats, count: int) -> _Solution:
+def _solve(
+    placement: Placement, weights: Floats, pulls: Floats, count: int
+) -> tuple[float, Placement]:
+    """The gain in log marginal likelihood from `count` by `count` bumps, and the placement."""
     matrix, vector = normal_equations(placement.shape, weights, pulls, count)
     covariance = np.linalg.inv(matrix[:8, :8] + 1e-6 * np.eye(8))
     change, coupling = covariance @ vector[:8], matrix[8:, :8] @ covariance
@@ -178,11 +190,8 @@ def _solve(placement: Placement, weights: Floats, pulls: Floats, count: int) -> 
             change -= coupling.T @ heights
             warp = _carried(placement.shape, heights.reshape(2, count, count), change)
             moved = _moved(placement, change, covariance)
-            fitted = replace(moved, warp=warp, warp_nats=float(nats))
-            return _Solution(float(gains[best]), fitted)
-    return _Solution(
-        0, _moved(placement, _without_idle_tilt(placement, change, covariance), covariance)
-    )
+            return float(gains[best]), replace(moved, warp=warp, warp_nats=float(nats))
+    return 0, _moved(placement, _without_idle_tilt(placement, change, covariance), covariance)
 
 
 def _without_idle_tilt(placement: Placement, change: Floats, covariance: Floats) -> Floats:
@@ -203,7 +212,7 @@ def _moved(placement: Placement, change: Floats, covariance: Floats) -> Placemen
     return Placement(shape, homography / (homography[2] @ from_unit[:, 2]), doubt_symbols=doubt)
 
 
-def _carried(shape: tuple[int, int], warp: Floats, change: Floats) -> Floats:
+def _carried(shape: Shape, warp: Floats, change: Floats) -> Floats:
     """The warp that, with the homography applied after it, moves points as their sum would.
 
     The two can largely cancel, and then the difference between composing and adding matters.
@@ -217,7 +226,7 @@ def _carried(shape: tuple[int, int], warp: Floats, change: Floats) -> Floats:
     return onto_bumps @ needed.T.reshape(field.shape) @ onto_bumps.T
 
 
-def _levers(shape: tuple[int, int], points: Floats) -> Floats:
+def _levers(shape: Shape, points: Floats) -> Floats:
     """(2, points, 8): how far each parameter moves each point, along x and y."""
     x, y = (points - _from_unit(shape)[:2, 2]).T / max(shape)
     levers = np.zeros((2, len(points), 8))
@@ -226,37 +235,24 @@ def _levers(shape: tuple[int, int], points: Floats) -> Floats:
     return levers
 
 
-def _matrix(shape: tuple[int, int], change: Floats) -> Floats:
+def _matrix(shape: Shape, change: Floats) -> Floats:
     """The homography of the 8 parameters, which are in symbols about the code's centre."""
     small = np.append(change * [1, 1, 1, 1, 1, 1, -1, -1], 0).reshape(3, 3) / max(shape)
     return _from_unit(shape) @ (np.eye(3) + small) @ np.linalg.inv(_from_unit(shape))
 
 
-def _from_unit(shape: tuple[int, int]) -> Floats:
+def _from_unit(shape: Shape) -> Floats:
     return np.array([[max(shape), 0, shape[1] / 2], [0, max(shape), shape[0] / 2], [0, 0, 1]])
 
 
-# A small homography moves (x, y) by quadratics. Entries: parameter, axis, power of y, power of x.
-HOMOGRAPHY_TERMS = (
-    *[(0, 0, 0, 1), (1, 0, 1, 0), (2, 0, 0, 0), (3, 1, 0, 1), (4, 1, 1, 0), (5, 1, 0, 0)],
-    *[(6, 0, 0, 2), (6, 1, 1, 1), (7, 0, 1, 1), (7, 1, 2, 0)],
-)
-POWERS = 3
-
-
-class _Basis(NamedTuple):
-    functions: Floats
-    """(samples, functions) along one axis: the powers, and then the bumps."""
-    products: Floats
-    """(samples, pairs) for each pair of them that overlaps, after a column of zeros."""
-    columns: NDArray[np.intp]
-    """(functions, functions): the column of each pair's product."""
-
-
 def normal_equations(
-    shape: tuple[int, int], weights: Floats, pulls: Floats, count: int
+    shape: Shape, weights: Floats, pulls: Floats, count: int
 ) -> tuple[Floats, Floats]:
-    """From the slopes' products xx, xy and yy, and their `pulls`, for `count` by `count` bumps."""
+    """From the slopes' products xx, xy and yy, and their `pulls`, for `count` by `count` bumps.
+
+    Every basis function is a function of y times one of x, so the sums over an image are products
+    of small matrices, and the design matrix that a library's solver would need is never built.
+    """
     down, across = (
         _basis(samples, side / max(shape), count)
         for samples, side in zip(weights.shape[1:], shape, strict=True)
@@ -274,6 +270,15 @@ def normal_equations(
         return np.concatenate([summed, values[len(parameters) :]])
 
     return by_unknown(by_unknown(matrix).T), by_unknown(vector)
+
+
+class _Basis(NamedTuple):
+    functions: Floats
+    """(samples, functions) along one axis: the powers, and then the bumps."""
+    products: Floats
+    """(samples, pairs) for each pair of them that overlaps, after a column of zeros."""
+    columns: NDArray[np.intp]
+    """(functions, functions): the column of each pair's product."""
 
 
 @functools.lru_cache(maxsize=64)

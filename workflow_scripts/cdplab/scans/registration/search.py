@@ -1,9 +1,12 @@
-"""The order in which placements are tried: the cheap and likely ones first."""
+"""Rough placements of a code in an image.
+
+Outlines are dark quadrilaterals on lighter paper, at every scale. Each is compared with a thumbnail
+of the template in its eight orientations. For a code with no clear outline, the last resort is a
+sweep of every position, scale and rotation.
+"""
 
 import itertools
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from itertools import chain
 
 import cv2
 import numpy as np
@@ -11,37 +14,36 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from cdplab.images import Floats, Patterns, Pixels
 from cdplab.scans.registration.views import (
+    Guess,
     Placement,
     Pyramid,
+    Shape,
     blur,
     coarse_texture,
     even_contrast,
+    floats,
     grid_for,
     ideal_view,
     local_mean,
+    middle,
     rectangle,
+    shrunk,
+    unit_rows,
 )
 
+GUESS_CELLS = 20
+THUMBNAIL_RIM = 10  # a tenth of each side is left off
 PROMISING_CORRELATION = 0.5
 MAX_TRIED = 4  # at each stage
 MAX_SECOND_LOOKS = 40
 SECOND_LOOK_CELLS = (40, 80)
 
 
-@dataclass(frozen=True)
-class Guess:
-    """A placement that should be right to within a cell, if a side has `cells` of them."""
-
-    placement: Placement
-    cells: float
-    correlation: float = 0.0
-    outline: Floats = field(default_factory=lambda: np.zeros((4, 2)))
-
-
 def guesses(template: Patterns, pyramid: Pyramid) -> Iterator[Guess]:
-    shape, wanted = (template.shape[0], template.shape[1]), thumbnail(template)
+    """Placements to try, the cheap and likely ones first."""
+    shape, wanted = template.shape, thumbnail(template)
     seen: list[Guess] = []
-    for level in chain([[rectangle(pyramid.image.shape)]], outlines(pyramid, shape)):
+    for level in outlines(pyramid, shape):
         ranked = _ranked(best_guess(pyramid, shape, wanted, corners) for corners in level)
         yield from (g for g in ranked[:MAX_TRIED] if g.correlation > PROMISING_CORRELATION)
         seen += ranked
@@ -55,28 +57,37 @@ def guesses(template: Patterns, pyramid: Pyramid) -> Iterator[Guess]:
         if cells >= max(shape):
             break
     yield from (g for g in seen[:MAX_TRIED] if g.correlation <= PROMISING_CORRELATION)
-    yield from _ranked(sweep(template, pyramid))[:MAX_TRIED]
+    yield from _ranked(_sweep(template, pyramid))[:MAX_TRIED]
 
 
 def _ranked(guesses: Iterable[Guess | None]) -> list[Guess]:
     return sorted(filter(None, guesses), key=lambda guess: -guess.correlation)
 
 
-GUESS_CELLS = 20
-
-
 def thumbnail(template: Patterns, cells: int = GUESS_CELLS) -> Floats:
     return coarse_texture(ideal_view(template, grid_for(template.shape, cells)))
 
 
-def middle(view: Floats) -> Floats:
-    """Without the rim, which a rough placement may have filled with something else."""
-    down, across = (max(1, n // 10) for n in view.shape)
-    return view[down:-down, across:-across]
+def best_guess(
+    pyramid: Pyramid,
+    shape: Shape,
+    wanted: Floats,
+    corners: Floats,
+    cells: int = GUESS_CELLS,
+) -> Guess | None:
+    """The orientation and small shift at which an outline is most like the thumbnail `wanted`."""
+    views = oriented_views(pyramid, shape, corners, cells)
+    if not views:
+        return None
+    slides = [_slide(view, wanted) for _, view in views]
+    best = int(np.argmax([correlation for correlation, _ in slides]))
+    correlation, shift = slides[best]
+    placement = Placement.from_corners(shape, views[best][0])
+    return Guess(placement.shifted(shift * shape[::-1]), 0.7 * cells, correlation, corners)
 
 
 def oriented_views(
-    pyramid: Pyramid, shape: tuple[int, int], corners: Floats, cells: int = GUESS_CELLS
+    pyramid: Pyramid, shape: Shape, corners: Floats, cells: int = GUESS_CELLS
 ) -> list[tuple[Floats, Floats]]:
     """Each order of an outline's corners, with the coarse texture that it gives."""
     grid = grid_for(shape, cells)
@@ -98,30 +109,16 @@ def oriented_views(
     return views
 
 
-def best_guess(
-    pyramid: Pyramid,
-    shape: tuple[int, int],
-    wanted: Floats,
-    corners: Floats,
-    cells: int = GUESS_CELLS,
-) -> Guess | None:
-    """The orientation and small shift at which an outline is most like the thumbnail `wanted`."""
-    views = oriented_views(pyramid, shape, corners, cells)
-    if not views:
-        return None
-    slides = [slide(view, wanted) for _, view in views]
-    best = int(np.argmax([correlation for correlation, _ in slides]))
-    correlation, shift = slides[best]
-    placement = Placement.from_corners(shape, views[best][0])
-    return Guess(placement.shifted(shift * shape[::-1]), 0.7 * cells, correlation, corners)
-
-
-def slide(view: Floats, wanted: Floats) -> tuple[float, Floats]:
+def _slide(view: Floats, wanted: Floats) -> tuple[float, Floats]:
     """The highest correlation over small shifts, and that shift as a share of the code's sides."""
-    scores = cv2.matchTemplate(np.ascontiguousarray(view), middle(wanted), cv2.TM_CCORR_NORMED)
+    scores = cv2.matchTemplate(
+        np.ascontiguousarray(view), middle(wanted, THUMBNAIL_RIM), cv2.TM_CCORR_NORMED
+    )
     _, correlation, _, peak = cv2.minMaxLoc(scores)
     return correlation, (peak - np.array(scores.shape[::-1]) // 2) / view.shape[::-1]
 
+
+# Outlines
 
 MAX_SEARCHED_PX = 40_000_000
 MIN_SIDE_PX = 12
@@ -131,13 +128,13 @@ MIN_CONTRAST = 0.08  # of the paper's level nearby
 MIN_FILL = 0.6
 MAX_ELONGATION = 4
 SAME_OUTLINE = 0.025  # of the side
-
 # How far from the darkest level nearby to the lightest ink may lie, and the gap that is bridged.
 _RECIPES = ((0.5, 1), (0.5, 3), (0.75, 1), (0.75, 3))
 
 
-def outlines(pyramid: Pyramid, shape: tuple[int, ...]) -> Iterator[list[Floats]]:
-    """For each level of the pyramid, coarsest first, the (4, 2) corners that are new at it."""
+def outlines(pyramid: Pyramid, shape: Shape) -> Iterator[list[Floats]]:
+    """Lists of (4, 2) corners: the image's own, then those new at each level, coarsest first."""
+    yield [rectangle(pyramid.image.shape)]
     known = np.empty((0, 4, 2))
     for halvings in reversed(range(pyramid.depth)):
         scale = 2**halvings
@@ -220,6 +217,8 @@ def _cross(a: complex, b: complex) -> float:
     return a.real * b.imag - a.imag * b.real
 
 
+# The sweep
+
 CODE_PX = 24  # the image is shrunk until the code's shorter side would be this long,
 DISC_PX = 21  # and a disc from the middle of the code is slid over it
 SWEPT_CELLS = 12
@@ -229,24 +228,23 @@ MAX_IMAGE_SIDES = 4.5  # in sides of the code
 STRETCH = 1.18
 
 
-def sweep(template: Patterns, pyramid: Pyramid) -> list[Guess]:
+def _sweep(template: Patterns, pyramid: Pyramid) -> list[Guess]:
     """The best placement at each scale."""
-    shape = (template.shape[0], template.shape[1])
+    shape = template.shape
     poses = _poses(min(shape) / CODE_PX)
     y, x = np.mgrid[:DISC_PX, :DISC_PX] - DISC_PX // 2
     disc = np.hypot(x, y) <= DISC_PX / 2
     discs = _discs(template, poses, np.stack([x[disc], y[disc]]))
 
-    guesses, image_shape = [], np.array(pyramid.image.shape)
+    best, image_shape = [], np.array(pyramid.image.shape)
     smallest_px = max(0.8 * min(shape), np.sqrt(image_shape.prod()) / MAX_IMAGE_SIDES)
     side_px = float(image_shape.min())
     while side_px >= smallest_px:
         rows, columns = (image_shape * CODE_PX / side_px).round().astype(int)
         halvings = int(np.clip(np.log2(side_px / CODE_PX / 2), 0, pyramid.depth - 1))
-        source = pyramid.level(halvings).astype(np.float32)
-        small = _pattern(cv2.resize(source, (columns, rows), interpolation=cv2.INTER_AREA))
-        windows = sliding_window_view(small, disc.shape)[:, :, disc]
-        windows /= np.linalg.norm(windows, axis=-1, keepdims=True) + 1e-6
+        source = pyramid.level(halvings)
+        small = _pattern(shrunk(source, (rows, columns)))
+        windows = unit_rows(sliding_window_view(small, disc.shape)[:, :, disc])
         scores = (windows.reshape(-1, disc.sum()) @ discs.T).reshape(*windows.shape[:2], -1)
         row, column, pose = np.unravel_index(scores.argmax(), scores.shape)
 
@@ -255,9 +253,9 @@ def sweep(template: Patterns, pyramid: Pyramid) -> list[Guess]:
         zoom = np.divide(source.shape[::-1], (columns, rows)) * 2**halvings
         homography = np.vstack([np.column_stack([linear, origin]) * zoom[:, None], [0, 0, 1]])
         placement = Placement(shape, homography)
-        guesses.append(Guess(placement, SWEPT_CELLS, float(scores.max()), placement.corners))
+        best.append(Guess(placement, SWEPT_CELLS, float(scores.max()), placement.corners))
         side_px /= SCALE_STEP
-    return guesses
+    return best
 
 
 def _poses(symbols_per_px: float) -> Floats:
@@ -274,21 +272,14 @@ def _discs(template: Patterns, poses: Floats, offsets: Floats) -> Floats:
     rows, columns = (round(n * CODE_PX / min(template.shape)) for n in template.shape)
     small = _pattern(ideal_view(template, (rows, columns)))
     steps = poses @ offsets * CODE_PX / min(template.shape)
-    x, y = (steps[:, axis] + (n - 1) / 2 for axis, n in enumerate((columns, rows)))
-    discs = cv2.remap(
-        small,
-        x.astype(np.float32),
-        y.astype(np.float32),
-        cv2.INTER_CUBIC,
-        borderMode=cv2.BORDER_REFLECT,
-    )
-    return discs / (np.linalg.norm(discs, axis=1, keepdims=True) + 1e-6)
+    x, y = (floats(steps[:, axis] + (n - 1) / 2) for axis, n in enumerate((columns, rows)))
+    return unit_rows(floats(cv2.remap(small, x, y, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)))
 
 
-def _pattern(levels: cv2.typing.MatLike) -> Floats:
-    smooth = blur(np.asarray(levels, np.float32), 0.7)
+def _pattern(levels: Floats) -> Floats:
+    smooth = blur(levels, 0.7)
     # A median doesn't carry the surroundings across the code's edge, as a mean would.
-    shading = local_mean(np.asarray(cv2.medianBlur(smooth, 5), np.float32), 3)
+    shading = local_mean(floats(cv2.medianBlur(smooth, 5)), 3)
     return even_contrast(smooth - shading, 3, floor_share=0.001)
 
 

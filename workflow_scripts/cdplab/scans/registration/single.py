@@ -1,9 +1,8 @@
-"""Registering one code."""
+"""Registering one code: finding it in an image and cutting it out, or saying why that fails."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from cdplab.config.devices import MAX_SCAN_PX
@@ -18,9 +17,18 @@ from cdplab.scans.registration.evidence import (
     template_detail,
     weigh,
 )
-from cdplab.scans.registration.refine import refine as refined
-from cdplab.scans.registration.search import SWEPT_CELLS, Guess, guesses
-from cdplab.scans.registration.views import Placement, Pyramid, blur, grid_for, resample
+from cdplab.scans.registration.refine import refined
+from cdplab.scans.registration.search import SWEPT_CELLS, guesses
+from cdplab.scans.registration.views import (
+    Guess,
+    Placement,
+    Pyramid,
+    Shape,
+    blur,
+    grid_for,
+    resample,
+    shrunk,
+)
 
 MIN_SYMBOLS = 8
 MIN_NATIVE_PX_PER_SYMBOL = 0.8
@@ -101,14 +109,25 @@ def register(
         if isinstance(error, CodeNotFoundError) and _registers(template, ~image):
             raise NegativeError(NEGATIVE) from None
         raise
-    k = whole_px_per_symbol(template.shape, image.shape)
-    return cut_out(image, located, px_per_symbol, untouched=in_place and px_per_symbol in (None, k))
+
+    placement, evidence = located.placement, located.evidence
+    own = _whole_px_per_symbol(template.shape, image.shape)
+    resampled = not (in_place and px_per_symbol in (None, own))
+    native = round(located.native_px_per_symbol, 4)
+    k = px_per_symbol or nearest_px_per_symbol(template.shape, native)
+    pixels = resample(image, placement, k) if resampled else image
+    match, correlation, damaged = evidence.match, evidence.correlation, evidence.damaged_share
+    return Registered(pixels, k, native, match, correlation, placement, resampled, damaged)
+
+
+def nearest_px_per_symbol(shape: Shape, native: float) -> int:
+    return max(1, min(round(native), MAX_SCAN_PX // max(shape)))
 
 
 def _find(template: Patterns, image: Pixels, refine: bool) -> tuple[Located, bool]:
     """Where the code is, and whether that is the image just as it lies."""
     pyramid = Pyramid(image)
-    k = whole_px_per_symbol(template.shape, image.shape)
+    k = _whole_px_per_symbol(template.shape, image.shape)
     as_it_is = _as_it_is(template, image, k) if k else None
     if as_it_is is None:
         return locate(template, pyramid, guesses(template, pyramid)), False
@@ -189,28 +208,7 @@ def _refitted_around_damage(
     return again if again and again.evidence.match > evidence.match else located
 
 
-def cut_out(
-    image: Pixels, located: Located, px_per_symbol: int | None, untouched: bool = False
-) -> Registered:
-    placement, evidence = located.placement, located.evidence
-    native = round(located.native_px_per_symbol, 4)
-    k = px_per_symbol or nearest_px_per_symbol(placement.shape, native)
-    pixels = image if untouched else resample(image, placement, k)
-    match, correlation, damaged = evidence.match, evidence.correlation, evidence.damaged_share
-    return Registered(pixels, k, native, match, correlation, placement, not untouched, damaged)
-
-
-def check_px_per_symbol(shape: tuple[int, ...], px_per_symbol: int | None) -> None:
-    most = MAX_SCAN_PX // max(shape)
-    if px_per_symbol is not None and not 1 <= px_per_symbol <= most:
-        raise CdplabError(
-            f"A code of {max(shape)} symbols can be written at 1 to {most} px per symbol, "
-            f"not {px_per_symbol}."
-        )
-
-
-def nearest_px_per_symbol(shape: tuple[int, ...], native: float) -> int:
-    return max(1, min(round(native), MAX_SCAN_PX // max(shape)))
+# Refusals
 
 
 def check_template(template: Patterns, px_per_symbol: int | None) -> None:
@@ -221,6 +219,15 @@ def check_template(template: Patterns, px_per_symbol: int | None) -> None:
     if template.all() or not template.any():
         raise CdplabError("The template is blank, so there is no pattern to look for.")
     check_px_per_symbol(template.shape, px_per_symbol)
+
+
+def check_px_per_symbol(shape: Shape, px_per_symbol: int | None) -> None:
+    most = MAX_SCAN_PX // max(shape)
+    if px_per_symbol is not None and not 1 <= px_per_symbol <= most:
+        raise CdplabError(
+            f"A code of {max(shape)} symbols can be written at 1 to {most} px per symbol, "
+            f"not {px_per_symbol}."
+        )
 
 
 def _check_image(template: Patterns, image: Pixels) -> None:
@@ -243,20 +250,7 @@ def _check_lines(image: Pixels, centre: Floats) -> None:
         )
 
 
-def _as_it_is(template: Patterns, image: Pixels, k: int) -> tuple[Located, bool] | None:
-    """If the image matches with no alignment: that placement, and whether it is clearly right."""
-    grid = grid_for(template.shape, max(template.shape))
-    view = cv2.resize(image.astype(np.float32), grid[::-1], interpolation=cv2.INTER_AREA)
-    evidence = weigh(template, np.asarray(view, np.float32), freedom_nats=0)
-    placement = Placement((template.shape[0], template.shape[1]), np.diag([k, k, 1.0]))
-    located = Located(placement, evidence)
-    if evidence.match < MIN_MATCH or _fault(located, image.shape):
-        return None
-    seen = detail(cell_means(image, k))
-    return located, is_clearly_aligned(template_detail(template), seen)
-
-
-def _fault(located: Located, image_shape: tuple[int, ...]) -> RegistrationError | None:
+def _fault(located: Located, image_shape: Shape) -> RegistrationError | None:
     """Why a placement that matches beyond chance is still no good. Causes precede their effects."""
     placement, evidence, native = located.placement, located.evidence, located.native_px_per_symbol
     if native < MIN_NATIVE_PX_PER_SYMBOL:
@@ -281,7 +275,7 @@ def _fault(located: Located, image_shape: tuple[int, ...]) -> RegistrationError 
     return RegistrationError(evidence.flaw) if evidence.flaw else None
 
 
-def _is_cut_off(located: Located, image_shape: tuple[int, ...]) -> bool:
+def _is_cut_off(located: Located, image_shape: Shape) -> bool:
     placement, evidence = located.placement, located.evidence
     allowed_px = (OVERHANG_SYMBOLS + 2 * placement.doubt_symbols) * located.native_px_per_symbol
     if evidence.flaw and evidence.matched is not None:
@@ -297,7 +291,54 @@ def _is_blurred_likeness(template: Patterns, pyramid: Pyramid, guess: Guess) -> 
     # The sweep's correlations are the best of so many that chance makes them high.
     if guess.cells <= SWEPT_CELLS or guess.correlation < BLURRED_LIKENESS:
         return False
-    return is_smooth(pyramid.view(guess.placement, (template.shape[0], template.shape[1])))
+    return is_smooth(pyramid.view(guess.placement, template.shape))
+
+
+# A scan that is cropped and aligned already, which takes only milliseconds to recognise
+
+# Under half a symbol, every cell is still mostly its own symbol. Scanners' offsets of a quarter
+# of a symbol, which vary from scan to scan, belong to the channel and are left in.
+ALIGNED_SYMBOLS = 0.45
+EVEN_SYMBOLS = 0.12
+BLOCK_SYMBOLS = 24
+
+
+def _whole_px_per_symbol(shape: Shape, image_shape: Shape) -> int | None:
+    """k, if the image is exactly k times the template's size."""
+    k = image_shape[0] // shape[0]
+    return k if image_shape == (shape[0] * k, shape[1] * k) else None
+
+
+def _as_it_is(template: Patterns, image: Pixels, k: int) -> tuple[Located, bool] | None:
+    """If the image matches with no alignment: that placement, and whether it is clearly right."""
+    view = shrunk(image, grid_for(template.shape, max(template.shape)))
+    evidence = weigh(template, view, freedom_nats=0)
+    located = Located(Placement(template.shape, np.diag([k, k, 1.0])), evidence)
+    if evidence.match < MIN_MATCH or _fault(located, image.shape):
+        return None
+    seen = detail(cell_means(image, k))
+    return located, _is_clearly_aligned(template_detail(template), seen)
+
+
+def _is_clearly_aligned(wanted: Floats, seen: Floats) -> bool:
+    """Whether every block of two `detail`s shows the same small shift. A no may be wrong."""
+    blocks = tuple(int(np.clip(n // BLOCK_SYMBOLS, 2, 4)) for n in wanted.shape)
+    # Smoothing makes the correlation's peak Gaussian, so that three lags locate it.
+    inner, smooth = wanted[1:-1, 1:-1], blur(seen, 0.8)
+    rows, columns = inner.shape
+    peak, left, right, up, down = (
+        shrunk(inner * smooth[y : y + rows, x : x + columns], blocks)
+        for y, x in ((1, 1), (1, 0), (1, 2), (0, 1), (2, 1))
+    )
+    lags = np.array([[left, peak, right], [up, peak, down]])
+    if lags.min() <= 0 or (lags.argmax(axis=1) != 1).any():
+        return False
+    before, at, after = np.log(lags).swapaxes(0, 1)
+    shifts = (after - before) / (2 * (2 * at - before - after))
+    common = shifts.mean(axis=(1, 2), keepdims=True)
+    return bool(
+        np.abs(common).max() < ALIGNED_SYMBOLS and np.abs(shifts - common).max() < EVEN_SYMBOLS
+    )
 
 
 def _is_displaced(template: Patterns, pyramid: Pyramid, start: Guess) -> bool:
@@ -310,41 +351,3 @@ def _is_displaced(template: Patterns, pyramid: Pyramid, start: Guess) -> bool:
     common, furthest = np.abs(apart.mean(axis=(1, 2))).max(), np.abs(apart).max()
     doubt = best.doubt_symbols
     return bool(max(common - doubt / 2, furthest - 3 * doubt) > ALIGNED_SYMBOLS)
-
-
-# Under half a symbol, every cell is still mostly its own symbol. Scanners' offsets of a quarter
-# of a symbol, which vary from scan to scan, belong to the channel and are left in.
-ALIGNED_SYMBOLS = 0.45
-EVEN_SYMBOLS = 0.12
-BLOCK_SYMBOLS = 24
-
-
-def whole_px_per_symbol(shape: tuple[int, ...], image_shape: tuple[int, ...]) -> int | None:
-    """k, if the image is exactly k times the template's size."""
-    k = image_shape[0] // shape[0]
-    return k if image_shape == (shape[0] * k, shape[1] * k) else None
-
-
-def is_clearly_aligned(wanted: Floats, seen: Floats) -> bool:
-    """Whether every block of two `detail`s shows the same small shift. A no may be wrong."""
-    blocks = [int(np.clip(n // BLOCK_SYMBOLS, 2, 4)) for n in wanted.shape]
-    # Smoothing makes the correlation's peak Gaussian, so that three lags locate it.
-    inner, smooth = wanted[1:-1, 1:-1], blur(seen, 0.8)
-    rows, columns = inner.shape
-    peak, left, right, up, down = (
-        cv2.resize(
-            inner * smooth[y : y + rows, x : x + columns],
-            blocks[::-1],
-            interpolation=cv2.INTER_AREA,
-        )
-        for y, x in ((1, 1), (1, 0), (1, 2), (0, 1), (2, 1))
-    )
-    lags = np.array([[left, peak, right], [up, peak, down]])
-    if lags.min() <= 0 or (lags.argmax(axis=1) != 1).any():
-        return False
-    before, at, after = np.log(lags).swapaxes(0, 1)
-    shifts = (after - before) / (2 * (2 * at - before - after))
-    common = shifts.mean(axis=(1, 2), keepdims=True)
-    return bool(
-        np.abs(common).max() < ALIGNED_SYMBOLS and np.abs(shifts - common).max() < EVEN_SYMBOLS
-    )

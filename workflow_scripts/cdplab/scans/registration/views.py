@@ -1,4 +1,9 @@
-"""Where each point of a template lies in an image."""
+"""Where a template lies in an image, and what the image shows there.
+
+A `Placement` maps symbols to pixels. A view is the image read through one, on a grid that divides
+the code into cells of one or more symbols and samples each cell twice a side. Views are quick, for
+searching and fitting. `resample` is faithful, for the result.
+"""
 
 import itertools
 import math
@@ -7,12 +12,21 @@ from functools import cached_property
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image
 
 from cdplab.images import Floats, Patterns, Pixels, enlarge
 
+SAMPLES_PER_CELL = 2
 BUMP_WIDTH = 0.8  # in spacings: wide enough that neighbouring bumps blend without ripple
+KERNEL_REACH_PX = 6
+# `remap` takes no side of 32,767 pixels or more, and a large code's maps would fill the memory.
+TILE_PX = 1024
+HARMLESS_SHRINK = 1.1  # optics pass next to nothing in the top tenth of a capture's band
+OUTLIER_SDS = 3.0
 
+Shape = tuple[int, ...]
+"""Rows and columns."""
 Part = tuple[slice, slice]
 """Some rows and columns of a grid."""
 WHOLE: Part = (slice(None), slice(None))
@@ -27,14 +41,14 @@ class Placement:
     standard error of the least certain corner, along one axis.
     """
 
-    shape: tuple[int, int]
+    shape: Shape
     homography: Floats
     warp: Floats = field(default_factory=lambda: np.zeros((2, 0, 0)))
     warp_nats: float = 0.0
     doubt_symbols: float = 0.0
 
     @classmethod
-    def from_corners(cls, shape: tuple[int, int], corners: Floats) -> "Placement":
+    def from_corners(cls, shape: Shape, corners: Floats) -> "Placement":
         """From the images of the top left, top right, bottom right and bottom left corners."""
         source = rectangle(shape).astype(np.float32)
         homography = cv2.getPerspectiveTransform(source, corners.astype(np.float32))
@@ -69,7 +83,7 @@ class Placement:
         homography, _ = cv2.findHomography(centres_xy, in_image, cv2.LMEDS)
         return Placement(self.shape, np.asarray(homography, np.float64))
 
-    def displacement(self, grid: tuple[int, int], part: Part = WHOLE) -> Floats:
+    def displacement(self, grid: Shape, part: Part = WHOLE) -> Floats:
         """The warp at the centres of a grid of cells that covers the code: (2, *grid)."""
         down, across = (
             bumps(n, self.warp.shape[1])[span].astype(np.float32)
@@ -77,9 +91,7 @@ class Placement:
         )
         return down @ self.warp.astype(np.float32) @ across.T
 
-    def positions(
-        self, grid: tuple[int, int], origin: Floats | None = None, part: Part = WHOLE
-    ) -> Floats:
+    def positions(self, grid: Shape, origin: Floats | None = None, part: Part = WHOLE) -> Floats:
         """The x and y of those centres in the image, from `origin`: (2, *grid)."""
         y, x = (
             (centres(n)[span] * side).astype(np.float32)
@@ -105,7 +117,17 @@ class Placement:
         return bool(steepness < 4 and 0.2 < scales.min() > scales.max() / 6)
 
 
-def rectangle(shape: tuple[int, ...]) -> Floats:
+@dataclass(frozen=True)
+class Guess:
+    """A placement that should be right to within a cell, if a side has `cells` of them."""
+
+    placement: Placement
+    cells: float
+    correlation: float = 0.0
+    outline: Floats = field(default_factory=lambda: np.zeros((4, 2)))
+
+
+def rectangle(shape: Shape) -> Floats:
     rows, columns = shape
     return np.array([[0, 0], [columns, 0], [columns, rows], [0, rows]], np.float64)
 
@@ -122,10 +144,7 @@ def bumps(cells: int, count: int) -> Floats:
     return np.where(heights > 1e-6, heights, 0)  # denormal numbers are slow
 
 
-KERNEL_REACH_PX = 6
-# `remap` takes no side of 32,767 pixels or more, and a large code's maps would fill the memory.
-TILE_PX = 1024
-HARMLESS_SHRINK = 1.1  # optics pass next to nothing in the top tenth of a capture's band
+# Reading an image through a placement
 
 
 class Pyramid:
@@ -144,17 +163,29 @@ class Pyramid:
             self._levels.append(np.asarray(half, even.dtype))
         return self._levels[halvings]
 
-    def view(self, placement: Placement, grid: tuple[int, int]) -> Floats:
+    def view(self, placement: Placement, grid: Shape) -> Floats:
         """The code on a grid of any fineness, smoothed as far as that grid needs."""
         steps_px = placement.px_per_symbol * placement.shape[::-1] / grid[::-1]
         halvings = min(int(math.log2(max(1, steps_px.min()))), self.depth - 1)
         scale = 2**halvings
         box, (x, y) = _box(self.level(halvings), placement, grid, scale)
-        patch: Floats = box.astype(np.float32)
+        patch = floats(box)
         if (step_px := steps_px.mean() / scale) > HARMLESS_SHRINK:
-            patch = _floats(cv2.GaussianBlur(patch, (0, 0), 0.5 * math.sqrt(step_px**2 - 0.5)))
+            patch = blur(patch, 0.5 * math.sqrt(step_px**2 - 0.5))
         kernel = cv2.INTER_LINEAR if step_px > 0.9 else cv2.INTER_CUBIC
-        return _floats(cv2.remap(patch, x, y, kernel, borderMode=cv2.BORDER_REPLICATE))
+        return floats(cv2.remap(patch, x, y, kernel, borderMode=cv2.BORDER_REPLICATE))
+
+
+def grid_for(shape: Shape, cells: float) -> Shape:
+    """The samples that divide a code into about `cells` squared cells, of a symbol or more."""
+    cell = max(1.0, float(np.sqrt(shape[0] * shape[1])) / cells)
+    rows, columns = (SAMPLES_PER_CELL * max(min(n, 8), round(n / cell)) for n in shape)
+    return rows, columns
+
+
+def ideal_view(template: Patterns, grid: Shape) -> Floats:
+    """What a perfect print would look like on the grid."""
+    return shrunk(floats(enlarge(~template, SAMPLES_PER_CELL)), grid)
 
 
 def resample(image: Pixels, placement: Placement, px_per_symbol: int) -> Pixels:
@@ -172,46 +203,31 @@ def resample(image: Pixels, placement: Placement, px_per_symbol: int) -> Pixels:
 
 
 def _interpolated(image: Pixels, indices: Floats) -> cv2.typing.MatLike:
-    size = np.array(image.shape[::-1])
-    start = np.clip(indices.min(axis=(1, 2)) - KERNEL_REACH_PX, 0, size - 1).astype(int)
-    stop = np.clip(indices.max(axis=(1, 2)) + KERNEL_REACH_PX, start + 1, size).astype(int)
-    patch = image[start[1] : stop[1], start[0] : stop[0]].astype(np.float32)
+    low, high = indices.min(axis=(1, 2)), indices.max(axis=(1, 2))
+    patch, start = _crop(image, low - KERNEL_REACH_PX, high + KERNEL_REACH_PX)
     x, y = indices - start.astype(np.float32)[:, None, None]
-    return cv2.remap(patch, x, y, cv2.INTER_LANCZOS4, borderMode=cv2.BORDER_REPLICATE)
+    return cv2.remap(floats(patch), x, y, cv2.INTER_LANCZOS4, borderMode=cv2.BORDER_REPLICATE)
 
 
 def _box(
-    image: Pixels, placement: Placement, grid: tuple[int, int], scale: int, part: Part = WHOLE
+    image: Pixels, placement: Placement, grid: Shape, scale: int, part: Part = WHOLE
 ) -> tuple[Pixels, Floats]:
     """The part of an image, shrunk `scale` times, that holds the code, and the grid's indices."""
     warp_px = np.abs(placement.warp).max(initial=0) * 4 * placement.px_per_symbol.max()
     reach, corners = KERNEL_REACH_PX + warp_px / scale, placement.corners / scale
+    box, start = _crop(image, corners.min(axis=0) - reach, corners.max(axis=0) + reach)
+    return box, placement.positions(grid, (start + 0.5) * scale, part) / np.float32(scale)
+
+
+def _crop(image: Pixels, low: Floats, high: Floats) -> tuple[Pixels, Floats]:
+    """What lies between two points, which is a pixel at least, and where it starts."""
     size = np.array(image.shape[::-1])
-    start = np.clip(corners.min(axis=0) - reach, 0, size - 1).astype(int)
-    stop = np.clip(corners.max(axis=0) + reach, start + 1, size).astype(int)
-    indices = placement.positions(grid, (start + 0.5) * scale, part) / np.float32(scale)
-    return image[start[1] : stop[1], start[0] : stop[0]], indices
+    start = np.clip(low, 0, size - 1).astype(int)
+    stop = np.clip(high, start + 1, size).astype(int)
+    return image[start[1] : stop[1], start[0] : stop[0]], start
 
 
-def _floats(values: cv2.typing.MatLike) -> Floats:
-    return np.asarray(values, np.float32)
-
-
-SAMPLES_PER_CELL = 2
-OUTLIER_SDS = 3.0
-
-
-def grid_for(shape: tuple[int, ...], cells: float) -> tuple[int, int]:
-    """The samples that divide a code into about `cells` squared cells, of a symbol or more."""
-    cell = max(1.0, float(np.sqrt(shape[0] * shape[1])) / cells)
-    rows, columns = (SAMPLES_PER_CELL * max(min(n, 8), round(n / cell)) for n in shape)
-    return rows, columns
-
-
-def ideal_view(template: Patterns, grid: tuple[int, int]) -> Floats:
-    """What a perfect print would look like on the grid."""
-    paper = enlarge(~template, SAMPLES_PER_CELL).astype(np.float32)
-    return np.asarray(cv2.resize(paper, grid[::-1], interpolation=cv2.INTER_AREA), np.float32)
+# What is compared: the pattern at one level of detail, free of light and contrast
 
 
 def texture(view: Floats) -> Floats:
@@ -225,10 +241,10 @@ def coarse_texture(view: Floats) -> Floats:
 
     Paper that a rough placement lets in is clipped to the range of the code's middle.
     """
+    inner = middle(view, 8)
+    shading = local_mean(inner, 9)
+    limit = OUTLIER_SDS * float((inner - shading).std())
     down, across = (n // 8 for n in view.shape)
-    middle = view[down:-down, across:-across]
-    shading = local_mean(middle, 9)
-    limit = OUTLIER_SDS * float((middle - shading).std())
     around = cv2.copyMakeBorder(shading, down, down, across, across, cv2.BORDER_REPLICATE)
     return texture(np.clip(view - around, -limit, limit))
 
@@ -240,10 +256,29 @@ def even_contrast(detail: Floats, side: int, floor_share: float = 0.05) -> Float
     return detail / np.sqrt(local_mean(power, side) + floor)
 
 
+def middle(view: Floats, parts: int) -> Floats:
+    """Without a rim of one in `parts` of each side, which a rough placement fills with paper."""
+    down, across = (max(1, n // parts) for n in view.shape)
+    return view[down:-down, across:-across]
+
+
 def local_mean(values: Floats, side: int) -> Floats:
     """Two passes of a box: nearly Gaussian, and as quick at any size."""
-    return np.asarray(cv2.blur(cv2.blur(values, (side, side)), (side, side)), np.float32)
+    return floats(cv2.blur(cv2.blur(values, (side, side)), (side, side)))
 
 
 def blur(values: Floats, sd: float) -> Floats:
-    return np.asarray(cv2.GaussianBlur(values, (0, 0), sd), np.float32)
+    return floats(cv2.GaussianBlur(values, (0, 0), sd))
+
+
+def shrunk(image: Pixels | Floats, grid: Shape) -> Floats:
+    """The mean of each cell of the grid."""
+    return floats(cv2.resize(floats(image), grid[::-1], interpolation=cv2.INTER_AREA))
+
+
+def unit_rows(rows: Floats) -> Floats:
+    return rows / (np.linalg.norm(rows, axis=-1, keepdims=True) + 1e-6)
+
+
+def floats(values: ArrayLike) -> Floats:
+    return np.asarray(values, np.float32)

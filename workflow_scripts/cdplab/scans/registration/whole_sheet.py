@@ -12,13 +12,12 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from cdplab.images import Floats, Patterns, Pixels, cell_means
-from cdplab.scans.registration.refine import refine
+from cdplab.scans.registration.refine import refined
 from cdplab.scans.registration.search import (
     GUESS_CELLS,
-    Guess,
+    THUMBNAIL_RIM,
     best_guess,
     guesses,
-    middle,
     oriented_views,
     outlines,
     thumbnail,
@@ -33,10 +32,13 @@ from cdplab.scans.registration.single import (
 )
 from cdplab.scans.registration.views import (
     SAMPLES_PER_CELL,
+    Guess,
     Placement,
     Pyramid,
     grid_for,
+    middle,
     rectangle,
+    unit_rows,
 )
 from cdplab.scans.sheets.layout import PlacedCode, Sheet, paper_name
 
@@ -57,7 +59,9 @@ class ScannedPage:
 
 
 @dataclass(frozen=True)
-class Anchor:
+class _Anchor:
+    """The first code that is found, which tells the sheet and the page."""
+
     sheet: Sheet
     code: PlacedCode
     located: Located
@@ -76,9 +80,8 @@ def locate_page(
             raise absent from None
         raise NegativeError(NEGATIVE) from None
     sheet, codes = anchor.sheet, anchor.sheet.on_page(anchor.code.page)
-    side = sheet.symbols * sheet.dots_per_symbol
     origins = np.array([(code.left_dots, code.top_dots) for code in codes])
-    on_paper = origins[:, None] + rectangle((side, side))
+    on_paper = origins[:, None] + rectangle((sheet.code_dots,) * 2)
     distances = np.linalg.norm(origins[:, None] - origins, axis=-1)
 
     found, failed = {codes.index(anchor.code): anchor.located}, dict[int, str]()
@@ -117,7 +120,7 @@ def _locate_near(template: Patterns, image: Pixels, corners: Floats) -> Located:
     left, top = start = (corners.min(axis=0) - margin).clip(0).astype(int)
     right, bottom = (corners.max(axis=0) + margin).astype(int) + 1
     pyramid = Pyramid(image[top:bottom, left:right])
-    forecast = Placement.from_corners((template.shape[0], template.shape[1]), corners - start)
+    forecast = Placement.from_corners(template.shape, corners - start)
     tried = chain([Guess(forecast, GUESS_CELLS)], guesses(template, pyramid))
     located = locate(template, pyramid, tried)
     to_image = np.array([[1, 0, left], [0, 1, top], [0, 0, 1]]) @ located.placement.homography
@@ -126,7 +129,7 @@ def _locate_near(template: Patterns, image: Pixels, corners: Floats) -> Located:
 
 def _find_anchor(
     sheets: Sequence[Sheet], templates: Mapping[str, Patterns], pyramid: Pyramid
-) -> Anchor:
+) -> _Anchor:
     refusal: RegistrationError = CodeNotFoundError(
         "No code of the sheet was found. The image shows another sheet, or is too coarse or too "
         "blurred: scan at the printer's resolution or finer."
@@ -134,15 +137,46 @@ def _find_anchor(
     for sheet, code, corners in _likely_pairs(sheets, templates, pyramid):
         template, shape = templates[code.id], (sheet.symbols, sheet.symbols)
         if guess := best_guess(pyramid, shape, thumbnail(template), corners):
-            if placement := refine(template, pyramid, guess):
-                check_scale(sheet, _flat_views(sheet, code, placement, templates, pyramid))
+            if placement := refined(template, pyramid, guess):
+                _check_scale(sheet, _flat_views(sheet, code, placement, templates, pyramid))
             try:
-                return Anchor(sheet, code, locate(template, pyramid, [guess]))
+                return _Anchor(sheet, code, locate(template, pyramid, [guess]))
             except CodeNotFoundError:
                 continue
             except RegistrationError as error:
                 refusal = RegistrationError(f"No code of the sheet registers. {code.id}: {error}")
     raise refusal
+
+
+def _likely_pairs(
+    sheets: Sequence[Sheet], templates: Mapping[str, Patterns], pyramid: Pyramid
+) -> Iterator[tuple[Sheet, PlacedCode, Floats]]:
+    """For each level of the pyramid, the outlines that look most like one of the codes."""
+    codes = [(sheet, code) for sheet in sheets for code in sheet.codes if code.id in templates]
+    # Sheets' codes are square, and larger than a thumbnail, so all thumbnails have one size.
+    wanted = _as_rows([thumbnail(templates[code.id]) for _, code in codes])
+    shape = (min(sheet.symbols for sheet in sheets),) * 2
+    for level in outlines(pyramid, shape):
+        pairs = []
+        for corners in level[:MAX_OUTLINES_COMPARED]:
+            if views := [view for _, view in oriented_views(pyramid, shape, corners)]:
+                likeness = (_as_rows(views) @ wanted.T).max(axis=0)
+                sheet, code = codes[int(likeness.argmax())]
+                pairs.append((float(likeness.max()), (sheet, code, corners)))
+        pairs.sort(key=lambda pair: -pair[0])
+        yield from (pair for _, pair in pairs[:MAX_ANCHORS_TRIED])
+
+
+def _as_rows(views: Sequence[Floats]) -> Floats:
+    return unit_rows(np.array([middle(view, THUMBNAIL_RIM).ravel() for view in views]))
+
+
+# Telling from a page's codes that it wasn't printed at 100%
+
+MOST_SWAY_SYMBOLS = 0.25  # a sawtooth of one symbol has a wave of 0.32 in it
+NOISE_SDS = 3.0
+FEWEST_CYCLES = 1.5  # across a code: a slower wave is a bend in the paper
+FEWEST_SYMBOLS = 2000
 
 
 def _flat_views(
@@ -153,7 +187,7 @@ def _flat_views(
     pyramid: Pyramid,
 ) -> list[tuple[Patterns, Floats]]:
     """The templates of `code` and its neighbours, each with its symbols as read with no warp."""
-    square = rectangle((sheet.symbols * sheet.dots_per_symbol,) * 2)
+    square = rectangle((sheet.code_dots,) * 2)
     offsets = {
         each.id: np.array([each.left_dots - code.left_dots, each.top_dots - code.top_dots])
         for each in sheet.on_page(code.page)
@@ -163,46 +197,16 @@ def _flat_views(
     for name in sorted(offsets, key=lambda name: np.hypot(*offsets[name]))[:NEIGHBOURS]:
         corners = _forecast(square, placement.corners, square + offsets[name])
         guess = Guess(Placement.from_corners(placement.shape, corners), GUESS_CELLS)
-        if fitted := refine(templates[name], pyramid, guess):
+        if fitted := refined(templates[name], pyramid, guess):
             flat = Placement(fitted.shape, fitted.homography)
             grid = grid_for(flat.shape, sheet.symbols)
             views.append((templates[name], cell_means(pyramid.view(flat, grid), SAMPLES_PER_CELL)))
     return views
 
 
-def _likely_pairs(
-    sheets: Sequence[Sheet], templates: Mapping[str, Patterns], pyramid: Pyramid
-) -> Iterator[tuple[Sheet, PlacedCode, Floats]]:
-    """For each level of the pyramid, the outlines that look most like one of the codes."""
-    codes = [(sheet, code) for sheet in sheets for code in sheet.codes if code.id in templates]
-    # Sheets' codes are square, and larger than a thumbnail, so all thumbnails have one size.
-    wanted = _unit_rows([thumbnail(templates[code.id]) for _, code in codes])
-    shape = (min(sheet.symbols for sheet in sheets),) * 2
-    for level in chain([[rectangle(pyramid.image.shape)]], outlines(pyramid, shape)):
-        pairs = []
-        for corners in level[:MAX_OUTLINES_COMPARED]:
-            if views := [view for _, view in oriented_views(pyramid, shape, corners)]:
-                likeness = (_unit_rows(views) @ wanted.T).max(axis=0)
-                sheet, code = codes[int(likeness.argmax())]
-                pairs.append((float(likeness.max()), (sheet, code, corners)))
-        pairs.sort(key=lambda pair: -pair[0])
-        yield from (pair for _, pair in pairs[:MAX_ANCHORS_TRIED])
-
-
-def _unit_rows(views: Sequence[Floats]) -> Floats:
-    rows = np.array([middle(view).ravel() for view in views])
-    return rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-6)
-
-
-MOST_SWAY_SYMBOLS = 0.25  # a sawtooth of one symbol has a wave of 0.32 in it
-NOISE_SDS = 3.0
-FEWEST_CYCLES = 1.5  # across a code: a slower wave is a bend in the paper
-FEWEST_SYMBOLS = 2000
-
-
-def check_scale(sheet: Sheet, codes: Sequence[tuple[Patterns, Floats]]) -> None:
+def _check_scale(sheet: Sheet, codes: Sequence[tuple[Patterns, Floats]]) -> None:
     """Each code is its template, and the mean grey of each symbol on an even grid."""
-    if len(codes) * sheet.symbols**2 >= FEWEST_SYMBOLS and sway(codes) > MOST_SWAY_SYMBOLS:
+    if len(codes) * sheet.symbols**2 >= FEWEST_SYMBOLS and _sway(codes) > MOST_SWAY_SYMBOLS:
         paper = paper_name(sheet)
         raise RegistrationError(
             f"Sheet {sheet.id} was scaled when it was printed, so its codes have lost or gained "
@@ -212,8 +216,13 @@ def check_scale(sheet: Sheet, codes: Sequence[tuple[Patterns, Floats]]) -> None:
         )
 
 
-def sway(codes: Sequence[tuple[Patterns, Floats]]) -> float:
-    """The height, in symbols, of the largest wave that most codes' rows and columns follow."""
+def _sway(codes: Sequence[tuple[Patterns, Floats]]) -> float:
+    """The height, in symbols, of the largest wave that most codes' rows and columns follow.
+
+    A page at 94% loses one row of dots in 17, and one column. Between the losses the symbols creep
+    off their places and then jump back, in a sawtooth that has one period both ways and in every
+    code. The banding of a printer or a scanner runs one way only, and wrinkles keep no period.
+    """
     heights = []
     for template, seen in codes:
         around = sliding_window_view(template - template.mean(), (3, 3)).reshape(-1, 9)

@@ -1,4 +1,4 @@
-"""Drawing fresh codes, and writing a sheet's files."""
+"""Writing a sheet of fresh, secret codes: its templates, its manifest, and its pages to print."""
 
 import secrets
 import zlib
@@ -33,12 +33,6 @@ ID_LETTERS = "bcdfghjknpqrstvxz"  # they spell no word, look like no digit, and 
 ID_LENGTH = 8
 
 
-def secret_template(symbols: int, ink_density: float) -> Patterns:
-    """Each symbol from 32 bits of its own of the operating system's secure randomness."""
-    draws = np.frombuffer(secrets.token_bytes(4 * symbols**2), np.uint32)
-    return (draws < round(ink_density * 2**32)).reshape(symbols, symbols)
-
-
 def write_sheet(spec: SheetSpec, folder: Path) -> Sheet:
     """Adds a sheet to `folder`, under a new id. A failure leaves none of its files behind."""
     sheet = lay_out(spec, "".join(secrets.choice(ID_LETTERS) for _ in range(ID_LENGTH)))
@@ -66,6 +60,12 @@ def write_sheet(spec: SheetSpec, folder: Path) -> Sheet:
     return sheet
 
 
+def secret_template(symbols: int, ink_density: float) -> Patterns:
+    """Each symbol from 32 bits of its own of the operating system's secure randomness."""
+    draws = np.frombuffer(secrets.token_bytes(4 * symbols**2), np.uint32)
+    return (draws < round(ink_density * 2**32)).reshape(symbols, symbols)
+
+
 def tiff_path(folder: Path, sheet: Sheet, page: int) -> Path:
     return folder / f"{sheet.name}{f'-page{page}' if sheet.pages > 1 else ''}.tif"
 
@@ -89,6 +89,8 @@ def _new_files() -> Iterator[Callable[[Path, bytes], None]]:
         raise
 
 
+# A page as the printer's dots
+
 INK = 0
 HEADER_TYPE_MM = 2.6
 RULE_MM = 0.12
@@ -97,16 +99,16 @@ RULE_MM = 0.12
 def draw_page(sheet: Sheet, page: int, templates: Mapping[str, Patterns]) -> Image.Image:
     """A 1-bit image with a header, corner markers, and each code within its cutting marks."""
     image = Image.new("1", (sheet.page_width_dots, sheet.page_height_dots), 1)
-    pen, mm = ImageDraw.Draw(image), partial(dots, printer_dpi=sheet.printer_dpi)
-    side, quiet = sheet.symbols * sheet.dots_per_symbol, sheet.quiet_zone_dots
-    type_face = ImageFont.load_default(mm(LABEL_MM))
+    pen, in_dots = ImageDraw.Draw(image), partial(dots, printer_dpi=sheet.printer_dpi)
+    side, quiet = sheet.code_dots, sheet.quiet_zone_dots
+    type_face = ImageFont.load_default(in_dots(LABEL_MM))
     for code in sheet.on_page(page):
         left, top = code.left_dots, code.top_dots
         paper = ~enlarge(templates[code.id], sheet.dots_per_symbol)
         image.paste(Image.fromarray(paper), (left, top))
         frame = (left - quiet, top - quiet, left + side + quiet, top + side + quiet)
-        _cutting_marks(pen, frame, mm(TICK_MM), mm(RULE_MM))
-        below = (left + side // 2, frame[3] + mm(0.6 * GAP_MM))
+        _cutting_marks(pen, frame, in_dots(TICK_MM), in_dots(RULE_MM))
+        below = (left + side // 2, frame[3] + in_dots(0.6 * GAP_MM))
         pen.text(below, code.id, INK, type_face, anchor="mt")
     _surroundings(pen, sheet, page)
     return image
@@ -126,13 +128,13 @@ def _cutting_marks(
 
 def _surroundings(pen: ImageDraw.ImageDraw, sheet: Sheet, page: int) -> None:
     """Markers at the corners of the area to scan, and what to check before scanning it."""
-    mm = partial(dots, printer_dpi=sheet.printer_dpi)
-    left = top = mm(MARGIN_MM)
-    marker = mm(MARKER_MM)
+    in_dots = partial(dots, printer_dpi=sheet.printer_dpi)
+    left = top = in_dots(MARGIN_MM)
+    marker = in_dots(MARKER_MM)
     right = sheet.page_width_dots - left - marker
     lowest = max(code.top_dots for code in sheet.on_page(page))
-    bottom = lowest + sheet.symbols * sheet.dots_per_symbol + sheet.quiet_zone_dots
-    bottom += mm(GAP_MM + 2 * LABEL_MM)
+    bottom = lowest + sheet.code_dots + sheet.quiet_zone_dots
+    bottom += in_dots(GAP_MM + 2 * LABEL_MM)
     for x in (left, right):
         for y in (top, bottom):
             pen.rectangle((x, y, x + marker - 1, y + marker - 1), INK)
@@ -144,11 +146,13 @@ def _surroundings(pen: ImageDraw.ImageDraw, sheet: Sheet, page: int) -> None:
         f"the squares then span {span_mm:.1f} mm."
     )
     start = left + 2 * marker
-    size = mm(HEADER_TYPE_MM)
+    size = in_dots(HEADER_TYPE_MM)
     while size > 1 and pen.textbbox((start, top), header, ImageFont.load_default(size))[2] > right:
         size = size * 9 // 10
     pen.text((start, top), header, INK, ImageFont.load_default(size), spacing=size // 3)
 
+
+# A PDF whose renderer maps each pixel to one dot
 
 POINTS_PER_INCH = 72
 # Off the border between two dots, which renderers round either way, and far from their centres.
@@ -156,7 +160,12 @@ OFFSET_DOTS = 0.125
 
 
 def pdf_image(page: Image.Image) -> bytes:
-    """A page's dots as a mask that lets black through, losslessly compressed."""
+    """A page's dots as a mask that lets black through, losslessly compressed.
+
+    A print system centres the page on its own idea of the paper, which moves it by a fraction of a
+    dot. Poppler then smooths an image over one dot more than it has, but only repeats the last,
+    blank row and column of a mask. Pillow and PDFium write no such mask, so this is done by hand.
+    """
     return _stream(
         f"/Type /XObject /Subtype /Image /Width {page.width} /Height {page.height} "
         "/ImageMask true /BitsPerComponent 1 /Interpolate false /Filter /FlateDecode",
@@ -165,7 +174,10 @@ def pdf_image(page: Image.Image) -> bytes:
 
 
 def pdf_document(images: Sequence[bytes], size_dots: tuple[int, int], dpi: float) -> bytes:
-    """One page for each `pdf_image`. It asks viewers to print without scaling."""
+    """One page for each `pdf_image`. It asks viewers to print without scaling.
+
+    Ghostscript samples at the dots' centres, and needs the exact scale.
+    """
     dot = POINTS_PER_INCH / dpi
     width, height = (n * dot for n in size_dots)
     # Whole points, as printers describe their paper. Rasters start at the top left.
