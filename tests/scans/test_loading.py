@@ -160,6 +160,8 @@ def test_only_some_codes_and_parts_are_read(own, codes, ids):
     ("options", "expected"),
     [
         ({"codes": ["9"]}, "No original has the id '9'"),
+        ({"codes": 0.5}, "a whole number, a slice or"),
+        ({"px_per_symbol": 2.5}, "whole number, not 2.5"),
         ({"codes": 0}, "none of the 4 codes"),
         ({"parts": ["fake"]}, "unknown part 'fake'.*fakes"),
         ({"printer": "indigo5500"}, "unknown printer"),

@@ -115,7 +115,9 @@ class Dataset:
         self.templates = as_patterns(np.asarray(templates))
         if self.templates.ndim != 3 or 0 in self.templates.shape[1:]:
             raise CdplabError(f"Templates are (codes, rows, columns), not {self.templates.shape}.")
-        self.ids = self._labels("ids", np.arange(len(self)) if ids is None else ids)
+        if ids is None:
+            ids = originals.ids if isinstance(originals, ScanSet) else np.arange(len(self))
+        self.ids = self._labels("ids", ids)
         self.runs = self._labels("runs", [ONLY_RUN] * len(self) if runs is None else runs)
         self.genuine = self._scan_set("originals", originals)
         self.originals, self.px_per_symbol = self.genuine.scans, self.genuine.px_per_symbol
@@ -137,7 +139,6 @@ class Dataset:
             part.templates,
             part,
             {kind: each.of(part.ids) for kind, each in self.fakes.items()},
-            ids=part.ids,
             runs=self.runs[_stack_index(codes)],
             printer=self.printer,
             printer_dpi=self.printer_dpi,
@@ -149,7 +150,7 @@ class Dataset:
     def __repr__(self) -> str:
         _, rows, columns = self.templates.shape
         facts = [
-            f"{len(self)} codes of {columns} by {rows} symbols",
+            f"{len(self)} code{'s' * (len(self) != 1)} of {columns} by {rows} symbols",
             f"{self.originals.dtype} at {self.px_per_symbol} px per symbol",
         ]
         if self.printer:

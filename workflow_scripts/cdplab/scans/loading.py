@@ -167,7 +167,6 @@ class Loader:
             originals.templates,
             originals,
             fakes,
-            ids=originals.ids,
             runs=[self.listing.runs.get(code, ONLY_RUN) for code in originals.ids],
             printer=self.printer,
             printer_dpi=dpi,
@@ -273,6 +272,8 @@ def _chosen(files: Files, codes: int | slice | Iterable[str] | None) -> Files:
         return dict(files)
     if isinstance(codes, int | np.integer | slice):
         ids = list(files)[codes if isinstance(codes, slice) else slice(max(codes, 0))]
+    elif not isinstance(codes, Iterable):
+        raise CdplabError(f"codes is a whole number, a slice or a list of ids, not {codes!r}.")
     else:
         # As in the files' names, zero padding doesn't count.
         ids = [code_id(Path(f"{c}.png")) for c in ([codes] if isinstance(codes, str) else codes)]

@@ -222,6 +222,8 @@ def check_template(template: Patterns, px_per_symbol: int | None) -> None:
 
 
 def check_px_per_symbol(shape: Shape, px_per_symbol: int | None) -> None:
+    if not isinstance(px_per_symbol, int | np.integer | None):
+        raise CdplabError(f"px_per_symbol is a whole number, not {px_per_symbol!r}.")
     most = MAX_SCAN_PX // max(shape)
     if px_per_symbol is not None and not 1 <= px_per_symbol <= most:
         raise CdplabError(
