@@ -57,6 +57,8 @@ def _texts_drawn():
 
 
 def _faults(figure, texts, size):
+    if figure.dpi != STYLE["figure.dpi"]:
+        yield "it was made outside styled()"
     for text, box in texts.items():
         if text.get_fontsize() < SMALLEST_POINTS:
             yield f"{text.get_text()!r} is too small"

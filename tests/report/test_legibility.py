@@ -38,7 +38,7 @@ def test_the_inspection_finds_what_it_looks_for():
     panel.text(0.5, 0.5, "one")
     panel.text(0.51, 0.5, "two", fontsize=6)
     faults = " ".join(faults_of(figure))
-    for fault in ("'one' overlaps 'two'", "too small", "has no label", "#FF0000"):
+    for fault in ("'one' overlaps 'two'", "too small", "has no label", "#FF0000", "styled()"):
         assert fault in faults
 
 

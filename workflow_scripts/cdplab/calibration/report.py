@@ -12,7 +12,7 @@ from cdplab.calibration.outputs import FIGURE_FOLDER, REPORT_FILE
 from cdplab.calibration.statistics import autocorrelations
 from cdplab.data.dataset import Dataset
 from cdplab.images import Floats, Pairs, cell_means, grey
-from cdplab.report.base import Picture, Table, percent, write_page
+from cdplab.report.base import SavedFigure, Table, percent, write_page
 from cdplab.report.style import COLOURS, GREY, Plot, panels, styled
 
 POOR_MISFIT = 3.0
@@ -26,9 +26,9 @@ def write_report(
     pictures = folder / FIGURE_FOLDER
     pictures.mkdir(exist_ok=True)
 
-    def saved(plot: Plot) -> Picture:
+    def saved(plot: Plot) -> SavedFigure:
         plot.save(pictures)
-        return Picture(pictures / f"{plot.name}.png", plot.caption)
+        return SavedFigure(pictures / f"{plot.name}.png", plot.caption)
 
     write_page(
         folder / REPORT_FILE,

@@ -137,7 +137,7 @@ SURE_BEYOND = 2.5  # standard errors
 BER_SHARE, BER_POINTS = 0.25, 0.02
 
 
-class Evidence(NamedTuple):
+class StandingRows(NamedTuple):
     """The rows that stand, by kind. Defences are never ranked across kinds."""
 
     alike: pd.DataFrame
@@ -147,7 +147,7 @@ class Evidence(NamedTuple):
     """Simulated fakes meet real originals."""
 
     @classmethod
-    def of(cls, metrics: pd.DataFrame) -> "Evidence":
+    def of(cls, metrics: pd.DataFrame) -> "StandingRows":
         rows = metrics[~metrics["withdrawn"]]
         swapped, simulated = rows["threat"] == SWAPPED, are_simulated(rows)
         return cls(rows[~swapped & ~simulated], rows[swapped], rows[simulated])

@@ -28,7 +28,7 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Picture:
+class SavedFigure:
     path: Path
     caption: str
 

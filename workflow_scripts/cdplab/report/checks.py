@@ -7,8 +7,8 @@ import pandas as pd
 from cdplab.evaluation.summary import (
     BLIND_WITHIN,
     CONTROL_TOLERANCE,
-    Evidence,
     Roles,
+    StandingRows,
     adaptive_gains,
     are_simulated,
     at_largest_area,
@@ -43,7 +43,7 @@ def warnings(estimation: pd.DataFrame, metrics: pd.DataFrame, roles: Roles) -> l
         sentences.append(
             f"{name} gave originals and fakes one and the same score: see metrics.csv."
         )
-    evidence = Evidence.of(metrics)
+    evidence = StandingRows.of(metrics)
     standing = pd.concat([evidence.alike, evidence.simulated])
     return [
         *sentences,

@@ -6,8 +6,8 @@ import pandas as pd
 
 from cdplab.evaluation.summary import (
     SEVERAL,
-    Evidence,
     Roles,
+    StandingRows,
     adaptive_gains,
     at_middle_area,
     first_point,
@@ -38,7 +38,7 @@ CANNOT_SHOW = (
 def findings(estimation: pd.DataFrame, metrics: pd.DataFrame, roles: Roles) -> list[str]:
     """Of a sweep's first point: the estimates, then each kind of evidence in turn."""
     estimation, defences = first_point(estimation), roles.defences(metrics)
-    evidence = Evidence.of(roles.defences(first_point(metrics)))
+    evidence = StandingRows.of(roles.defences(first_point(metrics)))
     sentences = [] if estimation.empty else [_estimation(estimation)]
     by_scanner = evidence.alike.groupby("scanner", sort=False)
     for scanner, rows in by_scanner:

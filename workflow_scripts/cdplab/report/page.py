@@ -11,8 +11,8 @@ import yaml
 from cdplab.config.spec import Spec
 from cdplab.evaluation.summary import (
     SEVERAL,
-    Evidence,
     Roles,
+    StandingRows,
     at_middle_area,
     first_point,
     over_replicates,
@@ -22,7 +22,7 @@ from cdplab.evaluation.summary import (
 from cdplab.evaluation.threats import SWAPPED
 from cdplab.report import checks
 from cdplab.report.base import (
-    Picture,
+    SavedFigure,
     Table,
     attack_of,
     describe_point,
@@ -60,7 +60,7 @@ class AnswerSection:
     headline: str
     sentences: list[str]
     tables: list[Table]
-    pictures: list[Picture]
+    pictures: list[SavedFigure]
 
 
 class FittedDevices(NamedTuple):
@@ -134,7 +134,7 @@ class RunReport:
     estimation: pd.DataFrame
     metrics: pd.DataFrame
     roles: Roles = field(default_factory=Roles)
-    pictures: Sequence[Picture] = ()
+    pictures: Sequence[SavedFigure] = ()
     data: DataNotes | None = None
     answers: Sequence[AnswerSection] = ()
     study_findings: Sequence[str] = ()
@@ -192,7 +192,7 @@ def result_tables(
         tables.append(
             Table("Attacks", "Bit error rates on the test codes.", _estimates(estimation))
         )
-    evidence = Evidence.of(defences)
+    evidence = StandingRows.of(defences)
     tables += _worst_attack_tables(evidence.alike, "", leading=True)
     tables += _worst_attack_tables(evidence.simulated, ", with simulated fakes", leading=False)
     return [*tables, *_swapped_tables(defences)]
@@ -257,7 +257,7 @@ def _estimates(estimation: pd.DataFrame) -> pd.DataFrame:
 def _swapped_tables(defences: pd.DataFrame) -> Iterator[Table]:
     """Each defence's worst EER at each area and, where there are true fakes, theirs beside it."""
     rows = first_point(defences[defences["threat"] != "control"], every_area=True)
-    evidence = Evidence.of(rows)
+    evidence = StandingRows.of(rows)
     if not evidence.swapped.empty:
         title = "With swapped roles: equal error rate by area"
         cells = _by_area(evidence.swapped, with_intervals=True)

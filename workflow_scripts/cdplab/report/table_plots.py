@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.transforms import offset_copy
 
 from cdplab.evaluation.summary import (
     THREATS,
-    Evidence,
+    StandingRows,
     at_middle_area,
     cost_curves,
     first_point,
@@ -37,6 +38,7 @@ from cdplab.report.style import (
     styled,
 )
 
+SIMULATED = "With simulated fakes, for the defences whose control holds."
 CELL_INCHES = 0.52, 0.29
 MOST_PANELS = 12
 MOST_TICKS = 9
@@ -54,7 +56,7 @@ def overview_plots(
     estimation: pd.DataFrame, defences: pd.DataFrame, swapped_scores: pd.DataFrame
 ) -> Iterator[Plot]:
     """The plots that sum a run up, for each kind of evidence that it has."""
-    alike, swapped, simulated = Evidence.of(defences)
+    alike, swapped, simulated = StandingRows.of(defences)
     yield from heat_maps(first_point(alike))
     yield from trend_plots(alike)
     if not swapped.empty:
@@ -65,9 +67,7 @@ def overview_plots(
         for plot in chain(heat_maps(middle), score_plots(swapped_scores)):
             yield plot.marked(SWAPPED, f"With swapped roles, on {side} by {side} symbols.")
     for plot in chain(heat_maps(first_point(simulated)), trend_plots(simulated)):
-        yield plot.marked(
-            "simulated", "With simulated fakes, for the defences whose control holds."
-        )
+        yield plot.marked("simulated", SIMULATED)
     printed = pd.concat([alike, simulated])
     if len(estimation) and len(printed) and (curves := cost_curves(estimation)):
         yield cost_plot(curves, printed)
@@ -154,47 +154,17 @@ def _trend_plot(worst: pd.DataFrame, setting: str, others: list[str]) -> Plot:
     # A defence with several models for one printer is shown by the worst.
     ranked = worst.sort_values("eer", ascending=False, kind="stable")
     worst = ranked.drop_duplicates([setting, *others, "authenticator"]).sort_index()
-    worst = worst.assign(line=worst["authenticator"], panel="")
+    worst = worst.assign(panel="")
     for key in others:
         worst["panel"] += f"{setting_name(key)} = " + worst[key].map(as_text) + "\n"
-    styles = line_styles(worst[["line", "authenticator"]])
-    numeric = pd.api.types.is_numeric_dtype(worst[setting]) and worst[setting].dtype != bool
+    styles = _defence_styles(worst)
     left_out = worst["panel"].nunique() - MOST_PANELS
     worst = worst[worst["panel"].isin(worst["panel"].unique()[:MOST_PANELS])]
     figure, axes = panels(worst["panel"].nunique(), size_inches=(4.2, 3.2) if others else (7, 4))
     for panel, (title, shown) in zip(axes, worst.groupby("panel", sort=False), strict=True):
-        for name, rows in shown.groupby("line", sort=False):
-            # Side by side, so that no interval hides another.
-            nudge = NUDGE_INCHES * (list(styles).index(str(name)) - (len(styles) - 1) / 2)
-            rows = (
-                rows.sort_values(setting)
-                if numeric
-                else rows.assign(**{setting: rows[setting].map(as_text)})
-            )
-            reach = 100 * np.abs(rows[["eer_low", "eer_high"]].sub(rows["eer"], axis=0)).T
-            drawn = panel.errorbar(
-                rows[setting],
-                100 * rows["eer"],
-                reach,
-                marker=".",
-                elinewidth=0.6,
-                **styles[str(name)],
-            )
-            for artist in drawn.get_children():
-                artist.set_transform(offset_copy(panel.transData, figure, nudge))
-        # Linear near zero and logarithmic above, so that good defences can be told apart too.
-        panel.set_yscale("symlog", linthresh=1, linscale=0.5)
-        panel.set_yticks(EER_TICKS, [f"{tick:g}" for tick in EER_TICKS])
-        panel.set(title=str(title).strip(), ylabel="Equal error rate (%)", ylim=(-0.05, 110))
-        panel.margins(x=0.08)
-        if numeric and _can_tick(worst[setting].unique()):
-            panel.set_xticks(worst[setting].unique())
-        elif not numeric and sum(len(str(value)) + 2 for value in worst[setting].unique()) > 36:
-            # The end of a path is what tells it from the others.
-            labels = [label.get_text()[-LONGEST_LABEL:] for label in panel.get_xticklabels()]
-            whole = [as_text(label.replace(r"\$", "$")) for label in labels]  # if cut in an escape
-            panel.set_xticks(panel.get_xticks(), whole, rotation=90)
-        panel.set_xlabel(setting_label(setting))
+        _draw_trends(figure, panel, shown, setting, styles)
+        _label_setting(panel, worst[setting])
+        panel.set_title(str(title).strip())
     shared_legend(figure)
     threat = worst["threat"].iloc[0].replace("_", "-")
     what = "the area" if setting == "symbols" else setting
@@ -206,9 +176,50 @@ def _trend_plot(worst: pd.DataFrame, setting: str, others: list[str]) -> Plot:
     return Plot(f"trend_{setting.replace('.', '_')}", figure, caption)
 
 
-def _can_tick(values: Any) -> bool:
-    """Whether they lie far enough apart for each to have a label."""
-    return bool(np.diff(np.sort(values)).min() >= np.ptp(values) / MOST_TICKS)
+def _draw_trends(
+    figure: Figure,
+    panel: Axes,
+    worst: pd.DataFrame,
+    setting: str,
+    styles: dict[str, dict[str, Any]],
+) -> None:
+    numeric = _is_numeric(worst[setting])
+    for name, rows in worst.groupby("authenticator", sort=False):
+        rows = rows.sort_values(setting) if numeric else rows
+        x = rows[setting] if numeric else rows[setting].map(as_text)
+        reach = 100 * np.abs(rows[["eer_low", "eer_high"]].sub(rows["eer"], axis=0)).T
+        style = styles[str(name)]
+        drawn = panel.errorbar(x, 100 * rows["eer"], reach, marker=".", elinewidth=0.6, **style)
+        # Side by side, so that no interval hides another.
+        nudge = NUDGE_INCHES * (list(styles).index(str(name)) - (len(styles) - 1) / 2)
+        for artist in drawn.get_children():
+            artist.set_transform(offset_copy(panel.transData, figure, nudge))
+    # Linear near zero and logarithmic above, so that good defences can be told apart too.
+    panel.set_yscale("symlog", linthresh=1, linscale=0.5)
+    panel.set_yticks(EER_TICKS, [f"{tick:g}" for tick in EER_TICKS])
+    panel.set(ylabel="Equal error rate (%)", ylim=(-0.05, 110))
+    panel.margins(x=0.08)
+
+
+def _label_setting(panel: Axes, setting: "pd.Series[Any]") -> None:
+    values = setting.unique()
+    if _is_numeric(setting):
+        if np.diff(np.sort(values)).min() >= np.ptp(values) / MOST_TICKS:  # room for each label
+            panel.set_xticks(values)
+    elif sum(len(str(value)) + 2 for value in values) > 36:
+        # The end of a path is what tells it from the others.
+        labels = [label.get_text()[-LONGEST_LABEL:] for label in panel.get_xticklabels()]
+        whole = [as_text(label.replace(r"\$", "$")) for label in labels]  # if cut in an escape
+        panel.set_xticks(panel.get_xticks(), whole, rotation=90)
+    panel.set_xlabel(setting_label(str(setting.name)))
+
+
+def _is_numeric(setting: "pd.Series[Any]") -> bool:
+    return pd.api.types.is_numeric_dtype(setting) and setting.dtype != bool
+
+
+def _defence_styles(metrics: pd.DataFrame) -> dict[str, dict[str, Any]]:
+    return line_styles(metrics[["authenticator"]].assign(family=metrics["authenticator"]))
 
 
 @styled()
@@ -216,7 +227,7 @@ def cost_plot(curves: dict[str, pd.DataFrame], metrics: pd.DataFrame) -> Plot:
     """Error and pass rate along each cost that some attack is run with several values of."""
     figure = Figure((max(3.1 * len(curves), 6), 5.6), layout="constrained")
     columns = figure.subplots(2, len(curves), squeeze=False, sharex="col", sharey="row").T
-    styles = line_styles(metrics[["authenticator"]].assign(family=metrics["authenticator"]))
+    styles = _defence_styles(metrics)
     for (top, bottom), (cost, curve) in zip(columns, curves.items(), strict=True):
         top.errorbar(curve[cost], 100 * curve["ber"], 100 * curve["ber_std"], marker="o", c=GREY)
         top.set_title(f"{curve['recipe'].iloc[0]} on {curve['printer'].iloc[0]}")

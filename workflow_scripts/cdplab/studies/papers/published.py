@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from cdplab.evaluation.summary import Evidence, swept_columns
+from cdplab.evaluation.summary import StandingRows, swept_columns
 from cdplab.evaluation.trials import Labels
 from cdplab.storage.tables import read_table
 
@@ -66,7 +66,9 @@ class Cast:
 
 
 @dataclass(frozen=True)
-class Paper:
+class Reproduction:
+    """An experiment that repeats the paper of this name."""
+
     name: str
     casts: list[Cast]
 
@@ -95,11 +97,11 @@ class Measured(NamedTuple):
 
 
 def published_table(
-    paper: Paper, estimation: pd.DataFrame, metrics: pd.DataFrame, scores: pd.DataFrame
+    paper: Reproduction, estimation: pd.DataFrame, metrics: pd.DataFrame, scores: pd.DataFrame
 ) -> pd.DataFrame:
     """Every figure of the paper for each point and replicate, blank if its method wasn't run."""
     figures = read_table(Path(__file__).with_name(f"{paper.name}.csv"))
-    tables = estimation, Evidence.of(metrics).printed, scores
+    tables = estimation, StandingRows.of(metrics).printed, scores
     points = [CastResults(cast, *map(cast.rows, tables)) for cast in paper.casts]
     return pd.DataFrame(
         _row(figure, paper.module.PX_PER_SYMBOL, paper.module.measure(figure, point), point.cast)
@@ -137,8 +139,10 @@ def comparable(published: pd.DataFrame) -> pd.DataFrame:
     return rows.groupby(keys, sort=False)["measured"].mean().reset_index()
 
 
-def paper_findings(paper: Paper, published: pd.DataFrame, metrics: pd.DataFrame) -> list[str]:
-    played = pd.concat(cast.rows(Evidence.of(metrics).printed) for cast in paper.casts)
+def paper_findings(
+    paper: Reproduction, published: pd.DataFrame, metrics: pd.DataFrame
+) -> list[str]:
+    played = pd.concat(cast.rows(StandingRows.of(metrics).printed) for cast in paper.casts)
     return [*_left_uncompared(published), *paper.module.findings(published, played)]
 
 

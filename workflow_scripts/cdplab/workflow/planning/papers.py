@@ -11,7 +11,7 @@ from cdplab.workflow.sweeps import Label
 
 
 def paper_of(planned: list[tuple[dict[str, Label], Planner]]) -> dict[str, Any] | None:
-    """The fields of `write_tables.PlannedPaper`, if the experiment names one."""
+    """The fields of `write_tables.PlannedReproduction`, if the experiment names one."""
     if not (name := planned[0][1].originals.spec.paper):
         return None
     return {

@@ -32,7 +32,7 @@ from cdplab.storage.models import read_model
 from cdplab.storage.tables import read_features, read_scores, read_tables
 from cdplab.studies.design.answers import read_answer
 from cdplab.studies.design.plots import design_plots
-from cdplab.studies.papers.published import Paper
+from cdplab.studies.papers.published import Reproduction
 from cdplab.studies.theory.plots import theory_plots
 from cdplab.workflow.jobs import FIGURES
 from cdplab.workflow.stages.context import Context
@@ -87,7 +87,7 @@ def run(
     job: Context,
     tables: Path,
     theory: Path | None,
-    paper: Paper | None,
+    paper: Reproduction | None,
     roles: Roles,
     answers: list[Path],
     trials: list[DetectorScoreFiles],

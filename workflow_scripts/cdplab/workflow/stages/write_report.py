@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from cdplab.evaluation.summary import Roles
-from cdplab.report.base import Picture, Table
+from cdplab.report.base import SavedFigure, Table
 from cdplab.report.page import AnswerSection, DataNotes, FittedDevices, RunReport
 from cdplab.storage.formats import read_arrays
 from cdplab.storage.tables import read_tables
 from cdplab.studies.design import words as design_words
 from cdplab.studies.design.answers import Answer, read_answer
 from cdplab.studies.design.tables import design_tables
-from cdplab.studies.papers.published import Paper, paper_findings, published_tables
+from cdplab.studies.papers.published import Reproduction, paper_findings, published_tables
 from cdplab.studies.theory.plots import theory_findings
 from cdplab.workflow.stages.context import Context
 from cdplab.workflow.stages.devices import read_calibrated
@@ -45,7 +45,7 @@ def run(
     job: Context,
     tables: Path,
     theory: Path | None,
-    paper: Paper | None,
+    paper: Reproduction | None,
     figures: Path,
     design: Path | None,
     name: str,
@@ -63,7 +63,7 @@ def run(
         compared = [Table(*each) for each in published_tables(published)]
     captions = json.loads(figures.read_text())["captions"]
     folder = job.results / "figures"
-    pictures = {stem: Picture(folder / f"{stem}.png", text) for stem, text in captions.items()}
+    pictures = {stem: SavedFigure(folder / f"{stem}.png", text) for stem, text in captions.items()}
     found = [read_answer(path) for path in answers]
     report = RunReport(
         name,
@@ -82,7 +82,9 @@ def run(
     job.vouch()
 
 
-def _section(answer: Answer, answers: list[Answer], pictures: dict[str, Picture]) -> AnswerSection:
+def _section(
+    answer: Answer, answers: list[Answer], pictures: dict[str, SavedFigure]
+) -> AnswerSection:
     stems = [f"{kind}_{answer.name}" for kind in ("design", "confirmation", "robustness")]
     return AnswerSection(
         f"{answer.printer} with {answer.scanner}",

@@ -25,7 +25,7 @@ from cdplab.images import Floats
 from cdplab.storage.image_sets import read_image_set
 from cdplab.storage.models import read_model
 from cdplab.storage.tables import COLUMNS, read_scores, table_in_parts, write_table
-from cdplab.studies.papers.published import Paper, published_table
+from cdplab.studies.papers.published import Reproduction, published_table
 from cdplab.workflow.stages.context import Context
 from cdplab.workflow.survey import read_survey
 
@@ -60,11 +60,11 @@ class DetectorScoreFiles(EvaluatedDetector):
 
 
 @dataclass(frozen=True)
-class PlannedPaper(Paper):
+class PlannedReproduction(Reproduction):
     surveys: list[Path | None]
     """For each cast that has real scans, whose resolution planning doesn't know."""
 
-    def surveyed(self) -> Paper:
+    def surveyed(self) -> Reproduction:
         casts = []
         for cast, survey in zip(self.casts, self.surveys, strict=True):
             if survey:
@@ -73,14 +73,14 @@ class PlannedPaper(Paper):
                 sizes = [min(each.px_per_symbol, each.native_px_per_symbol) for each in formats]
                 cast = cast.on_real_scans(*sizes)
             casts.append(cast)
-        return Paper(self.name, casts)
+        return Reproduction(self.name, casts)
 
 
 def run(
     job: Context,
     estimations: list[EstimateFiles],
     trials: list[DetectorScoreFiles],
-    paper: PlannedPaper | None,
+    paper: PlannedReproduction | None,
 ) -> None:
     estimation = pd.DataFrame(files.row() for files in estimations)
     # Through one table, so that a swept setting has the same type in every row.
