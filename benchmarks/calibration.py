@@ -12,11 +12,10 @@ from functools import partial
 import cv2
 import numpy as np
 
-from cdplab.attacks import compact, lda
+from cdplab.attacks import LDA, compact, lda
 from cdplab.calibration.checks import HELD_OUT
 from cdplab.calibration.run import calibrate
 from cdplab.calibration.statistics import otsu_flips
-from cdplab.config.attacks import LdaSpec
 from cdplab.config.devices import PrinterSpec, ScannerSpec
 from cdplab.config.preset_files import load_printer, load_scanner
 from cdplab.data.dataset import Dataset
@@ -104,7 +103,7 @@ def bers(channel: Channel, seed: Seed, neural: bool = True) -> np.ndarray:
     """Of Otsu, LDA F3 and the compact network in %, learnt and tested on fresh codes."""
     training, test = channel(Sample(seed.child("train"), 240, 32)), channel(Sample(seed, 240, 32))
     runtime, errors = Runtime(seed, "cpu"), [otsu_flips(test)]
-    for module, spec in [(lda, LdaSpec()), (compact, LEARN)][: 1 + neural]:
+    for module, spec in [(lda, LDA()), (compact, LEARN)][: 1 + neural]:
         model = module.fit(spec, training, training[:1], runtime)
         errors.append(module.estimate(spec, model, test.scans, runtime) != test.templates)
     return 100 * np.mean(errors, axis=(1, 2, 3))

@@ -5,12 +5,10 @@ from collections.abc import Callable
 
 import torch
 
-from cdplab.attacks import compact
-from cdplab.authenticators import mismatch, resnet18
+from cdplab.attacks import Compact, compact
+from cdplab.authenticators import Mismatch, ResNet18, mismatch, resnet18
 from cdplab.channel.simulate import print_and_scan
 from cdplab.channel.templates import draw_templates
-from cdplab.config.attacks import CompactSpec
-from cdplab.config.authenticators import MismatchSpec, ResNet18Spec
 from cdplab.config.preset_files import load_printer, load_scanner
 from cdplab.config.templates import TemplateSpec
 from cdplab.images import Pairs, Tuples
@@ -36,14 +34,14 @@ def main() -> None:
     pairs = Pairs(templates, print_and_scan(templates, *devices, seeds, device="cuda"))
     few = Tuples(templates[:12], [pairs.scans[:12]], [pairs.scans[12:]])
     brief = {"epochs": 1, "steps_per_epoch": STEPS}
-    detector, estimator = MismatchSpec(**brief), CompactSpec(conditioned=False, **brief)
+    detector, estimator = Mismatch(**brief), Compact(conditioned=False, **brief)
     model = mismatch.fit(detector, few, few, Runtime(Seed(0), "cuda"))
 
     def on(device: str) -> Runtime:
         return Runtime(Seed(0), device)
 
     def resnet(crop: int | None) -> Callable[[str], object]:
-        spec = ResNet18Spec(crop_symbols=crop, batch_size=12, **brief)
+        spec = ResNet18(crop_symbols=crop, batch_size=12, **brief)
         return lambda device: resnet18.fit(spec, few, few, on(device))
 
     rows: dict[str, tuple[Callable[[str], object], int]] = {

@@ -18,11 +18,8 @@ from unittest import mock
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from cdplab.attacks import compact
-from cdplab.attacks.interface import attack_module
-from cdplab.authenticators.interface import authenticator_module
-from cdplab.config.attacks import CompactSpec
-from cdplab.config.authenticators import MismatchSpec, ResNet18Spec
+from cdplab.attacks import Compact, compact
+from cdplab.authenticators import Mismatch, ResNet18
 from cdplab.images import Pairs, Tuples
 from cdplab.runtime import Runtime
 from cdplab.seeds import Seed
@@ -107,7 +104,7 @@ def attack_race(seed: Seed, limit_s: float) -> Iterator[Ratio]:
         seed,
         limit_s,
     )
-    ours = race.ours(CompactSpec(batch_size=8, learning_rate=0.04))
+    ours = race.ours(Compact(batch_size=8, learning_rate=0.04))
     # A pass over its patches would outlast the limit, so it is looked at more often.
     sae = _experiment("yadav2019").attacks["sae"].model_copy(update={"steps_per_epoch": 75})
     work = f"Estimation attack: time to a BER of {SAE_BER:.2%}"
@@ -134,8 +131,8 @@ def authenticator_races(seed: Seed, limit_s: float) -> Iterator[Ratio]:
         limit_s,
     )
     ours = {
-        "Supervised authenticator": race.ours(ResNet18Spec(width=16, learning_rate=0.005)),
-        "Originals-only authenticator": race.ours(MismatchSpec()),
+        "Supervised authenticator": race.ours(ResNet18(width=16, learning_rate=0.005)),
+        "Originals-only authenticator": race.ours(Mismatch()),
     }
     # Its probabilities could tie, and lower its AUC.
     resnet = _experiment("pulfer2022").authenticators["resnet18"]
@@ -145,7 +142,7 @@ def authenticator_races(seed: Seed, limit_s: float) -> Iterator[Ratio]:
 
 
 def _tuples(seed: Seed, *counts: int) -> Iterator[Tuples]:
-    shop, spec, runtime = Shop("indigo5500", seed), CompactSpec(), Runtime(seed, "cpu")
+    shop, spec, runtime = Shop("indigo5500", seed), Compact(), Runtime(seed, "cpu")
     own = shop.pairs("attacker", 60, "v850-6400", 64)
     estimator = compact.fit(spec, own[:55], own[55:], runtime)
     for split, count in enumerate(counts):

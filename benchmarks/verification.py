@@ -20,8 +20,7 @@ import numpy as np
 
 import captures
 import ordeals
-from cdplab.attacks import compact, copier
-from cdplab.config.attacks import CompactSpec, CopierSpec
+from cdplab.attacks import Compact, Copier, compact, copier
 from cdplab.config.preset_files import load_printer
 from cdplab.data.image_files import read_scan, read_template, write_scan
 from cdplab.errors import CdplabError
@@ -184,9 +183,9 @@ def measure(case: str, seed: Seed, pairs: int, fresh: int, kept: Path | None) ->
 
     own = shop.templates("attacker", 44)
     own_pairs, runtime = Pairs(own, shop.scan(own, "attacker", fine)), Runtime(seed, "cpu")
-    estimator = compact.fit(CompactSpec(), own_pairs[4:], own_pairs[:4], runtime)
+    estimator = compact.fit(Compact(), own_pairs[4:], own_pairs[:4], runtime)
     stolen = shop.scan(templates[:half], "fresh", fine)
-    guesses = compact.estimate(CompactSpec(), estimator, stolen, runtime)
+    guesses = compact.estimate(Compact(), estimator, stolen, runtime)
     fakes = shop.scan(guesses, "fake", scanner).pixels
     tally(
         f"neural fakes, BER {np.mean(guesses != templates[:half]):.1%}", verifier, templates, fakes
@@ -195,7 +194,7 @@ def measure(case: str, seed: Seed, pairs: int, fresh: int, kept: Path | None) ->
     better = ordeals.reprinted(guesses[: half // 2], press, printer, scanner, templates.shape[-1])
     tally("the same, on a press twice as fine", verifier, templates, better)
     for mode in ("threshold", "error_diffusion"):
-        dots = copier.estimate(CopierSpec(halftone=mode), Model(), stolen[: half // 2], runtime)
+        dots = copier.estimate(Copier(halftone=mode), Model(), stolen[: half // 2], runtime)
         tally(f"photocopies, {mode}", verifier, templates, shop.scan(dots, mode, scanner).pixels)
 
     some, k = templates[: 3 * FEW], verifier.record.px_per_symbol

@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
-from pydantic import BaseModel
-
 from cdplab.config.attacks import AttackSpec
 from cdplab.config.authenticators import AuthenticatorSpec
+from pydantic import BaseModel
+
 from cdplab.config.devices import PrinterSpec, ScannerSpec
 from cdplab.config.spec import describe_range, types_in
 from cdplab.config.templates import TemplateSpec

@@ -20,6 +20,7 @@ dependencies:
       - pyyaml==6.0.5
       - rich==15.0.0
       - safetensors==0.8.0
+      - scikit-image==0.26.0
       - scikit-learn==1.9.1
       - scipy==1.17.1
       - tifffile==2026.3.3

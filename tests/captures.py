@@ -9,9 +9,8 @@ import numpy as np
 
 from cdplab.channel.simulate import print_and_scan
 from cdplab.config.preset_files import load_printer, load_scanner
-from cdplab.data.binarise import binarise, bit_error_rates
 from cdplab.data.image_files import read_scan, read_template
-from cdplab.images import Scans
+from cdplab.images import Scans, binarise, bit_error_rates
 from cdplab.scans.sheets.layout import SheetSpec, lay_out
 from cdplab.scans.sheets.writing import draw_page
 from cdplab.seeds import Seed

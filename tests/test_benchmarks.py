@@ -6,8 +6,7 @@ import pytest
 
 import same_work
 import scipy_baseline
-from cdplab.attacks import compact
-from cdplab.config.attacks import CompactSpec
+from cdplab.attacks import Compact, compact
 from cdplab.seeds import Seed
 from cdplab.storage.models import Model
 from races import FIRST_STEPS, Race
@@ -32,7 +31,7 @@ def race_to(steps, fit, limit_s=math.inf):
 
 
 def test_a_published_recipe_is_timed_until_the_goal_or_marked_as_stopped():
-    pairs, spec = printed_pairs("attacker", 8), CompactSpec(width=4, steps_per_epoch=2)
+    pairs, spec = printed_pairs("attacker", 8), Compact(width=4, steps_per_epoch=2)
 
     def fit(spec, runtime):
         return compact.fit(spec, pairs[:6], pairs[6:], runtime)
@@ -47,6 +46,6 @@ def test_our_recipe_is_lengthened_until_the_goal_and_gets_no_ratio_short_of_it()
     def fit(spec, runtime):
         return Model(history=[{"step": spec.steps_per_epoch}])
 
-    assert race_to(3 * FIRST_STEPS, fit).ours(CompactSpec())[1] == 4 * FIRST_STEPS
+    assert race_to(3 * FIRST_STEPS, fit).ours(Compact())[1] == 4 * FIRST_STEPS
     race = race_to(3 * FIRST_STEPS, fit, limit_s=0)
-    assert race.ratio("", "{} {}", (9, 0), race.ours(CompactSpec())).times == 0
+    assert race.ratio("", "{} {}", (9, 0), race.ours(Compact())).times == 0

@@ -8,10 +8,8 @@ import numpy as np
 import pytest
 import torch
 
-from cdplab.attacks import sae
-from cdplab.authenticators import mismatch
-from cdplab.config.attacks import SaeSpec
-from cdplab.config.authenticators import MismatchSpec
+from cdplab.attacks import SAE, sae
+from cdplab.authenticators import Mismatch, mismatch
 from cdplab.errors import CdplabError
 from cdplab.images import Tuples
 from cdplab.runtime import Runtime
@@ -45,14 +43,14 @@ def slots_of_its_own(tmp_path, monkeypatch):
 
 
 def test_a_model_trained_on_cuda_estimates_alike_on_the_cpu():
-    pairs, spec = printed_pairs("attacker", 8), SaeSpec(width=8, epochs=1, precision="float32")
+    pairs, spec = printed_pairs("attacker", 8), SAE(width=8, epochs=1, precision="float32")
     model = sae.fit(spec, pairs[:6], pairs[6:], CUDA)
     here, there = (sae.estimate(spec, model, pairs.scans, runtime) for runtime in (CPU, CUDA))
     assert np.mean(here != there) < 0.005
 
 
 def test_mixed_precision_scores_of_16_bit_scans_are_those_of_the_cpu():
-    pairs, spec = printed_pairs("train", 96, 16, "v850-2400"), MismatchSpec(epochs=1)
+    pairs, spec = printed_pairs("train", 96, 16, "v850-2400"), Mismatch(epochs=1)
     pairs = replace(pairs, scans=replace(pairs.scans, pixels=pairs.scans.pixels * np.uint16(257)))
     tuples = Tuples(pairs.templates, [pairs.scans], [])
     model = mismatch.fit(spec, tuples, tuples, CUDA)

@@ -3,12 +3,11 @@
 import numpy as np
 import pytest
 
-from cdplab.attacks import lda
+from cdplab.attacks import LDA, lda
 from cdplab.calibration import fit
 from cdplab.calibration.fit import Stage, fit_channel
 from cdplab.calibration.search import refine_effects, share_between_runs
 from cdplab.calibration.statistics import otsu_flips
-from cdplab.config.attacks import LdaSpec
 from cdplab.config.preset_files import load_printer, load_scanner
 from cdplab.errors import CdplabError
 from cdplab.images import Pairs, Scans
@@ -34,7 +33,7 @@ SCANNER = load_scanner("v850-2400", offset_um=-4, noise_sd=0.04, sharpen=1.5, **
 def bers(printer, scanner):
     pairs, spec, runtime = (
         Sample(Seed(9), 40, 32).scanned(printer, scanner),
-        LdaSpec(),
+        LDA(),
         Runtime(Seed(0)),
     )
     estimates = lda.estimate(spec, lda.fit(spec, pairs, pairs, runtime), pairs.scans, runtime)

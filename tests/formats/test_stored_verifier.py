@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from cdplab.config.authenticators import CorrelationSpec
+from cdplab.authenticators import Correlation
 from cdplab.storage.models import Model
 from cdplab.verification.verifier import Verifier
 
@@ -34,7 +34,7 @@ def test_verdicts(version, image, verdict, score):
 
 def test_a_model_of_version_1_keeps_the_score_that_it_chose():
     old = Verifier.load(HERE / "v1/verifier.safetensors")
-    scores = old.record.scores | {"correlation": CorrelationSpec()}
+    scores = old.record.scores | {"correlation": Correlation()}
     for threshold, verdict in (0.3, "genuine"), (0.99, "fake"):
         chosen = {"method": "correlation", "threshold": threshold, "scores": scores}
         models = {**old.models, "correlation": Model()}

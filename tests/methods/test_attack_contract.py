@@ -6,9 +6,8 @@ from typing import get_args
 import numpy as np
 import pytest
 
-from cdplab.attacks.interface import attack_module
-from cdplab.config.attacks import Attack, AttackSpec, CopierSpec, LdaSpec, LearningAttack, OtsuSpec
-from cdplab.data.binarise import bit_error_rates
+from cdplab.attacks import LDA, Attack, AttackSpec, Copier, LearningAttack, OtsuSpec
+from cdplab.images import bit_error_rates
 from cdplab.runtime import Runtime
 from cdplab.seeds import Seed
 from cdplab.storage.models import Model, read_model, write_model
@@ -29,9 +28,9 @@ SPECS = [
         if issubclass(kind, Attack)
     ),
     *(OtsuSpec(enhance=enhance) for enhance in ("equalise", "sharpen")),
-    CopierSpec(halftone="error_diffusion"),
-    *(LdaSpec(features=features) for features in ("f1", "f2", "f4", "f5")),
-    *(LdaSpec(classifier=classifier) for classifier in ("qda", "svm", "naive_bayes")),
+    Copier(halftone="error_diffusion"),
+    *(LDA(features=features) for features in ("f1", "f2", "f4", "f5")),
+    *(LDA(classifier=classifier) for classifier in ("qda", "svm", "naive_bayes")),
 ]
 RUNTIME = Runtime(Seed(1))
 

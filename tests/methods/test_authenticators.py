@@ -14,6 +14,19 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, OneClassSVM
 
 from cdplab.authenticators import (
+    AuthenticatorSpec,
+    BerSpec,
+    CodebookSpec,
+    Correlation,
+    EnrolledPrintSpec,
+    JaccardSpec,
+    LearningAuthenticator,
+    Mismatch,
+    OneClassSvmSpec,
+    SsimSpec,
+    SupervisedAuthenticator,
+    SyntheticReferenceSpec,
+    TwoClassSvmSpec,
     ber,
     codebook,
     correlation,
@@ -23,26 +36,9 @@ from cdplab.authenticators import (
     ssim,
     svm,
 )
-from cdplab.authenticators.interface import authenticator_module
-from cdplab.config.authenticators import (
-    AuthenticatorSpec,
-    BerSpec,
-    CodebookSpec,
-    CorrelationSpec,
-    EnrolledPrintSpec,
-    JaccardSpec,
-    LearningAuthenticator,
-    MismatchSpec,
-    OneClassSvmSpec,
-    SsimSpec,
-    SupervisedAuthenticator,
-    SyntheticReferenceSpec,
-    TwoClassSvmSpec,
-)
 from cdplab.config.training import TrainingSpec
-from cdplab.data.binarise import binarise
 from cdplab.evaluation.rates import error_curve
-from cdplab.images import Pairs, Scans, Tuples, enlarge, grey
+from cdplab.images import Pairs, Scans, Tuples, binarise, enlarge, grey
 from cdplab.learning.tensors import network_input
 from cdplab.runtime import Runtime
 from cdplab.seeds import Seed
@@ -106,7 +102,7 @@ def test_correlation_is_pearsons():
     pairs = printed_pairs("victim", 4)
     white = ~enlarge(pairs.templates, pairs.scans.px_per_symbol)
     expected = pearsonr(white.reshape(4, -1) * 1.0, pairs.scans.pixels.reshape(4, -1) * 1.0, axis=1)
-    scores = correlation.score(CorrelationSpec(), Model(), pairs, RUNTIME).scores
+    scores = correlation.score(Correlation(), Model(), pairs, RUNTIME).scores
     np.testing.assert_allclose(scores, expected.statistic, atol=1e-6)
 
 
@@ -175,7 +171,7 @@ def test_the_codebook_learns_which_patterns_flip_and_masks_them():
 
 
 def test_the_mismatch_map_finds_the_wrong_symbols():
-    spec, train = MismatchSpec(**BRIEF | {"width": 16, "epochs": 6}), tuples("train", 96)
+    spec, train = Mismatch(**BRIEF | {"width": 16, "epochs": 6}), tuples("train", 96)
     model = mismatch.fit(spec, train, tuples("validation", 8), RUNTIME)
     printed = tuples("test", 16).genuine
     wrong = np.random.default_rng(0).random(printed.templates.shape) < 0.05

@@ -12,10 +12,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from cdplab.attacks import inverse, lda, symbol_features
-from cdplab.config.attacks import InverseSpec, LdaSpec
-from cdplab.data.binarise import binarise, otsu_level
-from cdplab.images import Pairs, Scans
+from cdplab.attacks import LDA, Inverse, inverse, lda, symbol_features
+from cdplab.images import Pairs, Scans, binarise, otsu_level
 from cdplab.runtime import Runtime
 from cdplab.seeds import Seed
 from support import printed_pairs
@@ -51,7 +49,7 @@ class PlsScores(PLSRegression):
     ids=str,
 )
 def test_classifier_agrees_with_scikit_learn(settings, reference):
-    spec = LdaSpec(**settings)
+    spec = LDA(**settings)
     training, victims = (
         printed_pairs(who, 4, scanner="v850-2400") for who in ("attacker", "victim")
     )
@@ -104,7 +102,7 @@ def test_the_inverse_undoes_a_lopsided_linear_blur_that_defeats_a_threshold():
     blurred = ndimage.convolve(1.0 - templates, spread, mode="constant", cval=0.5)
     pairs, spec = (
         Pairs(templates, Scans(np.round(255 * blurred).astype(np.uint8), 1)),
-        InverseSpec(),
+        Inverse(),
     )
     model = inverse.fit(spec, pairs[:2], pairs[:0], RUNTIME)
     assert np.mean(binarise(pairs.scans, 127) != templates) > 0.05

@@ -6,10 +6,8 @@ import numpy as np
 import pytest
 import torch
 
-from cdplab.attacks import compact, sae
-from cdplab.authenticators import resnet18
-from cdplab.config.attacks import CompactSpec, SaeSpec
-from cdplab.config.authenticators import ResNet18Spec
+from cdplab.attacks import SAE, Compact, compact, sae
+from cdplab.authenticators import ResNet18, resnet18
 from cdplab.config.training import TrainingSpec
 from cdplab.errors import CdplabError
 from cdplab.images import Pairs, Scans, Tuples, enlarge
@@ -103,7 +101,7 @@ def test_the_loss_weighs_the_classes_equally():
 def test_resnet_trains_on_whole_codes_too():
     pairs = perfect_pairs(4, 20, 3)
     tuples = Tuples(pairs.templates, [pairs.scans], [perfect_pairs(4, 20, 3, ink=90).scans])
-    spec = ResNet18Spec(width=4, crop_symbols=None, epochs=8, steps_per_epoch=5, learning_rate=0.01)
+    spec = ResNet18(width=4, crop_symbols=None, epochs=8, steps_per_epoch=5, learning_rate=0.01)
     history = resnet18.fit(spec, tuples, tuples, RUNTIME).history
     assert history[-1]["training_loss"] < history[0]["training_loss"] / 2
 
@@ -152,7 +150,7 @@ def test_a_tuned_network_is_never_made_worse():
 @pytest.mark.parametrize("optimiser", ["adamw", "sgd"])
 def test_interrupted_training_goes_on_to_the_same_weights(optimiser, tmp_path, monkeypatch):
     pairs = printed_pairs("attacker", 8)
-    spec = CompactSpec(width=8, epochs=4, steps_per_epoch=5, batch_size=5, optimiser=optimiser)
+    spec = Compact(width=8, epochs=4, steps_per_epoch=5, batch_size=5, optimiser=optimiser)
     undisturbed = compact.fit(spec, pairs[:6], pairs[6:], RUNTIME)
 
     runtime, steps = Runtime(Seed(1), "cpu", tmp_path / "checkpoint"), []
@@ -191,7 +189,7 @@ def test_the_sae_starts_from_a_weights_file(tmp_path):
     brief = {"width": 4, "patch_px": 64, "epochs": 1, "loss": "f_measure"}
 
     def fit(**settings):
-        return sae.fit(SaeSpec(**brief | settings), pairs[:6], pairs[6:], RUNTIME)
+        return sae.fit(SAE(**brief | settings), pairs[:6], pairs[6:], RUNTIME)
 
     write_model(tmp_path / "sae.safetensors", fit(steps_per_epoch=60), {})
     cold, warm = (fit(steps_per_epoch=1, initial_weights=start) for start in (None, path))

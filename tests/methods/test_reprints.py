@@ -4,11 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-
-from cdplab.attacks import compact, detector_aware, imitation, matched
 from cdplab.attacks.workshop import Workshop
+
+from cdplab.attacks import (
+    Compact,
+    DetectorAwareSpec,
+    ImitationSpec,
+    MatchedSpec,
+    compact,
+    detector_aware,
+    imitation,
+    matched,
+)
 from cdplab.channel.simulate import print_and_scan
-from cdplab.config.attacks import CompactSpec, DetectorAwareSpec, ImitationSpec, MatchedSpec
 from cdplab.config.preset_files import load_printer, load_scanner
 from cdplab.images import grey
 from cdplab.runtime import Runtime
@@ -16,7 +24,7 @@ from cdplab.seeds import Seed
 from support import printed_pairs
 
 RUNTIME, SCANNER = Runtime(Seed(1)), load_scanner("v850-2400")
-ESTIMATOR = CompactSpec(width=8, epochs=1, steps_per_epoch=100)
+ESTIMATOR = Compact(width=8, epochs=1, steps_per_epoch=100)
 BRIEF = {"width": 8, "epochs": 2, "steps_per_epoch": 30, "batch_size": 4, "crop_symbols": 8}
 OWN, VICTIMS = (printed_pairs(name, 24, 16, "v850-2400") for name in ("own", "victims"))
 

@@ -5,11 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from cdplab.attacks.interface import attack_module
-from cdplab.authenticators.interface import authenticator_module
+from cdplab.attacks import MaximumLikelihood
+from cdplab.authenticators import NeymanPearson
 from cdplab.channel.memoryless import level_probabilities, transmit
-from cdplab.config.attacks import MaximumLikelihoodSpec
-from cdplab.config.authenticators import NeymanPearsonSpec
 from cdplab.config.devices import MemorylessSpec
 from cdplab.errors import CdplabError
 from cdplab.images import Pairs, Scans, Tuples, enlarge
@@ -26,7 +24,7 @@ CHANNELS = [
     MemorylessSpec(family="generalised_gaussian", sigma=42),
     MemorylessSpec(family="lognormal", sigma=42),
 ]
-ATTACK, RUNTIME, SIDE = MaximumLikelihoodSpec(), Runtime(Seed(0)), 10
+ATTACK, RUNTIME, SIDE = MaximumLikelihood(), Runtime(Seed(0)), 10
 COUNTS = colour_counts(SIDE**2, 0.5)
 
 
@@ -63,7 +61,7 @@ def test_the_attack_reaches_the_least_possible_ber(channel):
 @pytest.mark.parametrize("levels", ["grey", "binary"])
 @pytest.mark.parametrize("channel", CHANNELS)
 def test_the_authenticator_reaches_the_least_possible_p_fa(channel, levels):
-    spec = NeymanPearsonSpec(levels=levels)
+    spec = NeymanPearson(levels=levels)
     method = authenticator_module(spec)
     training, probes = tuples(2000, channel, "training"), tuples(8000, channel, "test")
     model = method.fit(spec, training, training, RUNTIME)

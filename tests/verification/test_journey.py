@@ -10,10 +10,9 @@ from unittest import mock
 
 from brief_calibration import brief_calibration
 from captures import scan_sheet
-from cdplab.attacks import copier
+from cdplab.attacks import Copier, copier
 from cdplab.calibration import checks, run
 from cdplab.channel.simulate import print_and_scan
-from cdplab.config.attacks import CopierSpec
 from cdplab.config.preset_files import load_printer, load_scanner
 from cdplab.data.image_files import read_scan, write_scan
 from cdplab.images import Scans
@@ -80,7 +79,7 @@ def test_from_sheet_to_verdict(cdplab, monkeypatch):
 
     for number, path in enumerate(sorted(Path("captures").iterdir())[:4]):
         seen, seed = Scans(read_scan(path)[None], 3), Seed(number)
-        dots = copier.estimate(CopierSpec(), Model(), seen, Runtime(seed))
+        dots = copier.estimate(Copier(), Model(), seen, Runtime(seed))
         copy = print_and_scan(dots, load_printer(PRINTER), load_scanner(SCANNER), [seed])
         write_scan(Path("captures/copies") / path.name, copy.pixels[0])
 

@@ -8,8 +8,7 @@ import pytest
 from scipy.stats import binomtest
 
 import ordeals
-from cdplab.attacks import copier
-from cdplab.config.attacks import CopierSpec
+from cdplab.attacks import Copier, copier
 from cdplab.errors import CdplabError
 from cdplab.images import enlarge
 from cdplab.runtime import Runtime
@@ -59,7 +58,7 @@ def test_wrong_symbols_are_found(verifier, shop, fresh):
 @pytest.mark.parametrize("halftone", ["threshold", "error_diffusion"])
 def test_photocopies_are_fakes_even_if_cropped_off_centre(verifier, shop, fresh, halftone):
     stolen = shop.scan(fresh[0][:5], "fresh", "v850-6400")
-    dots = copier.estimate(CopierSpec(halftone=halftone), Model(), stolen, Runtime(Seed(0)))
+    dots = copier.estimate(Copier(halftone=halftone), Model(), stolen, Runtime(Seed(0)))
     said = verdicts(verifier, fresh[0], shop.scan(dots, "copy").pixels)
     # A briefly trained model may take a copier's blots for damage.
     assert "genuine" not in said

@@ -1,10 +1,21 @@
 """The error shown to users as one message, with no traceback."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 
 class CdplabError(Exception):
     """Something the user can put right. The message names the cause."""
+
+
+@contextmanager
+def within(place: str) -> Iterator[None]:
+    """Puts the setting or file that an error is about before its message."""
+    try:
+        yield
+    except CdplabError as error:
+        raise CdplabError(f"{place}: {error}") from None
 
 
 def check_format_version(version: object, newest: int, path: Path) -> None:

@@ -1,20 +1,27 @@
-"""Templates and registered scans in memory.
+"""Templates and registered scans in memory, and reading symbols off a scan.
 
 A template is boolean, True for ink. A scan is uint8 or uint16, black at 0. Both come in stacks
 of shape (codes, rows, columns).
 """
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from os import PathLike
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cdplab.deferred import cv2
 from cdplab.errors import CdplabError
 
 Patterns = NDArray[np.bool_]
 Pixels = NDArray[np.unsignedinteger[Any]]
 Floats = NDArray[np.floating[Any]]
+Arrays = tuple[Patterns, Pixels]
+"""Templates, and a scan of each."""
+Fakes = list[Arrays]
+"""For each kind of fake, the templates that it is checked against, and its scans."""
 
 
 @dataclass(frozen=True)
@@ -59,39 +66,95 @@ class Pairs:
         enrolled = None if self.enrolled is None else self.enrolled[codes]
         return Pairs(self.templates[codes], self.scans[codes], enrolled)
 
+    @property
+    def arrays(self) -> Arrays:
+        """As methods take them."""
+        return self.templates, self.scans.pixels
+
+    def holding_back(self, count: int) -> tuple["Pairs", "Pairs"]:
+        """All but the last `count`, and those: at least one, at most half. One alone is both."""
+        count = min(max(count, 1), len(self) // 2)
+        return (self[:-count], self[-count:]) if count else (self, self)
+
     def centre(self, symbols: int, tiles: int = 1) -> "Pairs":
         enrolled = None if self.enrolled is None else self.enrolled.centre(symbols, tiles)
         templates = centre(self.templates, symbols, tiles=tiles)
         return Pairs(templates, self.scans.centre(symbols, tiles), enrolled)
 
 
-@dataclass(frozen=True)
-class Tuples:
-    """Templates, with one scan of each from every source of originals and of fakes."""
+def paired(templates: Any, scans: Any, *, like: Pairs | None = None) -> Pairs:
+    """From whatever a user may give. They have to be at the resolution of `like`."""
+    patterns, pixels = as_templates(templates), as_scans(scans).pixels
+    if len(patterns) != len(pixels):
+        raise CdplabError(f"There are {len(patterns)} templates, and {len(pixels)} scans.")
+    (rows, columns), (height, width) = patterns.shape[1:], pixels.shape[1:]
+    if (k := width // columns) < 1 or (height, width) != (rows * k, columns * k):
+        raise CdplabError(
+            f"Scans of {width} by {height} px aren't a whole multiple of templates of {columns} by "
+            f"{rows} symbols. Templates come first, and scans have to be registered."
+        )
+    if like is not None and k != like.scans.px_per_symbol:
+        raise CdplabError(
+            f"The originals have {like.scans.px_per_symbol} px per symbol, and other scans {k}."
+        )
+    return Pairs(patterns, Scans(pixels, k))
 
-    templates: Patterns
-    originals: list[Scans]
-    fakes: list[Scans]
-    estimates: list[Patterns] = field(default_factory=list)
-    """Forgers' estimates of the templates. Checked against these, the originals are fakes."""
 
-    @property
-    def authentic(self) -> list[Pairs]:
-        return [Pairs(self.templates, scans) for scans in self.originals]
+def as_templates(codes: Any) -> Patterns:
+    """A boolean stack, from one code or a stack in any form that `as_patterns` takes."""
+    return as_patterns(_stack(codes, "Templates"))
 
-    @property
-    def forged(self) -> list[Pairs]:
-        """Each source of fakes, with the templates that it is checked against."""
-        swapped = [Pairs(estimates, self.originals[0]) for estimates in self.estimates]
-        return [Pairs(self.templates, scans) for scans in self.fakes] + swapped
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "templates", as_patterns(self.templates))
+def as_scans(scans: Any, px_per_symbol: int = 1) -> Scans:
+    pixels = _stack(scans, "Scans")
+    if pixels.dtype not in (np.uint8, np.uint16):
+        advice = "Round grey levels from 0 to 255, and convert them with astype('uint8')."
+        if pixels.dtype == np.bool_:
+            advice = (
+                "Those look like templates, which come first and have to be printed to be scans."
+            )
+        raise CdplabError(f"Scans are uint8 or uint16, and these are {pixels.dtype}. {advice}")
+    if any(side % px_per_symbol for side in pixels.shape[1:]):
+        raise CdplabError(
+            f"Scans of {pixels.shape[2]} by {pixels.shape[1]} px don't have {px_per_symbol} px per "
+            "symbol, as those that it learnt from did."
+        )
+    return Scans(pixels, px_per_symbol)
 
-    @property
-    def genuine(self) -> Pairs:
-        """The first source of originals: the only one, for a model that sees no fakes."""
-        return Pairs(self.templates, self.originals[0])
+
+def as_array(values: Any) -> NDArray[Any]:
+    """From an array, a tensor, a Pillow image, or a list of any of those."""
+    if isinstance(values, Scans):
+        return values.pixels
+    if hasattr(values, "detach"):
+        return values.detach().cpu().numpy()
+    if hasattr(values, "getbands"):  # Pillow's own booleans are True for white
+        return np.asarray(values if values.mode.startswith("I;16") else values.convert("L"))
+    if isinstance(values, list | tuple) and values and not np.isscalar(values[0]):
+        parts = [as_array(each) for each in values]
+        if len(shapes := {each.shape for each in parts}) > 1:
+            raise CdplabError(f"The images of a stack need one size, not {sorted(shapes)[:3]}.")
+        return np.stack(parts)
+    return np.asarray(values)
+
+
+def is_one(images: Any) -> bool:
+    """Whether this is one image rather than a stack."""
+    if isinstance(images, list | tuple):
+        return bool(images) and as_array(images[0]).ndim == 1
+    return hasattr(images, "getbands") or getattr(images, "ndim", 0) == 2
+
+
+def _stack(images: Any, what: str) -> NDArray[Any]:
+    if isinstance(images, str | PathLike):
+        raise CdplabError(f"{what} are arrays, not paths. cdplab.load_dataset reads a folder.")
+    stack = as_array(images)
+    if stack.ndim not in (2, 3) or not stack.size or stack.dtype.kind not in "biuf":
+        given = f"{stack.dtype} of shape {stack.shape}" if stack.ndim else f"{images!r:.60}"
+        raise CdplabError(f"{what} are (codes, rows, columns), or one such image, not {given}.")
+    if stack.ndim == 3 and stack.shape[2] in (3, 4) and min(stack.shape[:2]) >= 8:
+        raise CdplabError(f"{what} are grey, and a shape of {stack.shape} is a colour image's.")
+    return stack if stack.ndim == 3 else stack[None]
 
 
 def as_patterns(templates: NDArray[Any]) -> Patterns:
@@ -125,6 +188,23 @@ def cell_means(images: NDArray[Any], side: int) -> NDArray[np.float32]:
     return bands.reshape(*stack, rows // side, columns // side, side).sum(axis=-1) / side**2
 
 
+def symbol_means(scans: Pixels, px_per_symbol: int) -> NDArray[np.float32]:
+    """Each symbol's mean grey from 0 (black) to 1, in the shape of the templates."""
+    if scans.ndim == 2:
+        return cell_means(grey(scans), px_per_symbol)
+    return np.stack([symbol_means(each, px_per_symbol) for each in scans])
+
+
+def averaged(copies: Iterable[Pixels]) -> Pixels:
+    """The rounded mean of several scans of the same codes, which are held one at a time."""
+    copies = iter(copies)
+    total = first = next(copies)
+    count = 1
+    for copy in copies:
+        total, count = np.add(total, copy, dtype=f"uint{16 * first.itemsize}"), count + 1
+    return first if count == 1 else ((total + count // 2) // count).astype(first.dtype)
+
+
 def centre(
     images: NDArray[Any], symbols: int, px_per_symbol: int = 1, tiles: int = 1
 ) -> NDArray[Any]:
@@ -142,3 +222,37 @@ def centre(
     tops, lefts = map(starts, images.shape[-2:])
     squares = [images[..., top : top + side, left : left + side] for top in tops for left in lefts]
     return squares[0] if len(squares) == 1 else np.stack(squares, axis=1).reshape(-1, side, side)
+
+
+def binarise(scans: Scans, level: int | None) -> Patterns:
+    """Ink where most of a symbol's pixels are at `level` (of 255) or darker.
+
+    With no level, Otsu's method picks one for each scan. A tied vote goes by the symbol's mean.
+    """
+    estimates = np.empty((len(scans), *scans.symbols), dtype=bool)
+    for estimate, pixels in zip(estimates, scans.pixels, strict=True):
+        # 127 lies half a level below mid grey at either bit depth.
+        scale = np.iinfo(pixels.dtype).max // 255
+        cut = otsu_level(pixels) if level is None else level * scale + scale // 2
+        votes = cell_means(pixels <= cut, scans.px_per_symbol)
+        estimate[:] = votes > 0.5
+        if (tied := votes == 0.5).any():
+            estimate[tied] = cell_means(pixels, scans.px_per_symbol)[tied] <= cut
+    return estimates
+
+
+def otsu_level(pixels: Pixels) -> int:
+    """The lightest level that Otsu's method counts as ink."""
+    return int(cv2.threshold(pixels, 0, 1, cv2.THRESH_OTSU)[0])
+
+
+def bit_error_rates(estimates: Patterns, templates: Patterns) -> Floats:
+    """The share of each code that is wrong. Estimates may have several cells per symbol."""
+    guesses, truth = as_templates(estimates), as_templates(templates)
+    cells = max(guesses.shape[-1] // truth.shape[-1], 1)
+    if guesses.shape != (len(truth), *(cells * side for side in truth.shape[1:])):
+        raise CdplabError(
+            f"Estimates of shape {guesses.shape} aren't of templates of {truth.shape}."
+        )
+    rates = np.abs(cell_means(guesses, cells) - truth).mean(axis=(1, 2), dtype=np.float64)
+    return rates[0] if is_one(templates) else rates

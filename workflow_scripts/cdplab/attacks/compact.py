@@ -1,41 +1,57 @@
 """The compact estimator: one logit for each symbol, from a network on the symbol grid."""
 
-import numpy as np
-import torch.nn.functional as F
-from torch import Tensor
+from __future__ import annotations
 
-from cdplab.config.attacks import CompactSpec
-from cdplab.images import Pairs, Patterns, Scans
-from cdplab.learning.loop import build, device_of, train
-from cdplab.learning.networks import SymbolNet
-from cdplab.learning.patches import Patch, patch_task
-from cdplab.learning.tensors import decide_symbols
-from cdplab.runtime import Runtime
-from cdplab.storage.models import Model
+from typing import TYPE_CHECKING, Self
+
+from cdplab.attacks.base import NeuralAttack
+from cdplab.config.training import Count, CropSide, LearningRate
+from cdplab.deferred import F, learning, np, torch
+
+if TYPE_CHECKING:
+    from cdplab.images import Arrays, Patterns, Pixels
 
 
-def fit(
-    spec: CompactSpec,
-    training: Pairs,
-    validation: Pairs,
-    runtime: Runtime,
-    start: Model | None = None,
-) -> Model:
-    """Trains from fresh weights, or on from those of `start`."""
-    k = training.scans.px_per_symbol
-    network = build(lambda: SymbolNet(k, spec.width, spec.conditioned), runtime, start)
+class Compact(NeuralAttack):
+    """A small network that works on the symbol grid rather than on pixels."""
 
-    def loss(batch: Patch, _: np.random.Generator) -> Tensor:
-        pixels, ink = batch
-        return F.binary_cross_entropy_with_logits(network(pixels), ink)
+    crop_symbols: CropSide = 24
+    """Side of a training crop."""
+    conditioned: bool = True
+    """Lets what it sees of the whole scan, such as its position and ink, adjust each reading."""
+    learning_rate: LearningRate = 1e-2
+    steps_per_epoch: Count | None = 200
+    augment: bool = True
 
-    task = patch_task(
-        training, validation, spec.crop_symbols, device_of(network), loss, augment=spec.augment
-    )
-    return train(network, task, spec, runtime)
+    def fit(
+        self,
+        templates: Patterns,
+        scans: Pixels,
+        *,
+        validation: Arrays | None = None,
+        start: Compact | None = None,
+    ) -> Self:
+        """Trains from fresh weights, or on from those of `start`."""
+        network = learning.build(
+            lambda: learning.SymbolNet(self.px_per_symbol, self.width, self.conditioned),
+            self.runtime,
+            start.learnt if start else None,
+        )
 
+        def loss(batch: learning.Patch, _: np.random.Generator) -> torch.Tensor:
+            pixels, ink = batch
+            return F.binary_cross_entropy_with_logits(network(pixels), ink)
 
-def estimate(spec: CompactSpec, model: Model, scans: Scans, runtime: Runtime) -> Patterns:
-    network = build(lambda: SymbolNet.shaped_for(model.arrays, scans.px_per_symbol), runtime, model)
-    device = device_of(network)
-    return decide_symbols(lambda pixels: network(pixels) > 0, scans, device, spec.precision)
+        task = learning.patch_task(
+            (templates, scans), validation, self.crop_symbols, network, loss, augment=self.augment
+        )
+        self.learnt = learning.train(network, task, self, self.runtime)
+        return self
+
+    def estimate(self, scans: Pixels) -> Patterns:
+        k, learnt = self.px_per_symbol, self.learnt
+        network = learning.build(
+            lambda: learning.SymbolNet.shaped_for(learnt.arrays, k), self.runtime, learnt
+        )
+        device = learning.device_of(network)
+        return learning.decide_symbols(lambda x: network(x) > 0, scans, k, device, self.precision)

@@ -1,52 +1,76 @@
 """Binarising the scan with a selectional auto-encoder, as Yadav et al. (2019) do."""
 
-import numpy as np
-import torch
-import torch.nn.functional as F
-from torch import Tensor
+from __future__ import annotations
 
-from cdplab.config.attacks import SaeSpec
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, Self
+
+from pydantic import Field
+
+from cdplab.attacks.base import NeuralAttack
+from cdplab.config.training import Count, LearningRate, Width
+from cdplab.deferred import F, learning, models, np, torch
 from cdplab.errors import CdplabError
-from cdplab.images import Pairs, Patterns, Scans
-from cdplab.learning.loop import build, device_of, train
-from cdplab.learning.networks import SelectionalAutoEncoder
-from cdplab.learning.patches import Patch, grid_places, patch_task
-from cdplab.learning.tensors import decide_symbols
-from cdplab.runtime import Runtime
-from cdplab.storage.models import Model, read_model
+
+if TYPE_CHECKING:
+    from cdplab.images import Arrays, Patterns, Pixels
 
 
-def fit(spec: SaeSpec, training: Pairs, validation: Pairs, runtime: Runtime) -> Model:
-    network = _initial_network(spec, runtime)
-    device, k = device_of(network), training.scans.px_per_symbol
-    side = min(max(spec.patch_px // k, 1), *training.scans.symbols)
-    places = None
-    if spec.patches != "random":
-        places = grid_places(training, side, thirteen_fold=spec.patches == "grid_13_fold")
+class SAE(NeuralAttack):
+    """The selectional auto-encoder (Calvo-Zaragoza and Gallego 2019)."""
 
-    def loss(batch: Patch, _: np.random.Generator) -> Tensor:
-        pixels, templates = batch
-        logits, ink = network(pixels).float(), F.interpolate(templates, scale_factor=k)
-        if spec.loss == "cross_entropy":
-            return F.binary_cross_entropy_with_logits(logits, ink)
-        selected = logits.sigmoid()
-        return 1 - 2 * (selected * ink).sum() / (selected.sum() + ink.sum())
+    width: Width = 64
+    """Filters in each layer; 64 is the published network."""
+    patch_px: int = Field(default=128, ge=64, le=1024, multiple_of=32)
+    """Side of a training patch."""
+    patches: Literal["random", "grid", "grid_13_fold"] = "random"
+    """Patches cut anywhere on the symbol grid; or side by side; or side by side from each scan
+    and from the quarters of its three rotations (Yadav et al. 2019)."""
+    loss: Literal["cross_entropy", "f_measure"] = "cross_entropy"
+    """The loss over pixels."""
+    initial_weights: Path | None = None
+    """A model file of an SAE of this width to start from."""
+    learning_rate: LearningRate = 1e-2
+    batch_size: Count = 8
 
-    task = patch_task(training, validation, side, device, loss, places, spec.augment)
-    return train(network, task, spec, runtime)
+    def fit(self, templates: Patterns, scans: Pixels, *, validation: Arrays | None = None) -> Self:
+        network, k = self._network(self._start()), self.px_per_symbol
+        side, places = min(max(self.patch_px // k, 1), *templates.shape[1:]), None
+        if self.patches != "random":
+            places = learning.grid_places(templates, side, self.patches == "grid_13_fold")
 
+        def loss(batch: learning.Patch, _: np.random.Generator) -> torch.Tensor:
+            logits, ink = network(batch[0]).float(), F.interpolate(batch[1], scale_factor=k)
+            if self.loss == "cross_entropy":
+                return F.binary_cross_entropy_with_logits(logits, ink)
+            selected = logits.sigmoid()
+            return 1 - 2 * (selected * ink).sum() / (selected.sum() + ink.sum())
 
-def estimate(spec: SaeSpec, model: Model, scans: Scans, runtime: Runtime) -> Patterns:
-    network = build(lambda: SelectionalAutoEncoder(spec.width), runtime, model)
+        task = learning.patch_task(
+            (templates, scans), validation, side, network, loss, places, self.augment
+        )
+        self.learnt = learning.train(network, task, self, self.runtime)
+        return self
 
-    def majority_vote(pixels: Tensor) -> Tensor:
-        return F.avg_pool2d((network(pixels) > 0).to(torch.float32), scans.px_per_symbol) > 0.5
+    def estimate(self, scans: Pixels) -> Patterns:
+        network, k = self._network(self.learnt), self.px_per_symbol
 
-    return decide_symbols(majority_vote, scans, device_of(network), spec.precision)
+        def majority_vote(pixels: torch.Tensor) -> torch.Tensor:
+            return F.avg_pool2d((network(pixels) > 0).to(torch.float32), k) > 0.5
 
+        device = learning.device_of(network)
+        return learning.decide_symbols(majority_vote, scans, k, device, self.precision)
 
-def _initial_network(spec: SaeSpec, runtime: Runtime) -> SelectionalAutoEncoder:
-    start = read_model(spec.initial_weights) if spec.initial_weights else None
-    if start and getattr(start.arrays.get("head.weight"), "shape", 0) != (1, spec.width, 5, 5):
-        raise CdplabError(f"{spec.initial_weights} doesn't hold an SAE of width {spec.width}.")
-    return build(lambda: SelectionalAutoEncoder(spec.width), runtime, start)
+    def sample_side(self, symbols: int, px_per_symbol: int) -> tuple[str, int]:
+        return "patch_px", min(self.patch_px, symbols * px_per_symbol)
+
+    def _network(self, weights: models.Model | None) -> torch.nn.Module:
+        return learning.build(
+            lambda: learning.SelectionalAutoEncoder(self.width), self.runtime, weights
+        )
+
+    def _start(self) -> models.Model | None:
+        start = models.read_model(self.initial_weights) if self.initial_weights else None
+        if start and getattr(start.arrays.get("head.weight"), "shape", 0) != (1, self.width, 5, 5):
+            raise CdplabError(f"{self.initial_weights} doesn't hold an SAE of width {self.width}.")
+        return start

@@ -1,41 +1,53 @@
 """Thresholding, plain or after the image processing of a "smart" attack."""
 
-from dataclasses import replace
+from __future__ import annotations
 
-import cv2
-import numpy as np
+from typing import TYPE_CHECKING, Literal
 
-from cdplab.config.attacks import OtsuSpec, ThresholdSpec
-from cdplab.data.binarise import binarise
-from cdplab.images import Patterns, Pixels, Scans
-from cdplab.runtime import Runtime
-from cdplab.storage.models import Model
+from pydantic import Field
+
+from cdplab.attacks.base import Attack
+from cdplab.deferred import cv2, images, np
+
+if TYPE_CHECKING:
+    from cdplab.images import Patterns, Pixels
 
 SHARPEN_AMOUNT = 2.0
 SHARPEN_RADIUS_SYMBOLS = 1.0
 
 
-def estimate(
-    spec: ThresholdSpec | OtsuSpec, model: Model, scans: Scans, runtime: Runtime
-) -> Patterns:
-    level = spec.level if isinstance(spec, ThresholdSpec) else None
-    estimates = []
-    for pixels in scans.pixels:
-        if spec.enhance == "equalise":
-            pixels = _equalise(pixels)
-        elif spec.enhance == "sharpen":
-            pixels = _sharpen(pixels, SHARPEN_RADIUS_SYMBOLS * scans.px_per_symbol)
-        estimates.append(binarise(replace(scans, pixels=pixels[None]), level))
-    return np.concatenate(estimates)
+class Thresholding(Attack):
+    enhance: Literal["none", "equalise", "sharpen"] = "none"
+    """What is done to the scan first."""
+
+    def _binarised(self, scans: Pixels, level: int | None) -> Patterns:
+        k = self.px_per_symbol
+        enhanced = (images.Scans(self._enhanced(pixels)[None], k) for pixels in scans)
+        return np.concatenate([images.binarise(each, level) for each in enhanced])
+
+    def _enhanced(self, pixels: Pixels) -> Pixels:
+        if self.enhance == "equalise":  # to each level's middle rank; OpenCV takes only 8 bits
+            counts = np.bincount(pixels.ravel())
+            ranks = (np.cumsum(counts) - counts / 2) / pixels.size
+            return np.round(ranks * np.iinfo(pixels.dtype).max).astype(pixels.dtype)[pixels]
+        if self.enhance == "sharpen":
+            blur = cv2.GaussianBlur(pixels, (0, 0), SHARPEN_RADIUS_SYMBOLS * self.px_per_symbol)
+            return np.asarray(cv2.addWeighted(pixels, 1 + SHARPEN_AMOUNT, blur, -SHARPEN_AMOUNT, 0))
+        return pixels
 
 
-def _equalise(pixels: Pixels) -> Pixels:
-    """Maps each level to its middle rank. OpenCV's own version takes only 8 bits."""
-    counts = np.bincount(pixels.ravel())
-    ranks = (np.cumsum(counts) - counts / 2) / pixels.size
-    return np.round(ranks * np.iinfo(pixels.dtype).max).astype(pixels.dtype)[pixels]
+class Threshold(Thresholding):
+    """A fixed threshold on each pixel, then a majority vote in each symbol."""
+
+    level: int = Field(default=127, ge=0, le=254)
+    """The lightest grey, of 255, that counts as ink."""
+
+    def estimate(self, scans: Pixels) -> Patterns:
+        return self._binarised(scans, self.level)
 
 
-def _sharpen(pixels: Pixels, radius_px: float) -> Pixels:
-    blurred = cv2.GaussianBlur(pixels, (0, 0), radius_px)
-    return np.asarray(cv2.addWeighted(pixels, 1 + SHARPEN_AMOUNT, blurred, -SHARPEN_AMOUNT, 0))
+class Otsu(Thresholding):
+    """Otsu's threshold for each scan, then a majority vote in each symbol."""
+
+    def estimate(self, scans: Pixels) -> Patterns:
+        return self._binarised(scans, None)

@@ -4,17 +4,16 @@ Any print of the template looks like any other, so the template's share of each 
 What is left is the chance of one print: its grain, and where its ink strayed.
 """
 
+from __future__ import annotations
+
 from itertools import product
+from typing import TYPE_CHECKING
 
-import cv2
-import numpy as np
+from cdplab.authenticators.base import Authenticator
+from cdplab.deferred import cv2, images, np
 
-from cdplab.authenticators.interface import Scored
-from cdplab.config.authenticators import EnrolledPrintSpec
-from cdplab.errors import CdplabError
-from cdplab.images import Floats, Pairs, Patterns, Pixels, enlarge, grey
-from cdplab.runtime import Runtime
-from cdplab.storage.models import Model
+if TYPE_CHECKING:
+    from cdplab.images import Floats, Patterns, Pixels
 
 # Terms beyond the symbols' own colours need this many symbols each, or they would fit the chance.
 SYMBOLS_PER_TERM = 8
@@ -22,12 +21,13 @@ SYMBOLS_PER_TERM = 8
 DETAIL_SYMBOLS = 1.0
 
 
-def score(spec: EnrolledPrintSpec, model: Model, probes: Pairs, runtime: Runtime) -> Scored:
-    if probes.enrolled is None:
-        raise CdplabError("enrolled_print needs the factory's scan of each item.")
-    k = min(probes.scans.px_per_symbol, probes.enrolled.px_per_symbol)
-    items = zip(probes.templates, probes.scans.pixels, probes.enrolled.pixels, strict=True)
-    return Scored(np.array([likeness(*item, k) for item in items]))
+class EnrolledPrint(Authenticator):
+    """Compares the chance flaws of the probe with those in the factory's scan of the same item."""
+
+    def score(self, templates: Patterns, scans: Pixels, enrolled: Pixels) -> Floats:
+        k = min(scans.shape[-1], enrolled.shape[-1]) // templates.shape[-1]
+        items = zip(templates, scans, enrolled, strict=True)
+        return np.array([likeness(*item, k) for item in items])
 
 
 def likeness(
@@ -39,7 +39,7 @@ def likeness(
     """
     terms = _template_terms(template)
     inverse = np.linalg.pinv(terms @ terms.T, hermitian=True)
-    seen = True if hidden is None else ~enlarge(hidden, k)
+    seen = True if hidden is None else ~images.enlarge(hidden, k)
     return _likeness(
         *(seen * _remainder(scan, template, terms, inverse, k) for scan in (probe, enrolled))
     )
@@ -65,7 +65,7 @@ def _remainder(scan: Pixels, template: Patterns, terms: Floats, inverse: Floats,
     The fit is to this scan alone, so it takes its ink, focus and position with it.
     """
     rows, columns = template.shape
-    image = cv2.resize(grey(scan), (columns * k, rows * k), interpolation=cv2.INTER_AREA)
+    image = cv2.resize(images.grey(scan), (columns * k, rows * k), interpolation=cv2.INTER_AREA)
     cells = image.reshape(rows, k, columns, k).swapaxes(1, 2).reshape(rows * columns, k * k)
     cells = cells - terms.T @ (inverse @ (terms @ cells))
     left = cells.reshape(rows, columns, k, k).swapaxes(1, 2).reshape(rows * k, columns * k)

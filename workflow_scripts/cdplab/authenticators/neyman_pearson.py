@@ -1,27 +1,37 @@
 """The log-likelihood ratio of original to fake, the best test on a memoryless channel."""
 
-import numpy as np
+from __future__ import annotations
 
-from cdplab.authenticators.interface import Scored
-from cdplab.channel.memoryless import binarised, learn_probabilities, read_as_ink, symbol_levels
-from cdplab.config.authenticators import NeymanPearsonSpec
-from cdplab.images import Pairs, Tuples
-from cdplab.runtime import Runtime
-from cdplab.storage.models import Model
+from typing import TYPE_CHECKING, Literal, Self
 
+from cdplab.authenticators.base import GOOD_ESTIMATES, Authenticator
+from cdplab.deferred import memoryless, models, np
 
-def fit(spec: NeymanPearsonSpec, training: Tuples, validation: Tuples, runtime: Runtime) -> Model:
-    """The log ratio for each colour and level. All sources of fakes count as one."""
-    original = learn_probabilities(training.authentic)
-    fake = learn_probabilities(training.forged)
-    if spec.levels == "binary":
-        colours = (read_as_ink(original) > 0.5).astype(int)
-        original, fake = (binarised(table, 1.0 * colours)[:, colours] for table in (original, fake))
-    return Model({"log_ratios": np.log(original) - np.log(fake)})
+if TYPE_CHECKING:
+    from cdplab.images import Fakes, Floats, Patterns, Pixels
 
 
-def score(spec: NeymanPearsonSpec, model: Model, probes: Pairs, runtime: Runtime) -> Scored:
-    """The sum over a probe's symbols, in nats."""
-    log_ratios = model.arrays["log_ratios"]
-    codes = zip(probes.templates, symbol_levels(probes.scans), strict=True)
-    return Scored(np.array([log_ratios[ink.astype(int), levels].sum() for ink, levels in codes]))
+class NeymanPearson(Authenticator):
+    """The log-likelihood ratio of original to fake, taking symbols as independent."""
+
+    swapped_tracks_below = GOOD_ESTIMATES
+
+    levels: Literal["grey", "binary"] = "grey"
+    """Tests each symbol's mean grey, or only the colour that it is read as."""
+
+    def fit(self, templates: Patterns, scans: Pixels, fakes: Fakes) -> Self:
+        """The log ratio for each colour and level. All kinds of fake count as one."""
+        original, fake = map(memoryless.learn_probabilities, ([(templates, scans)], fakes))
+        if self.levels == "binary":
+            colours = (memoryless.read_as_ink(original) > 0.5).astype(int)
+            original, fake = (
+                memoryless.binarised(table, 1.0 * colours)[:, colours] for table in (original, fake)
+            )
+        self.learnt = models.Model({"log_ratios": np.log(original) - np.log(fake)})
+        return self
+
+    def score(self, templates: Patterns, scans: Pixels) -> Floats:
+        """The sum over a probe's symbols, in nats."""
+        ratios, k = self.learnt.arrays["log_ratios"], scans.shape[-1] // templates.shape[-1]
+        codes = zip(templates, memoryless.symbol_levels(scans, k), strict=True)
+        return np.array([ratios[ink.astype(int), levels].sum() for ink, levels in codes])

@@ -18,12 +18,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from torch import Tensor
 
-from cdplab.attacks import lda
+from cdplab.attacks import LDA
 from cdplab.calibration.paired import PIXELS_PER_DOT_OF_WORK, crop
 from cdplab.calibration.statistics import autocorrelations, otsu_flips, template_correlations
 from cdplab.channel.printer import MARGIN_DOTS
 from cdplab.channel.simulate import one_thread, print_and_scan
-from cdplab.config.attacks import LdaSpec
 from cdplab.config.devices import PrinterSpec, ScannerSpec
 from cdplab.config.training import TrainingSpec
 from cdplab.evaluation.intervals import TAIL, ScoreSample, rate_interval
@@ -123,13 +122,12 @@ def _statistics(real: dict[str, Pairs], simulated: dict[str, Pairs], seed: Seed)
 
 def _measurer(training: Pairs, seed: Seed) -> Callable[[Pairs], dict[str, Floats]]:
     """A function that gives each code's statistics, with an LDA attack learnt from `training`."""
-    spec, runtime = LdaSpec(), Runtime(seed)
-    model = lda.fit(spec, training, training, runtime)
+    attack = LDA().fit(*training.arrays)
 
     def measure(pairs: Pairs) -> dict[str, Floats]:
         levels = grey(pairs.scans.pixels)
         down, across = autocorrelations(levels, pairs.scans.px_per_symbol)
-        misread = lda.estimate(spec, model, pairs.scans, runtime) != pairs.templates
+        misread = attack.estimate(pairs.scans.pixels) != pairs.templates
         return {
             OTSU_BER: otsu_flips(pairs).mean(axis=(1, 2)),
             LDA_BER: misread.mean(axis=(1, 2)),

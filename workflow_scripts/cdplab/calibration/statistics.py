@@ -13,9 +13,8 @@ import numpy as np
 from scipy.special import expit
 
 from cdplab.authenticators.correlation import pearson
-from cdplab.data.binarise import binarise, otsu_level
 from cdplab.errors import CdplabError
-from cdplab.images import Floats, Pairs, Patterns, cell_means, enlarge, grey
+from cdplab.images import Floats, Pairs, Patterns, binarise, cell_means, enlarge, grey, otsu_level
 
 # Finer pixels are averaged to this, and looked at only for their histogram and their noise.
 MOST_PX_PER_DOT = 4

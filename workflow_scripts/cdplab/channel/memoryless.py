@@ -12,7 +12,7 @@ from scipy import special, stats
 
 from cdplab.config.devices import MemorylessSpec
 from cdplab.errors import CdplabError
-from cdplab.images import Floats, Pairs, Patterns, Scans, as_patterns, cell_means, grey
+from cdplab.images import Arrays, Floats, Patterns, Pixels, Scans, as_patterns, symbol_means
 from cdplab.seeds import Seed
 
 LEVELS = 256
@@ -43,21 +43,17 @@ def transmit(patterns: Patterns, spec: MemorylessSpec, prints: Sequence[Seed]) -
     return Scans(pixels, px_per_symbol=1)
 
 
-def symbol_levels(scans: Scans) -> NDArray[np.uint8]:
+def symbol_levels(scans: Pixels, px_per_symbol: int) -> NDArray[np.uint8]:
     """Each symbol's mean grey, of 255: what is left of any scan in a memoryless model."""
-    levels = np.empty((len(scans), *scans.symbols), np.uint8)
-    for code, pixels in zip(levels, scans.pixels, strict=True):
-        code[:] = np.rint((LEVELS - 1) * cell_means(grey(pixels), scans.px_per_symbol))
-    return levels
+    return np.rint((LEVELS - 1) * symbol_means(scans, px_per_symbol)).astype(np.uint8)
 
 
-def learn_probabilities(sources: Sequence[Pairs]) -> Floats:
+def learn_probabilities(sources: Sequence[Arrays]) -> Floats:
     """The table as smoothed histograms, pooled over several sources of scans."""
     counts = np.zeros((2, LEVELS))
-    for pairs in sources:
-        for inked, levels in zip(
-            as_patterns(pairs.templates), symbol_levels(pairs.scans), strict=True
-        ):
+    for templates, scans in sources:
+        k = scans.shape[-1] // templates.shape[-1]
+        for inked, levels in zip(templates, symbol_levels(scans, k), strict=True):
             counts += [np.bincount(levels[part], minlength=LEVELS) for part in (~inked, inked)]
     if not counts.any(axis=1).all():
         raise CdplabError("The training codes need both inked and blank symbols.")

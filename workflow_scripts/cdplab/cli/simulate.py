@@ -1,6 +1,5 @@
 """The `simulate` command."""
 
-import math
 from pathlib import Path
 from typing import Annotated
 
@@ -28,44 +27,20 @@ def simulate(
 ) -> None:
     """Print a template and scan the print."""
     prepare()
-    from cdplab.config.devices import (
-        MAX_SCAN_PX,
-        MemorylessSpec,
-        check_print_blurs,
-        check_scan_blurs,
-    )
-    from cdplab.config.preset_files import load_printer, load_scanner
+    from cdplab.channel.channel import Channel
+    from cdplab.config.devices import MAX_SCAN_PX
     from cdplab.config.templates import MAX_DOTS_PER_SIDE
     from cdplab.data.image_files import check_scan_path, read_template, write_scan
-    from cdplab.images import Patterns
     from cdplab.seeds import Seed
 
     check_scan_path(output)
     if output.exists() and template.exists() and output.samefile(template):
         raise CdplabError(f"{output} is the template itself. Give the scan another name.")
-    printer_spec, scanner_spec = load_printer(printer), load_scanner(scanner)
-    longest_side, prints = MAX_DOTS_PER_SIDE // dots_per_symbol, [Seed(seed).child("print")]
-
-    def read(longest_side: int) -> Patterns:
-        return read_template(template, longest_side, template_px_per_symbol)[None]
-
-    if isinstance(printer_spec, MemorylessSpec):
-        from cdplab.channel.memoryless import transmit
-
-        scans = transmit(read(longest_side), printer_spec, prints)
-    else:
-        px_per_symbol = scanner_spec.px_per_symbol(printer_spec.dot_pitch_um, dots_per_symbol)
-        patterns = read(min(longest_side, MAX_SCAN_PX // px_per_symbol))
-        side_um = math.sqrt(patterns.size) * dots_per_symbol * printer_spec.dot_pitch_um
-        check_print_blurs(printer, printer_spec, side_um)
-        check_scan_blurs(scanner, scanner_spec, side_um, printer_spec.dot_pitch_um)
-
-        from cdplab.channel.simulate import print_and_scan
-
-        scan = f"{Path(scanner).stem} {rescan}"
-        scans = print_and_scan(
-            patterns, printer_spec, scanner_spec, prints, scan=scan, dots_per_symbol=dots_per_symbol
-        )
-    write_scan(output, scans.pixels[0])
-    rows, columns = scans.symbols
-    say(f"Wrote {output}: {columns} by {rows} symbols, at {scans.px_per_symbol} px per symbol.")
+    channel = Channel(printer, scanner, dots_per_symbol=dots_per_symbol, device="cpu")
+    k = channel.px_per_symbol
+    longest_side = min(MAX_DOTS_PER_SIDE // dots_per_symbol, MAX_SCAN_PX // k)
+    code = read_template(template, longest_side, template_px_per_symbol)
+    scan = f"{Path(scanner).stem} {rescan}"
+    write_scan(output, channel(code, [Seed(seed).child("print")], scan=scan))
+    rows, columns = code.shape
+    say(f"Wrote {output}: {columns} by {rows} symbols, at {k} px per symbol.")

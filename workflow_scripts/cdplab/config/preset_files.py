@@ -12,6 +12,7 @@ from cdplab.errors import CdplabError, check_format_version
 PRESET_FOLDER = Path(__file__).parent / "presets"
 PRESET_FORMAT_VERSION = 1
 UNCERTAINTY_KEY = "uncertainty"
+PRINTER_FILE, SCANNER_FILE = "printer.yaml", "scanner.yaml"  # in the folder of a calibration
 
 Printer = PrinterSpec | MemorylessSpec
 

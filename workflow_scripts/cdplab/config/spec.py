@@ -13,6 +13,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PydanticSchemaGenerationError,
     StringConstraints,
     ValidationError,
     model_validator,
@@ -69,6 +70,11 @@ class Spec(BaseModel):
         defer_build=True,  # a job validates one spec, and shouldn't pay to build them all
     )
 
+    @classmethod
+    def settings(cls) -> dict[str, FieldInfo]:
+        """Its fields, by the keys that a config gives them."""
+        return {field.alias or name: field for name, field in cls.model_fields.items()}
+
     @model_validator(mode="before")
     @classmethod
     def _read_numbers(cls, settings: Any) -> Any:
@@ -78,7 +84,9 @@ class Spec(BaseModel):
         settings = dict(settings)
         for key in [key for key in settings if key in cls.model_fields]:
             value, annotation = settings[key], cls.model_fields[key].annotation
-            if isinstance(value, bool) and annotation is not bool:
+            if isinstance(value, bool) and not any(
+                each in (bool, Any) for each in types_in(annotation)
+            ):
                 raise ValueError(f"{key} takes a number or a name, not yes or no.")
             if isinstance(value, str | list) and int in types_in(annotation):
                 if isinstance(value, str) and TWO_WAYS.fullmatch(value):
@@ -100,7 +108,7 @@ def check_name(name: str, within: str) -> str:
     return name
 
 
-Model = TypeVar("Model", bound=BaseModel)
+Model = TypeVar("Model", bound=Spec)
 
 _BOUND_WORDS = {"gt": "above", "ge": "at least", "lt": "below", "le": "at most"}
 _BRIEF = reprlib.Repr()
@@ -109,14 +117,28 @@ _BRIEF.maxstring, _BRIEF.maxlevel = 100, 2
 
 def validate(model: type[Model], settings: Any, within: str = "") -> Model:
     """`settings` as a `model`. `within` names their place, for the message."""
-    try:
+    with explaining(model, within):
         return model.model_validate(settings)
+
+
+@contextlib.contextmanager
+def explaining(model: type[Spec], within: str = "", path: str = "") -> Iterator[None]:
+    """Turns a failure to validate `model` into one message. `path` is its own dotted key."""
+    try:
+        yield
     except ValidationError as failure:
         # A misspelt key also causes a "missing" error, and is the more useful of the two.
         error = min(failure.errors(), key=lambda each: each["type"] != "extra_forbidden")
         owner, keys = _locate(model, error["loc"])
-        parts = [within, ".".join(keys), _explain(error, owner)]
+        parts = [within, ".".join(filter(None, [path, *keys])), _explain(error, owner)]
         raise CdplabError(": ".join(filter(None, parts))) from None
+    except PydanticSchemaGenerationError:
+        raise CdplabError(
+            f"{model.__name__}: an annotated attribute is a setting, so it needs a type that a "
+            "config can hold. Leave what fit learns unannotated, and just assign it to self."
+        ) from None
+    except CdplabError as error:  # from a method among its settings
+        raise CdplabError(": ".join(filter(None, [within, str(error)]))) from None
 
 
 def unknown(what: str, name: object, allowed: Iterable[str]) -> str:
@@ -139,11 +161,11 @@ def describe_range(field: FieldInfo | None) -> str:
     return _in_words({b: getattr(x, b) for x in limits for b in _BOUND_WORDS if hasattr(x, b)})
 
 
-def _explain(error: ErrorDetails, owner: type[BaseModel]) -> str:
+def _explain(error: ErrorDetails, owner: type[Spec]) -> str:
     context, key = error.get("ctx", {}), str(error["loc"][-1]) if error["loc"] else ""
     given = _BRIEF.repr(error["input"])
     if error["input"] is None and error["type"] not in ("extra_forbidden", "value_error"):
-        field = owner.model_fields.get(key)
+        field = owner.settings().get(key)
         has_default = field is not None and not field.is_required()
         return "a value is needed." + " Delete the line to get the default." * has_default
     match error["type"]:
@@ -156,13 +178,7 @@ def _explain(error: ErrorDetails, owner: type[BaseModel]) -> str:
         case "float_parsing" | "float_type" | "finite_number":
             return f"expected a finite number, not {given}."
         case "extra_forbidden":
-            return unknown("setting", key, owner.model_fields)
-        case "union_tag_invalid":
-            methods = context["expected_tags"].replace("'", "").split(", ")
-            if error["input"].get("method") is None:
-                return f"method needs a value. Allowed: {', '.join(methods)}."
-            unnamed = " An entry without `method` is taken for the method of its name."
-            return unknown("method", context["tag"], methods) + unnamed * (context["tag"] == key)
+            return unknown("setting", key, owner.settings())
         case "value_error":
             return str(context["error"])
         case "missing":
@@ -184,7 +200,7 @@ def _explain(error: ErrorDetails, owner: type[BaseModel]) -> str:
         case "model_type" | "model_attributes_type" | "dict_type":
             return f"expected 'key: value' settings, not {given}."
         case "greater_than" | "greater_than_equal" | "less_than" | "less_than_equal":
-            allowed = describe_range(owner.model_fields.get(key)) or _in_words(context)
+            allowed = describe_range(owner.settings().get(key)) or _in_words(context)
             return f"{error['input']} is out of range. Allowed: {allowed}."
     return f"{error['msg']}, not {given}."
 
@@ -194,28 +210,18 @@ def _in_words(bounds: dict[str, Any]) -> str:
     return " and ".join(words)
 
 
-def _locate(model: type[BaseModel], location: tuple[int | str, ...]) -> tuple[Any, list[str]]:
+def _locate(model: type[Spec], location: tuple[int | str, ...]) -> tuple[type[Spec], list[str]]:
     """The spec that owns the last key of an error's location, and the keys as the user wrote."""
-    owner, candidates = model, [model]
-    keys: list[str] = []
-    for step in map(str, location):
-        tagged = [spec for spec in candidates if _method_of(spec) == step]
-        # Below a table of methods come the user's name and then pydantic's tag, which may be equal.
-        if tagged and len(candidates) > 1 and keys[-1] not in owner.model_fields:
-            candidates = tagged
-            continue
-        if step != "[key]":
-            keys.append(step)
-        if len(candidates) == 1:
-            owner = candidates[0]
-            field = owner.model_fields.get(step)
-            candidates = _specs_in(field.annotation) if field else candidates
+    owner, inner, keys = model, [model], [str(step) for step in location if step != "[key]"]
+    for key in keys:
+        owner = inner[0] if inner else owner
+        inner = _specs_in(field.annotation) if (field := owner.settings().get(key)) else inner
     return owner, keys
 
 
-def _method_of(spec: type[BaseModel]) -> str | None:
-    return spec.model_fields["method"].default if "method" in spec.model_fields else None
-
-
-def _specs_in(annotation: Any) -> list[type[BaseModel]]:
-    return [each for each in types_in(annotation) if isinstance(each, type(BaseModel))]
+def _specs_in(annotation: Any) -> list[type[Spec]]:
+    return [
+        each
+        for each in types_in(annotation)
+        if isinstance(each, type(Spec)) and issubclass(each, Spec)
+    ]

@@ -27,8 +27,8 @@ class GridNet(nn.Module):
         conditioned: bool = False,
     ) -> None:
         super().__init__()
-        self.stem = convolution_block(inputs, width, stem_kernel)
-        self.body = nn.ModuleList(convolution_block(width, width, 3) for _ in range(depth))
+        self.stem = _convolution_block(inputs, width, stem_kernel)
+        self.body = nn.ModuleList(_convolution_block(width, width, 3) for _ in range(depth))
         self.head = nn.Conv2d(width, outputs, 1)
         self.condition = None
         if conditioned:
@@ -65,13 +65,57 @@ class SymbolNet(GridNet):
         return super().forward(cells_as_channels(channels, self.px_per_symbol))
 
 
-def convolution_block(inputs: int, outputs: int, kernel: int) -> nn.Module:
+class MismatchNet(GridNet):
+    """The logit that each symbol of a template is not the one that was printed."""
+
+    def __init__(self, px_per_symbol: int, width: int) -> None:
+        super().__init__(1 + px_per_symbol**2, 1, width, conditioned=True)
+        self.px_per_symbol = px_per_symbol
+
+    def logits(self, ink: Tensor, pixels: Tensor) -> Tensor:
+        channels = torch.cat([2 * ink - 1, F.pixel_unshuffle(pixels, self.px_per_symbol)], dim=1)
+        return self(channels.contiguous(memory_format=torch.channels_last))
+
+
+# Dots start as the estimate's, but none is so sure that training would never try the other colour.
+SUREST_LOGIT = 4.0
+
+
+class Reprinter(nn.Module):
+    """Maps a scan to a logit of ink for each of `cells` by `cells` dots in a symbol.
+
+    It corrects a fixed estimator's posterior, from that posterior and, if it `sees_scan`, pixels.
+    """
+
+    def __init__(self, estimator: SymbolNet, cells: int, width: int, sees_scan: bool) -> None:
+        super().__init__()
+        self.estimator, self.cells, self.sees_scan = estimator, cells, sees_scan
+        inputs = 1 + sees_scan * estimator.px_per_symbol**2
+        self.correction = GridNet(inputs, cells**2, width, stem_kernel=1 if sees_scan else 3)
+        for parameter in self.correction.head.parameters():
+            nn.init.zeros_(parameter)
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        self.estimator.eval()
+        return self
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        with torch.no_grad():
+            belief = torch.tanh(self.estimator(pixels) / SUREST_LOGIT)
+        known = belief
+        if self.sees_scan:
+            known = torch.cat([belief, F.pixel_unshuffle(pixels, self.estimator.px_per_symbol)], 1)
+        return F.pixel_shuffle(SUREST_LOGIT * belief + self.correction(known), self.cells)
+
+
+def _convolution_block(inputs: int, outputs: int, kernel: int) -> nn.Module:
     convolution = nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
-DEPTH = 5
-KERNEL = 5
+SAE_DEPTH = 5
+SAE_KERNEL = 5
 
 
 class SelectionalAutoEncoder(nn.Module):
@@ -83,14 +127,14 @@ class SelectionalAutoEncoder(nn.Module):
     def __init__(self, width: int = 64) -> None:
         super().__init__()
         self.encoder = nn.ModuleList(
-            _normalised(nn.Conv2d(inputs, width, KERNEL, stride=2, padding=2), width)
-            for inputs in [1] + [width] * (DEPTH - 1)
+            _normalised(nn.Conv2d(inputs, width, SAE_KERNEL, stride=2, padding=2), width)
+            for inputs in [1] + [width] * (SAE_DEPTH - 1)
         )
         self.decoder = nn.ModuleList(
-            _normalised(nn.ConvTranspose2d(width, width, KERNEL, 2, 2, output_padding=1), width)
-            for _ in range(DEPTH)
+            _normalised(nn.ConvTranspose2d(width, width, SAE_KERNEL, 2, 2, output_padding=1), width)
+            for _ in range(SAE_DEPTH)
         )
-        self.head = nn.Conv2d(width, 1, KERNEL, padding=2)
+        self.head = nn.Conv2d(width, 1, SAE_KERNEL, padding=2)
         for layer in self.modules():
             if isinstance(layer, nn.Conv2d | nn.ConvTranspose2d):
                 nn.init.xavier_uniform_(layer.weight)
@@ -98,8 +142,8 @@ class SelectionalAutoEncoder(nn.Module):
     def forward(self, pixels: Tensor) -> Tensor:
         rows, columns = pixels.shape[2:]
         # Batch norm needs more than one value at the deepest layer, even from one small patch.
-        across = max(-columns % 2**DEPTH, 2 ** (DEPTH + 1) - columns)
-        features = F.pad(pixels, (0, across, 0, -rows % 2**DEPTH))
+        across = max(-columns % 2**SAE_DEPTH, 2 ** (SAE_DEPTH + 1) - columns)
+        features = F.pad(pixels, (0, across, 0, -rows % 2**SAE_DEPTH))
         encoded = []
         for layer in self.encoder:
             features = layer(features)
@@ -114,15 +158,18 @@ def _normalised(convolution: nn.Module, width: int) -> nn.Module:
     return nn.Sequential(convolution, nn.BatchNorm2d(width), nn.ReLU(inplace=True))
 
 
-WIDTH_FACTORS = (1, 2, 2, 4, 4)
+UNET_WIDTH_FACTORS = (1, 2, 2, 4, 4)
 
 
-class UNet(nn.Module):
-    """Maps (codes, 1, rows, columns) to each pixel's probability of ink."""
+class PixelUNet(nn.Module):
+    """A U-Net (Ronneberger et al. 2015) with the widths of Chaban et al. (2021).
+
+    Maps (codes, 1, rows, columns) to each pixel's probability of ink.
+    """
 
     def __init__(self, width: int = 64) -> None:
         super().__init__()
-        widths = [width * factor for factor in WIDTH_FACTORS]
+        widths = [width * factor for factor in UNET_WIDTH_FACTORS]
         self.down = nn.ModuleList(map(_level, [1, *widths], widths))
         self.up = nn.ModuleList(map(nn.ConvTranspose2d, widths[1:], widths, [2] * 4, [2] * 4))
         self.merge = nn.ModuleList(_level(2 * each, each) for each in widths[:-1])
@@ -145,12 +192,15 @@ class UNet(nn.Module):
 
 def _level(inputs: int, outputs: int) -> nn.Module:
     return nn.Sequential(
-        convolution_block(inputs, outputs, 3), convolution_block(outputs, outputs, 3)
+        _convolution_block(inputs, outputs, 3), _convolution_block(outputs, outputs, 3)
     )
 
 
-class ResNet18(nn.Module):
-    """Maps (probes, 2, rows, columns) to one logit each. `backbone` gives the pooled features."""
+class ResidualClassifier(nn.Module):
+    """ResNet18 (He et al. 2016) with the two-layer head of Pulfer et al. (2022).
+
+    Maps (probes, 2, rows, columns) to one logit each. `backbone` gives the pooled features.
+    """
 
     def __init__(self, width: int = 64) -> None:
         super().__init__()

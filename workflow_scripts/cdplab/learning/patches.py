@@ -9,10 +9,11 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from numpy.typing import NDArray
-from torch import Tensor
+from torch import Tensor, nn
 
-from cdplab.images import Floats, Pairs, Pixels, Tuples
-from cdplab.learning.loop import Task
+from cdplab.errors import CdplabError
+from cdplab.images import Arrays, Fakes, Floats, Pairs, Patterns, Pixels, paired
+from cdplab.learning.loop import Task, device_of
 from cdplab.learning.tensors import network_input, to_device
 
 SAMPLED_CODES = 64
@@ -108,24 +109,26 @@ class Patches:
 
 
 def patch_task(
-    training: Pairs,
-    validation: Pairs,
+    training: Arrays,
+    validation: Arrays | None,
     side: int,
-    device: torch.device,
+    network: nn.Module,
     loss: Callable[[Patch, np.random.Generator], Tensor],
     places: Places | None = None,
     augment: bool = False,
 ) -> Task[Patch]:
     """Trains on patches of at most `side` symbols, and validates on all of `validation`."""
-    side = min(side, *training.scans.symbols, *validation.scans.symbols)
-    held_out = Patches(validation, side, device, grid_places(validation, side))
-    symmetries = Symmetries.of(training) if augment else None
-    return Task(Patches(training, side, device, places, symmetries), held_out, loss)
+    assert validation is not None  # a method that asks for it is always given it
+    taught, checked, device = paired(*training), paired(*validation), device_of(network)
+    side = min(side, *taught.scans.symbols, *checked.scans.symbols)
+    held_out = Patches(checked, side, device, grid_places(checked.templates, side))
+    symmetries = Symmetries.of(taught) if augment else None
+    return Task(Patches(taught, side, device, places, symmetries), held_out, loss)
 
 
-def grid_places(pairs: Pairs, side: int, thirteen_fold: bool = False) -> Places:
+def grid_places(templates: Patterns, side: int, thirteen_fold: bool = False) -> Places:
     """Patches side by side. The 13-fold set adds those of the quarters of three rotations."""
-    rows, columns = pairs.scans.symbols
+    codes, rows, columns = templates.shape
     regions = [(0, 0, rows, columns, 0)]
     if thirteen_fold:
         height, width = max(rows // 2, side), max(columns // 2, side)
@@ -138,7 +141,7 @@ def grid_places(pairs: Pairs, side: int, thirteen_fold: bool = False) -> Places:
     return np.array(
         [
             (code, top + down, left + across, turns)
-            for code in range(len(pairs))
+            for code in range(codes)
             for top, left, height, width, turns in regions
             for down in tile_starts(height, side)
             for across in tile_starts(width, side)
@@ -174,20 +177,33 @@ GAMMA_RANGE = (0.4, 1.3)
 
 @dataclass(frozen=True)
 class TupleBatches:
-    """Crops of `side` symbols. A batch is (sources, tuples, 2, px, px), originals first."""
+    """Crops of `side` symbols from a template, its originals and its fakes, all treated alike.
 
-    tuples: Tuples
+    A batch is (sources, tuples, 2, px, px), originals first. The originals of several printers
+    follow one another in `scans`.
+    """
+
+    templates: Patterns
+    scans: Pixels
+    fakes: Fakes
     side: int
     device: torch.device
     turn: bool = False
     """Applies one of the square's eight flips and rotations to each tuple."""
     gamma: bool = False
 
+    def __post_init__(self) -> None:
+        shapes = {templates.shape for templates, _ in self.fakes}
+        if len(self.templates) % len(self) or shapes != {(len(self), *self.templates.shape[1:])}:
+            raise CdplabError(
+                "This network learns from tuples: give each code a fake of each kind."
+            )
+
     def __len__(self) -> int:
-        return len(self.tuples.templates)
+        return len(self.fakes[0][0])
 
     def batch(self, indices: NDArray[np.int64], generator: np.random.Generator) -> Tensor:
-        like, count = self.tuples.originals[0], len(indices)
+        like, count = paired(self.templates, self.scans).scans, len(indices)
         corners = random_corners(like.symbols, self.side, count, generator)
         turns = generator.integers(4 if self.turn else 1, size=count)
         places = np.column_stack([indices, corners, turns])
@@ -209,11 +225,11 @@ class TupleBatches:
     @cached_property
     def _on_device(self) -> list[tuple[Tensor, Tensor]]:
         """The templates and scans of each source. Those that sources share are moved once."""
-        pairs = self.tuples.authentic + self.tuples.forged
-        sources = [(each.templates, each.scans.pixels) for each in pairs]
+        sources = [(self.templates, self.scans), *self.fakes]
         stacks = {id(stack): stack for source in sources for stack in source}
         moved = {key: to_device(stack, self.device) for key, stack in stacks.items()}
-        return [(moved[id(templates)], moved[id(pixels)]) for templates, pixels in sources]
+        (templates, scans), *fakes = [(moved[id(ink)], moved[id(seen)]) for ink, seen in sources]
+        return [*zip(templates.split(len(self)), scans.split(len(self)), strict=True), *fakes]
 
 
 def two_channels(ink: Tensor, probes: Tensor) -> Tensor:

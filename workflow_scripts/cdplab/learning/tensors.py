@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from cdplab.images import Patterns, Scans
+from cdplab.images import Patterns, Pixels
 from cdplab.learning.devices import autocast
 from cdplab.runtime import progress
 
@@ -72,14 +72,13 @@ TILE_PX = 768
 
 
 def decide_symbols(
-    decide: Callable[[Tensor], Tensor], scans: Scans, device: torch.device, precision: str
+    decide: Callable[[Tensor], Tensor], scans: Pixels, k: int, device: torch.device, precision: str
 ) -> Patterns:
     """Runs `decide`, which maps pixels to ink at one or more cells per symbol, in tiles.
 
-    Each tile sees `CONTEXT_SYMBOLS` beyond the symbols it decides, where the code has them.
+    Scans have `k` px per symbol. Each tile sees `CONTEXT_SYMBOLS` beyond what it decides.
     """
-    k = scans.px_per_symbol
-    down, across = (_spans(n, max(TILE_PX // k, 2 * CONTEXT_SYMBOLS)) for n in scans.symbols)
+    down, across = (_spans(n // k, max(TILE_PX // k, 2 * CONTEXT_SYMBOLS)) for n in scans.shape[1:])
 
     def tile(pixels: Tensor, top: int, bottom: int, left: int, right: int) -> Tensor:
         up, back = min(top, CONTEXT_SYMBOLS), min(left, CONTEXT_SYMBOLS)
@@ -95,7 +94,7 @@ def decide_symbols(
         return torch.cat(bands, 1)
 
     with autocast(device, precision):
-        return for_each_code(whole, device, scans.pixels)
+        return for_each_code(whole, device, scans)
 
 
 def _spans(length: int, longest: int) -> list[tuple[int, int]]:

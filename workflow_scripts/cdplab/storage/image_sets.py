@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import accumulate
+from itertools import accumulate, chain
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cdplab.errors import CdplabError
-from cdplab.images import Patterns, Pixels, Scans
+from cdplab.images import Patterns, Pixels, Scans, averaged
 from cdplab.storage.formats import read_arrays, write_arrays, write_header
 
 
@@ -77,13 +77,8 @@ def read_image_set(path: Path | str, rows: slice = slice(None)) -> ImageSet:
 def read_averaged(copies: Sequence[Path], rows: slice = slice(None)) -> ImageSet:
     """The mean of several scans of the same codes."""
     first = read_image_set(copies[0], rows)
-    if len(copies) == 1:
-        return first
-    total: Pixels = first.images.astype(np.uint16 if first.images.itemsize == 1 else np.uint32)
-    for path in copies[1:]:
-        total += read_image_set(path, rows).of(first.codes).images
-    mean = (total + len(copies) // 2) // len(copies)
-    return replace(first, images=mean.astype(first.images.dtype))
+    others = (read_image_set(path, rows).of(first.codes).images for path in copies[1:])
+    return replace(first, images=averaged(chain([first.images], others)))
 
 
 def read_codes(path: Path) -> NDArray[np.str_]:

@@ -1,5 +1,6 @@
 """What a method has learnt, stored as safetensors so that nothing is ever unpickled."""
 
+from collections import OrderedDict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
+from cdplab.deferred import torch
 from cdplab.errors import CdplabError
 from cdplab.storage.atomic import atomic_path
 from cdplab.storage.formats import read_header, write_header
@@ -33,6 +35,82 @@ def write_model(path: Path, model: Model, provenance: Mapping[str, Any]) -> None
 def read_model(path: Path | str) -> Model:
     arrays, header = read_arrays(Path(path), "model")
     return Model(arrays, header["history"], header["samples"])
+
+
+def write_method(
+    path: Path,
+    described: Mapping[str, Any],
+    learnt: Model,
+    attributes: Mapping[str, Any],
+    new: object,
+    provenance: Mapping[str, Any] | None,
+) -> None:
+    """A model file that also holds a method's settings, and the attributes that it assigned.
+
+    `new` is the method as its constructor makes it, whose torch modules can take weights back.
+    """
+    arrays, packed = dict(learnt.arrays), {}
+    for name, value in attributes.items():
+        if hasattr(value, "state_dict") and hasattr(getattr(new, name, None), "load_state_dict"):
+            packed[name] = {"weights": _pack(value.state_dict(), name, arrays)}
+        else:
+            packed[name] = _pack(value, name, arrays)
+    details = {"history": learnt.history, "samples": learnt.samples, "attributes": packed}
+    write_arrays(path, "model", arrays, provenance or {}, method=described, **details)
+
+
+def read_method(path: Path, new: object) -> tuple[dict[str, Any], Model, dict[str, Any]]:
+    """What `write_method` was given. Weights go into the modules of `new`."""
+    arrays, header = read_arrays(path, "model")
+    attributes = {}
+    for name, packed in header.get("attributes", {}).items():
+        if "weights" in packed:
+            getattr(new, name).load_state_dict(_unpack(packed["weights"], arrays))
+        else:
+            attributes[name] = _unpack(packed, arrays)
+    return header.get("method", {}), Model(arrays, header["history"], header["samples"]), attributes
+
+
+def read_method_settings(path: Path) -> dict[str, Any]:
+    """With `method`, as in a config. A model from 0.3.0 has them among its job's arguments."""
+    _, header = read_arrays(path, "model")
+    planned = header["provenance"].get("arguments", {}).get("spec")
+    if not (settings := header.get("method", {}).get("settings", planned)):
+        raise CdplabError(f"{path} holds arrays, but doesn't say which method learnt them.")
+    return settings
+
+
+def _pack(value: Any, place: str, arrays: dict[str, NDArray[Any]]) -> dict[str, Any]:
+    """JSON that describes `value`, whose own arrays are added to `arrays`."""
+    if hasattr(value, "detach") or isinstance(value, np.ndarray | np.generic):
+        is_tensor = hasattr(value, "detach")
+        values = value.detach().cpu().numpy() if is_tensor else np.asarray(value)
+        if values.dtype.kind in "biuf":
+            arrays[key := f"attribute/{len(arrays)}"] = values
+            return {"tensor" if is_tensor else "array" if values is value else "scalar": key}
+    elif value is None or isinstance(value, bool | int | float | str):
+        return {"plain": value}
+    elif type(value) in (list, tuple):
+        return {type(value).__name__: [_pack(each, place, arrays) for each in value]}
+    elif type(value) in (dict, OrderedDict):
+        return {"dict": [_pack(item, place, arrays) for item in value.items()]}
+    advice = "Keep its numbers, as arrays."
+    if hasattr(value, "state_dict"):
+        advice = "Keep its state_dict(), or make the module in model_post_init(self, _)."
+    raise CdplabError(
+        f"self.{place} holds a {type(value).__name__}, which can't be saved without pickling. A "
+        f"method may keep numbers, text, arrays, tensors, and lists and dicts of those. {advice}"
+    )
+
+
+def _unpack(packed: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Any:
+    [(kind, content)] = packed.items()
+    if kind == "plain":
+        return content
+    if container := {"list": list, "tuple": tuple, "dict": dict}.get(kind):
+        return container(_unpack(each, arrays) for each in content)
+    values = arrays.pop(content)
+    return torch.tensor(values) if kind == "tensor" else values[()] if kind == "scalar" else values
 
 
 def write_arrays(

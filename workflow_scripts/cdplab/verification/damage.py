@@ -18,10 +18,10 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from torch import Tensor
 
-from cdplab.authenticators.mismatch import MismatchNet
 from cdplab.config.training import TrainingSpec
 from cdplab.images import Floats, Pairs, Patterns, cell_means, enlarge, grey
 from cdplab.learning.loop import Task, build, train
+from cdplab.learning.networks import MismatchNet
 from cdplab.learning.tensors import for_each_code, network_input, to_device
 from cdplab.runtime import Runtime
 from cdplab.scans.registration.views import blur

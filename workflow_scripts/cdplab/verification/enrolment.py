@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from cdplab.config.authenticators import CorrelationSpec
+from cdplab.authenticators import Correlation
 from cdplab.config.templates import TemplateSpec
 from cdplab.runtime import log
 from cdplab.scans.loading import ASSUMED_DOTS, USUAL_DPI
@@ -136,7 +136,7 @@ def _try_on_fakes(
 ) -> Iterator[FakeTrial]:
     """How many of each kind pass, beside plain correlation at the same miss rate."""
     record, [held_out] = verifier.record, scans.parts(trained.split.held_out)
-    detector, plain = trained.detector, Score(CorrelationSpec())
+    detector, plain = trained.detector, Score(Correlation())
     # Correlation is given its best case: one pose, no drift, and no refusals to make up for.
     plain_limit = highest_threshold(plain.of(held_out), record.miss_rate)
     gap, plain_gap = (simulation_gap(s, held_out, fresh.originals) for s in (detector, plain))

@@ -15,12 +15,11 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from cdplab.attacks import compact, copier
+from cdplab.attacks import Compact, Copier
 from cdplab.calibration.fit import MOST_PRINTS, fit_channel
 from cdplab.calibration.outputs import PRINTER_FILE, SCANNER_FILE
 from cdplab.channel.simulate import print_and_scan
 from cdplab.channel.templates import draw_templates
-from cdplab.config.attacks import CompactSpec, CopierSpec
 from cdplab.config.devices import UM_PER_INCH, PrinterSpec, ScannerSpec
 from cdplab.config.preset_files import load_printer, load_scanner
 from cdplab.config.templates import TemplateSpec
@@ -30,7 +29,6 @@ from cdplab.runtime import Runtime
 from cdplab.scans.registration.single import RegistrationError
 from cdplab.scans.registration.views import blur
 from cdplab.seeds import Seed
-from cdplab.storage.models import Model
 from cdplab.verification.captures import Capture, align
 from cdplab.verification.dataset import FEWEST_SYMBOLS
 from cdplab.verification.settings import BETTER_PRESS, PHOTOCOPY, REPRINT, Effort, schedule
@@ -169,28 +167,27 @@ def _to_16_bits(capture: Capture) -> np.uint16:
 @dataclass(frozen=True)
 class Forger:
     devices: Simulation
-    spec: CompactSpec
-    estimator: Model
+    attack: Compact
 
     @classmethod
     def train(cls, devices: Simulation, effort: Effort, seed: Seed) -> Self:
         own = _seen_finely(devices, effort.practice_codes + 1, seed)
-        spec = CompactSpec.model_validate(schedule(effort.attacker_steps))
+        spec = Compact.model_validate(schedule(effort.attacker_steps))
         checking = max(1, len(own) // VALIDATION_SHARE)
-        model = compact.fit(spec, own[checking:], own[:checking], Runtime(seed, "cpu"))
-        return cls(devices, spec, model)
+        attack = spec.using(Runtime(seed, "cpu"))
+        return cls(devices, attack.fit(*own[checking:].arrays, validation=own[:checking].arrays))
 
     def reprints(self, count: int, seed: Seed) -> tuple[list[Capture | None], float]:
         """Each from one print of a fresh code. Also the share of symbols estimated wrongly."""
         stolen = _seen_finely(self.devices, count, seed)
-        guesses = compact.estimate(self.spec, self.estimator, stolen.scans, Runtime(seed, "cpu"))
+        guesses = self.attack.estimate(stolen.scans.pixels)
         fakes = self.devices.capture(stolen.templates, guesses, seed.child("fake"))
         return fakes, float(np.mean(guesses != stolen.templates))
 
     def better_reprints(self, count: int, seed: Seed) -> list[Capture | None]:
         """Cleaner prints can make up for wrong symbols."""
         stolen = _seen_finely(self.devices, count, seed)
-        guesses = compact.estimate(self.spec, self.estimator, stolen.scans, Runtime(seed, "cpu"))
+        guesses = self.attack.estimate(stolen.scans.pixels)
         return [
             fake
             for n, press in enumerate(self.devices.better_presses[:count])
@@ -220,9 +217,15 @@ class SimulatedProbes:
 def photocopies(devices: Simulation, count: int, seed: Seed) -> list[Capture | None]:
     """In a copier's text mode and its photo mode by turns."""
     stolen = _seen_finely(devices, count, seed)
-    modes = CopierSpec(halftone="threshold"), CopierSpec(halftone="error_diffusion")
+    modes = Copier(halftone="threshold"), Copier(halftone="error_diffusion")
     dots = [
-        copier.estimate(modes[n % 2], Model(), stolen.scans[n : n + 1], Runtime(seed))[0]
+        modes[n % 2]
+        .using(
+            Runtime(seed),
+            px_per_symbol=stolen.scans.px_per_symbol,
+            dots_per_symbol=stolen.scans.dots_per_symbol,
+        )
+        .estimate(stolen.scans.pixels[n])
         for n in range(count)
     ]
     return devices.capture(stolen.templates, np.stack(dots), seed.child("fake"))

@@ -9,11 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cdplab.authenticators import mismatch
-from cdplab.config.authenticators import MismatchSpec
+from cdplab.authenticators import Mismatch
 from cdplab.errors import CdplabError
 from cdplab.evaluation.thresholds import Spread
-from cdplab.images import Tuples
 from cdplab.runtime import Runtime, log
 from cdplab.seeds import Seed
 from cdplab.storage.models import Model
@@ -107,7 +105,7 @@ def _train_detector(
     `finer` are simulated prints from better presses. They teach it that on a cleaner print, a
     symbol that doesn't show was never printed.
     """
-    spec = MismatchSpec(width=effort.width, **schedule(effort.detector_steps))
+    spec = Mismatch(width=effort.width, **schedule(effort.detector_steps))
     if start:
         steps = math.ceil(TUNING_SHARE * effort.detector_steps)
         spec = spec.model_copy(update={"learning_rate": TUNING_RATE, **schedule(steps)})
@@ -117,10 +115,9 @@ def _train_detector(
     others = _varied(others, math.ceil(FINER_SHARE * len(own) / len(others)), seed.child("finer"))
     examples = as_pairs(own + others[: round(FINER_SHARE * len(own))])
     checks = as_pairs(_varied(validation, 2, seed.child("validation")))
-    sets = [Tuples(each.templates, [each.scans], []) for each in (examples, checks)]
-    model = mismatch.fit(
-        spec, sets[0], sets[1], Runtime(seed, "cpu"), start.model if start else None
-    )
+    earlier = spec.restored(start.model) if start else None
+    fitted = spec.using(Runtime(seed, "cpu"))
+    model = fitted.fit(*examples.arrays, validation=checks.arrays, start=earlier).learnt
     return Score(spec.model_copy(update={"precision": "float32"}), model)
 
 

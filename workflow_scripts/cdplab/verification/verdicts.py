@@ -8,9 +8,8 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from cdplab.authenticators import enrolled_print
-from cdplab.authenticators.interface import authenticator_module
-from cdplab.config.authenticators import Authenticator, MismatchSpec
+from cdplab.authenticators import Mismatch, enrolled_print
+from cdplab.authenticators.base import Authenticator
 from cdplab.config.spec import Spec
 from cdplab.errors import CdplabError
 from cdplab.images import Floats, Patterns
@@ -92,18 +91,19 @@ class Score:
 
     def of(self, captures: Sequence[Capture | None]) -> Floats:
         """A capture whose code wasn't found scores below any threshold."""
-        scores, score = np.full(len(captures), -np.inf), authenticator_module(self.spec).score
+        scores, score = np.full(len(captures), -np.inf), self._fitted.score
         found = [(place, each) for place, each in enumerate(captures) if each]
         for start in range(0, len(found), _BATCH_CODES):
             places, some = zip(*found[start : start + _BATCH_CODES], strict=True)
-            scores[list(places)] = _numbers(
-                score(self.spec, self.model, as_pairs(some), _RUNTIME).scores
-            )
+            scores[list(places)] = _numbers(score(*as_pairs(some).arrays))
         return scores
 
     def suspect_map(self, capture: Capture) -> Floats:
-        module = authenticator_module(self.spec)
-        return _numbers(module.suspect_map(self.spec, self.model, as_pairs([capture]), _RUNTIME)[0])
+        return _numbers(self._fitted.suspect_map(capture.template, capture.pixels))
+
+    @cached_property
+    def _fitted(self) -> Authenticator:
+        return self.spec.restored(self.model).using(_RUNTIME)
 
 
 def _numbers(scores: Floats) -> Floats:
@@ -167,7 +167,7 @@ def read(capture: Capture, detector: Score, finder: Model | None = None) -> Read
     """Without a `finder`, nothing counts as damage."""
     damage = Damage.find(finder, capture) if finder else Damage.none(capture)
     mended, spec = damage.mend(capture), detector.spec
-    assert isinstance(spec, MismatchSpec)
+    assert isinstance(spec, Mismatch)
     suspicion = detector.suspect_map(mended).astype(float).clip(max=1 - 1e-6)
     return Reading(mended, damage, suspicion, spec.expected_error_rate)
 

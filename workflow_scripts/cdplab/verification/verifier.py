@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from pydantic import Field, ValidationError
 
-from cdplab.config.authenticators import AuthenticatorSpec
+from cdplab.authenticators.base import BuiltInAuthenticator
 from cdplab.config.spec import Fraction, Spec
 from cdplab.config.templates import MAX_DOTS_PER_SIDE
 from cdplab.config.training import TrainingSpec
@@ -113,7 +113,7 @@ class Record(Spec):
     """The share of fresh originals that is expected not to be called genuine, at most."""
     gate: Gate
     same_print: SamePrintRule
-    scores: dict[str, AuthenticatorSpec]
+    scores: dict[str, BuiltInAuthenticator]
     """That of `method`, and the mismatch detector, which draws the maps."""
     findings: Measurements
     doubts: Doubts | None = None

@@ -3,25 +3,18 @@
 from collections.abc import Iterable
 from functools import partial
 
-from cdplab.config.attacks import (
-    Attack,
-    CompactSpec,
-    DetectorAwareSpec,
-    LearningAttack,
-    NeuralAttack,
-    NeuralReprint,
-    Reprint,
-)
-from cdplab.config.authenticators import SupervisedAuthenticator
+from cdplab.attacks.base import Attack, Reprint
 from cdplab.config.devices import MAX_SCAN_PX, MemorylessSpec, PrinterSpec
 from cdplab.config.preset_files import Printer
 from cdplab.config.spec import unknown
-from cdplab.errors import CdplabError
+from cdplab.errors import CdplabError, within
 from cdplab.evaluation.splits import fewest_for_threshold
 from cdplab.evaluation.threats import ORIGINAL, OTHER_TEMPLATE, SWAPPED, TRUE_TEMPLATE
+from cdplab.method_names import name_of
+from cdplab.workflow.code_digest import code_of
 from cdplab.workflow.equipment import Device, Equipment, Scanner
 from cdplab.workflow.experiment import ExperimentSpec
-from cdplab.workflow.threats import swapped_attacks, threat_of
+from cdplab.workflow.threats import swapped_attacks, targets_of, threat_of
 
 RESERVED_NAMES = (ORIGINAL, TRUE_TEMPLATE, OTHER_TEMPLATE)
 
@@ -34,18 +27,22 @@ def check_references(spec: ExperimentSpec) -> None:
     """That the methods which an attack builds on exist, and can serve it."""
     for name, attack in spec.attacks.items():
         if isinstance(attack, Reprint):
-            kind = CompactSpec if isinstance(attack, NeuralReprint) else Attack
-            usable = [n for n, each in spec.attacks.items() if isinstance(each, kind)]
+            estimators = {n: a for n, a in spec.attacks.items() if not isinstance(a, Reprint)}
+            usable = [n for n, each in estimators.items() if isinstance(each, attack.builds_on)]
             if attack.estimator not in usable:
-                what = "compact attack" if kind is CompactSpec else "estimating attack"
-                raise CdplabError(
-                    f"attacks.{name}.estimator: {unknown(what, attack.estimator, usable)}"
-                )
-        if isinstance(attack, DetectorAwareSpec):
-            usable = [n for n, each in spec.authenticators.items() if each.differentiable]
-            if attack.target not in usable:
-                fault = unknown("differentiable authenticator", attack.target, usable)
-                raise CdplabError(f"attacks.{name}.target: {fault}")
+                what = "estimating" if attack.builds_on is Attack else name_of(attack.builds_on)
+                fault = unknown(f"{what} attack", attack.estimator, usable)
+                raise CdplabError(f"attacks.{name}.estimator: {fault}")
+    for name, target in targets_of(spec).items():
+        if target not in (usable := [n for n, a in spec.authenticators.items() if a.has("scorer")]):
+            fault = unknown("differentiable authenticator", target, usable)
+            raise CdplabError(f"attacks.{name}.target: {fault}")
+    for section, function in {"attacks": "estimate", "authenticators": "score"}.items():
+        for name, method in getattr(spec, section).items():
+            with within(f"{section}.{name}"):
+                code_of(method)  # whose files have to be there
+                if not (method.has(function) or (isinstance(method, Reprint) and method.learns())):
+                    raise CdplabError(f"{method.method} has to define {function}.")
 
 
 def check_consistency(spec: ExperimentSpec, equipment: Equipment) -> None:
@@ -65,10 +62,14 @@ def px_per_symbol(spec: ExperimentSpec, printer: Device[Printer], scanner: Scann
 
 
 def attack_codes(spec: ExperimentSpec, attack: Attack) -> tuple[int, int]:
-    """How many of the attacker's codes train the attack, and how many validate it."""
-    validation = attack.validation_codes if isinstance(attack, NeuralAttack) else 0
-    training = attack.training_codes if isinstance(attack, LearningAttack) else None
-    return training or max(spec.splits.attacker - validation, 1), validation
+    """How many of the attacker's codes train the attack, and how many validate it.
+
+    A reprint learns from its estimator's codes.
+    """
+    own = spec.attacks[attack.estimator] if isinstance(attack, Reprint) else attack
+    validates = own.needs("validation") or attack.needs("validation")
+    validation = own.validation_codes if validates else 0
+    return own.training_codes or max(spec.splits.attacker - validation, 1), validation
 
 
 def check_memory(
@@ -147,7 +148,7 @@ def _check_attacks(spec: ExperimentSpec, equipment: Equipment) -> None:
                     f"attacks.{name}.training_printers: list one that isn't {printer.name}, which "
                     "is the defender's."
                 )
-        if isinstance(attack, LearningAttack):
+        if attack.learns():
             needed = sum(attack_codes(spec, attack))
             if needed > spec.splits.attacker:
                 raise CdplabError(
@@ -164,17 +165,19 @@ def _check_authenticators(spec: ExperimentSpec, equipment: Equipment) -> None:
                 f"splits.validation: a threshold for a miss_rate of {spec.miss_rate:g} needs at "
                 f"least {fewest} codes, not {spec.splits.validation}."
             )
-        if authenticator.knows_the_print and isinstance(equipment.printers[0].spec, MemorylessSpec):
+        if authenticator.needs("enrolled") and isinstance(
+            equipment.printers[0].spec, MemorylessSpec
+        ):
             raise CdplabError(f"authenticators.{name}: a memoryless print can't be scanned twice.")
-        if not isinstance(authenticator, SupervisedAuthenticator):
+        if not authenticator.needs("fakes"):
             continue
-        within = f"authenticators.{name}"
+        place = f"authenticators.{name}"
         for attack in authenticator.attacks or []:
             if attack not in attacks:
-                raise CdplabError(f"{within}.attacks: {unknown('attack', attack, attacks)}")
+                raise CdplabError(f"{place}.attacks: {unknown('attack', attack, attacks)}")
             if threat_of(spec, attack) == "adaptive":
                 raise CdplabError(
-                    f"{within}.attacks: {attack} adapts to a finished detector, so none can have "
+                    f"{place}.attacks: {attack} adapts to a finished detector, so none can have "
                     "learnt from it."
                 )
         sizes = {
@@ -182,4 +185,4 @@ def _check_authenticators(spec: ExperimentSpec, equipment: Equipment) -> None:
             for printer in equipment.printers
         }
         if authenticator.setup == "all_printers" and len(sizes) > 1:
-            raise CdplabError(f"{within}.setup: all_printers needs printers of one resolution.")
+            raise CdplabError(f"{place}.setup: all_printers needs printers of one resolution.")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from cdplab.config.attacks import Attack, Reprint
+from cdplab.attacks.base import Reprint
 from cdplab.config.devices import MemorylessSpec, PrinterSpec, ScannerSpec, Uncertainty
 from cdplab.config.preset_files import (
     Printer,
@@ -106,18 +106,18 @@ def load_equipment(spec: ExperimentSpec, assumption: str = FITTED) -> Equipment:
         within = f"attacks.{name}"
         own = load(attack.fake_printers or [], assumed_printer, f"{within}.fake_printers")
         reprinters[name] = {printer.name: own or fake_printers for printer in printers}
-        if owned := getattr(attack, "training_printers", None):
+        if owned := attack.training_printers:
             training_printers[name] = load(owned, assumed_printer, f"{within}.training_printers")
         all_printers += own + training_printers.get(name, [])
-        if isinstance(attack, Attack) and attack.scanner:
+        if attack.scanner:
             [attack_scanners[name]] = load([attack.scanner], load_scanner, f"{within}.scanner")
     for name, attack in spec.attacks.items():
         if isinstance(attack, Reprint):
             attack_scanners[name] = attack_scanners[attack.estimator]
     factory_scanners = {
-        name: load([scanner], load_scanner, f"authenticators.{name}.scanner")[0]
+        name: load([each.scanner], load_scanner, f"authenticators.{name}.scanner")[0]
         for name, each in spec.authenticators.items()
-        if (scanner := getattr(each, "scanner", None))
+        if each.scanner
     }
 
     memoryless = {isinstance(each.spec, MemorylessSpec) for each in all_printers}

@@ -1,6 +1,6 @@
 """An experiment: everything that one config file can set."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, cast
 
 from pydantic import (
     BeforeValidator,
@@ -11,12 +11,27 @@ from pydantic import (
     model_validator,
 )
 
-from cdplab.config.attacks import AttackSpec, LdaSpec, OtsuSpec
-from cdplab.config.authenticators import AuthenticatorSpec, BerSpec, CorrelationSpec
-from cdplab.config.spec import Devices, Name, OneOrMore, Spec, as_number, as_number_or_truth
+from cdplab.attacks.base import AnyAttack, Attack
+from cdplab.authenticators.base import AnyAuthenticator, Authenticator
+from cdplab.config.spec import (
+    Devices,
+    Name,
+    OneOrMore,
+    Spec,
+    as_number,
+    as_number_or_truth,
+    check_name,
+    unknown,
+)
 from cdplab.config.templates import TemplateSpec
+from cdplab.errors import CdplabError
+from cdplab.method import Method
+from cdplab.method_names import built_in_names
 from cdplab.studies.design.settings import DesignSpec
 from cdplab.studies.theory.settings import TheorySpec
+
+DEFAULT_ATTACKS = {"otsu": {"method": "otsu"}, "lda_f3": {"method": "lda"}}
+DEFAULT_AUTHENTICATORS = {"correlation": {"method": "correlation"}, "ber_otsu": {"method": "ber"}}
 
 CodeCount = Annotated[int, Field(ge=2, le=1_000_000)]
 
@@ -27,14 +42,27 @@ TEXT_SETTINGS = {
 }
 
 
-def _methods_from_names(table: Any) -> Any:
-    """Lets `otsu:` stand for `otsu: {method: otsu}`."""
-    if not isinstance(table, dict):
-        return table
-    return {
-        name: {"method": name, **(entry or {})} if isinstance(entry, dict | None) else entry
-        for name, entry in table.items()
-    }
+def _table_of(kind: type[Method], section: str) -> BeforeValidator:
+    def read(table: Any) -> Any:
+        if not isinstance(table, dict):
+            return table
+        methods = {}
+        for name, entry in table.items():
+            if entry is None or (isinstance(entry, dict) and "method" not in entry):
+                _check_is_a_method(str(name), kind, section)
+                entry = {"method": name, **(entry or {})}
+            methods[name] = kind.named(entry, f"{section}.{check_name(str(name), section)}")
+        return methods
+
+    return BeforeValidator(read)
+
+
+def _check_is_a_method(name: str, kind: type[Method], section: str) -> None:
+    if name not in (known := built_in_names(kind.built_ins)):
+        raise CdplabError(
+            f"{section}.{check_name(name, section)}: {unknown('method', name, known)} An entry "
+            "without `method` is taken for the method of its name."
+        )
 
 
 def _read_swept(key: str, value: Any) -> Any:
@@ -47,11 +75,9 @@ def _read_swept(key: str, value: Any) -> Any:
 
 
 Areas = Annotated[list[Annotated[int, Field(ge=8)]], OneOrMore, Field(min_length=1)]
-Attacks = Annotated[
-    dict[Name, AttackSpec], Field(min_length=1), BeforeValidator(_methods_from_names)
-]
+Attacks = Annotated[dict[Name, AnyAttack], Field(min_length=1), _table_of(Attack, "attacks")]
 Authenticators = Annotated[
-    dict[Name, AuthenticatorSpec], Field(min_length=1), BeforeValidator(_methods_from_names)
+    dict[Name, AnyAuthenticator], Field(min_length=1), _table_of(Authenticator, "authenticators")
 ]
 
 
@@ -141,10 +167,10 @@ class ExperimentSpec(Spec):
     assumptions: Literal["all", "fitted"] = "all"
     """Where a calibrated printer meets another scanner, `all` repeats the experiment with each of
     the alternatives that calibration couldn't rule out."""
-    attacks: Attacks = Field(default={"otsu": OtsuSpec(), "lda_f3": LdaSpec()})
+    attacks: Attacks = Field(default=cast(Any, DEFAULT_ATTACKS), validate_default=True)
     """Attacks by name. `method` can be left out where it equals the name."""
     authenticators: Authenticators = Field(
-        default={"correlation": CorrelationSpec(), "ber_otsu": BerSpec()}
+        default=cast(Any, DEFAULT_AUTHENTICATORS), validate_default=True
     )
     """Authenticators by name, likewise."""
     controls: bool = True

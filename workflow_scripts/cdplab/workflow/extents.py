@@ -45,10 +45,12 @@ def extent_of(job: Job) -> Extent:
         return Extent(codes, REAL_SYMBOLS, dots_per_symbol, px_per_symbol)
     if job.rule == "estimate_templates":
         return replace(extent_of(given["scans"][0]), px_per_symbol=1, bytes_per_px=1)
-    patterns, scanner = extent_of(given["patterns"]), given["scanner"]
+    patterns, scanner = extent_of(given["patterns"]), given["devices"]["scanner"]
     if scanner is None:
         return patterns
-    if given["survey"]:
+    if given["devices"]["survey"]:
         return replace(patterns, px_per_symbol=REAL_PX_PER_SYMBOL)
-    px_per_symbol = scanner.px_per_symbol(UM_PER_INCH / given["code_dpi"], patterns.dots_per_symbol)
+    px_per_symbol = scanner.px_per_symbol(
+        UM_PER_INCH / given["devices"]["code_dpi"], patterns.dots_per_symbol
+    )
     return replace(patterns, px_per_symbol=px_per_symbol, bytes_per_px=scanner.bit_depth // 8)

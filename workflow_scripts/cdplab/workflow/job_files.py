@@ -126,7 +126,6 @@ def _describe(job: Job, plan: Plan, device: str) -> str:
         "checkpoint": str(plan.folder / CHECKPOINT_FILE.format(rule=job.rule, stem=job.stem)),
         "device": device if needs_of(job).can_use_gpu else "cpu",
         "jobs_per_card": plan.spec.jobs_per_card,
-        "modules": job.method_modules,
         "sources": job.sources,
         "code_digest": code_digest(job.sources),
         "external": job.external,

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from cdplab.config.training import TrainingSpec
+from cdplab.method import Method
 from cdplab.workflow.code_digest import code_digest, source_files
 
 # The rules behind each name that can be asked for or forced.
@@ -96,7 +96,7 @@ class Job:
 
     @property
     def is_network(self) -> bool:
-        return isinstance(self.arguments.get("spec"), TrainingSpec)
+        return isinstance(spec := self.arguments.get("spec"), Method) and spec.uses_torch
 
     @property
     def stem(self) -> str:

@@ -2,13 +2,8 @@
 
 import math
 
-from cdplab.config.attacks import AttackSpec, CompactSpec, LdaSpec, NeuralReprint, SaeSpec, UNetSpec
-from cdplab.config.authenticators import (
-    AuthenticatorSpec,
-    ResNet18Spec,
-    Svm,
-    SymbolGridAuthenticator,
-)
+from cdplab.attacks.base import AnyAttack
+from cdplab.authenticators.base import AnyAuthenticator
 from cdplab.config.devices import (
     UM_PER_INCH,
     PrinterSpec,
@@ -18,23 +13,15 @@ from cdplab.config.devices import (
 )
 from cdplab.config.spec import Spec
 from cdplab.config.templates import MAX_DOTS_PER_SIDE
-from cdplab.errors import CdplabError
+from cdplab.errors import CdplabError, within
 from cdplab.workflow.survey import Survey
-
-# 4 GB for one layer of a network, and training holds many layers.
-MAX_BATCH_VALUES = 2**30
-# An SVM's training grows with the square of its scans, and with `c`. This much takes minutes.
-MAX_SVM_SCANS, USUAL_SVM_C = 50_000, 10
-MAX_LDA_FEATURES = 5200
-# Each is set against thousands of support vectors. This much takes half a minute a code.
-MAX_SVM_FEATURES_PER_CODE = 2**26
 
 
 class Demands(Spec):
     """The methods and simulated devices of an experiment, whose cost grows with its codes."""
 
-    attacks: dict[str, AttackSpec]
-    authenticators: dict[str, AuthenticatorSpec]
+    attacks: dict[str, AnyAttack]
+    authenticators: dict[str, AnyAuthenticator]
     printers: dict[str, PrinterSpec]
     scanners: dict[str, ScannerSpec]
 
@@ -65,51 +52,8 @@ class Demands(Spec):
     def check_methods(self, symbols: int, attack_px: dict[str, int], verifier_px: int) -> None:
         """Takes the pixels per symbol of each attack's scans, and of the verifier's."""
         for name, attack in self.attacks.items():
-            if isinstance(attack, LdaSpec) and attack.features != "f3":
-                _check_features(name, attack, symbols, attack_px[name])
-            _check_batch(f"attacks.{name}", attack, symbols, attack_px[name])
+            with within(f"attacks.{name}"):
+                attack.check_size(symbols, attack_px[name])
         for name, authenticator in self.authenticators.items():
-            _check_batch(f"authenticators.{name}", authenticator, symbols, verifier_px)
-
-
-def _check_features(name: str, attack: LdaSpec, symbols: int, px_per_symbol: int) -> None:
-    if (count := px_per_symbol**2 * (1 if attack.features == "f1" else 9)) > MAX_LDA_FEATURES:
-        raise CdplabError(
-            f"attacks.{name}: {attack.features} has {count} features at {px_per_symbol} px per "
-            f"symbol, and at most {MAX_LDA_FEATURES} are allowed. Use f3."
-        )
-    kept = min(count, attack.components) if attack.features in ("f4", "f5") else count
-    if attack.classifier == "svm" and (per_code := kept * symbols**2) > MAX_SVM_FEATURES_PER_CODE:
-        raise CdplabError(
-            f"attacks.{name}: an SVM would read {per_code:,} features in each code, and at "
-            f"most {MAX_SVM_FEATURES_PER_CODE:,} are allowed. Use f3, or LDA."
-        )
-
-
-def _check_batch(within: str, method: Spec, symbols: int, px_per_symbol: int) -> None:
-    match method:
-        case SaeSpec() | UNetSpec():
-            setting, side = "patch_px", min(method.patch_px, symbols * px_per_symbol)
-        case ResNet18Spec():
-            crop = min(method.crop_symbols or symbols, symbols)
-            setting, side = "crop_symbols", crop * px_per_symbol
-        case CompactSpec() | NeuralReprint() | SymbolGridAuthenticator():
-            setting, side = "crop_symbols", min(method.crop_symbols, symbols)
-        case _:
-            return
-    if (values := method.batch_size * method.width * side**2) > MAX_BATCH_VALUES:
-        raise CdplabError(
-            f"{within}: a batch of {method.batch_size:,} at {side} x {side} and a width of "
-            f"{method.width} has {values:,} values in one layer, and at most "
-            f"{MAX_BATCH_VALUES:,} are allowed. Lower batch_size, width or {setting}."
-        )
-
-
-def check_svm(name: str, spec: Svm, scans: int) -> None:
-    c = max(getattr(spec, "c", 0), USUAL_SVM_C)
-    if scans > (most := int(MAX_SVM_SCANS * math.sqrt(USUAL_SVM_C / c))):
-        advice = "c or splits.train" if c > USUAL_SVM_C else "splits.train"
-        raise CdplabError(
-            f"authenticators.{name} would train an SVM on {scans:,} scans, and at most {most:,} "
-            f"are allowed. Lower {advice}, or train it on fewer attacks."
-        )
+            with within(f"authenticators.{name}"):
+                authenticator.check_size(symbols, verifier_px)

@@ -10,8 +10,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from cdplab.config.attacks import Forgery, LdaSpec, NeuralReprint, SaeSpec, TunedReprint, UNetSpec
-from cdplab.config.authenticators import ResNet18Spec
+from cdplab.attacks.base import Attack, Reprint
 from cdplab.config.devices import MemorylessSpec, PrinterSpec
 from cdplab.config.training import TrainingSpec
 from cdplab.workflow.extents import Extent, extent_of
@@ -63,21 +62,20 @@ class _Network:
     def of(cls, spec: Any, px_per_symbol: int) -> "_Network":
         """Counted from the layers: products for each squared channel, values for each channel."""
         products, values = 50 / px_per_symbol**2, 30 / px_per_symbol**2
-        for kind, counts in {SaeSpec: (11, 8), UNetSpec: (100, 30), ResNet18Spec: (9, 3)}.items():
-            if isinstance(spec, kind):
-                products, values = counts
+        if spec.sample_side(8, 2)[1] > 8:  # it works on pixels
+            products, values = 30, 10
         # Narrow layers are bound by memory rather than by arithmetic.
         width = getattr(spec, "width", ASSUMED_WIDTH)
         return cls(products * width * max(width, 32), 4e-6 * values * width, 0.1 * width**2)
 
 
 def _printing(job: Job) -> Needs:
-    made, printer = extent_of(job), job.arguments["printer"]
+    made, printer = extent_of(job), job.arguments["devices"]["printer"]
     if isinstance(printer, MemorylessSpec):
         return Needs(4 * made.mb, made.px * IMAGE_S_PER_PX)
     finer = 1.0  # as a calibrated printer is
     if isinstance(printer, PrinterSpec):
-        finer = max(printer.resolution_dpi / job.arguments["code_dpi"], 1)
+        finer = max(printer.resolution_dpi / job.arguments["devices"]["code_dpi"], 1)
     dots = (made.symbols * made.dots_per_symbol * finer + 8) ** 2
     working_mb = dots * CHANNEL_MB_PER_DOT + made.px_per_code * IMAGE_MB_PER_PX
     seconds = made.codes * dots * CHANNEL_S_PER_DOT + made.px * IMAGE_S_PER_PX
@@ -91,11 +89,11 @@ def _applying(spec: Any, sets: list[Extent], held_mb: float, passes: int = 1) ->
     if isinstance(spec, TrainingSpec):
         network = _Network.of(spec, largest.px_per_symbol)
         # An attack works in tiles. With no gradients to keep, a layer's values are soon freed.
-        at_once = TILE_PX if isinstance(spec, Forgery) else math.inf
+        at_once = TILE_PX if isinstance(spec, Attack) else math.inf
         mb += network.mb / 3 * min(largest.px_per_code, at_once)
         seconds = px * (IMAGE_S_PER_PX + network.products / PRODUCTS_PER_S)
         return Needs(mb, seconds, can_use_gpu=True)
-    if isinstance(spec, LdaSpec) and spec.features != "f3":
+    if getattr(spec, "features", "f3") != "f3":
         features = 9 * largest.px_per_symbol**2
         return Needs(mb + 200 + 8e-5 * features**2, px * 9 * features / PRODUCTS_PER_S)
     return Needs(mb + 100, px * 5 * IMAGE_S_PER_PX)
@@ -122,7 +120,7 @@ def _training(spec: Any, sets: list[Extent], sources: int = 1) -> Needs:
     like, held_mb = sets[0], sum(each.mb for each in sets) + max(each.mb for each in sets)
     if not isinstance(spec, TrainingSpec):
         once = _applying(spec, sets, held_mb, passes=2)
-        return Needs(once.mb + (TORCH_MB if isinstance(spec, TunedReprint) else 0), once.seconds)
+        return Needs(once.mb + (TORCH_MB if isinstance(spec, Reprint) else 0), once.seconds)
     k, whole_px = like.px_per_symbol, like.symbols * like.px_per_symbol
     crop_px = getattr(spec, "patch_px", None) or k * (getattr(spec, "crop_symbols", 0) or whole_px)
     batch_px = spec.batch_size * sources * min(crop_px, whole_px) ** 2
@@ -131,7 +129,7 @@ def _training(spec: Any, sets: list[Extent], sources: int = 1) -> Needs:
     px = spec.epochs * (batch_px * (spec.steps_per_epoch or 0) or all_px) + spec.epochs * all_px / 3
     network = _Network.of(spec, k)
     mb, seconds = batch_px * network.mb, px * 3 * network.products / PRODUCTS_PER_S
-    if isinstance(spec, NeuralReprint):  # which keeps the channel's gradients too
+    if isinstance(spec, Reprint):  # which keeps the channel's gradients too
         dots_per_px = 16 * (like.dots_per_symbol / k) ** 2
         mb += batch_px * dots_per_px * 4 * CHANNEL_MB_PER_DOT
         seconds += px * dots_per_px * 3 * CHANNEL_S_PER_DOT

@@ -12,6 +12,7 @@ from cdplab.config.spec import validate
 from cdplab.config.yaml_files import read_settings
 from cdplab.data.layouts import list_dataset
 from cdplab.errors import CdplabError
+from cdplab.workflow.code_digest import code_of
 from cdplab.workflow.consistency import check_consistency, check_references
 from cdplab.workflow.equipment import FITTED, check_devices_are_used, load_equipment
 from cdplab.workflow.experiment import ExperimentSpec
@@ -100,8 +101,8 @@ def make_plan(name: str, spec: ExperimentSpec) -> Plan:
         "roles": roles,
         "answers": answers,
     }
-    mapper = (shown["mapper"]["spec"].module,) if shown["mapper"] else ()
-    figures = Job("draw_figures", "figures", results | shown, paper_code + mapper)
+    mapper, files = code_of(*[shown["mapper"]["spec"]] if shown["mapper"] else [])
+    figures = Job("draw_figures", "figures", results | shown, paper_code + mapper, files)
     data = None
     if isinstance(first.originals, RealOriginals):
         data = {

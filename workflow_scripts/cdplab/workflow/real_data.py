@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from cdplab.config.authenticators import SupervisedAuthenticator
 from cdplab.config.devices import MemorylessSpec
 from cdplab.config.preset_files import PRESET_FOLDER, Printer, is_preset_path, load_printer
 from cdplab.data.folders import Files
@@ -190,12 +189,12 @@ def _with_possible_methods(
     authenticators: dict[str, Any] = {
         name: each
         for name, each in spec.authenticators.items()
-        if enrolled or not each.knows_the_print
+        if enrolled or not each.needs("enrolled")
     }
     attacks = {}
     for name, attack in spec.attacks.items() if estimated else ():
         _, estimator = estimator_of(spec, name)
-        if estimator.prints == 1 and not getattr(estimator, "training_printers", None):
+        if estimator.prints == 1 and not estimator.training_printers:
             attacks[name] = attack
     dropped = [name for name in spec.authenticators if name not in authenticators]
     dropped += [name for name in spec.attacks if estimated and name not in attacks]
@@ -204,7 +203,7 @@ def _with_possible_methods(
     if dropped:
         notes.append(f"Not run, since the data lacks the scans for it: {', '.join(dropped)}.")
     for name, each in authenticators.items():
-        if isinstance(each, SupervisedAuthenticator) and each.attacks:
+        if each.needs("fakes") and each.attacks:
             kept = [a for a in each.attacks if a in attacks or a not in spec.attacks]
             authenticators[name] = each.model_copy(update={"attacks": kept or None})
     return spec.model_copy(update={"attacks": attacks, "authenticators": authenticators})

@@ -2,8 +2,6 @@
 
 import math
 
-from cdplab.config.attacks import LearningAttack, Reprint
-from cdplab.config.authenticators import LearningAuthenticator
 from cdplab.data.folders import Files
 from cdplab.errors import CdplabError
 from cdplab.evaluation.splits import (
@@ -76,14 +74,14 @@ def split_codes(
 def _wanted_counts(spec: ExperimentSpec, total: int) -> dict[str, int]:
     """In the proportions of `splits`, for those that some method needs."""
     learners = {
-        "attacker": any(isinstance(a, LearningAttack | Reprint) for a in spec.attacks.values()),
-        "train": any(isinstance(a, LearningAuthenticator) for a in spec.authenticators.values()),
+        "attacker": any(a.learns() for a in spec.attacks.values()),
+        "train": any(a.learns() for a in spec.authenticators.values()),
     }
     shares = {name: share for name, share in spec.splits if learners.get(name, True)}
     counts, fewest = dict.fromkeys(shares, 0), fewest_for_threshold(spec.miss_rate)
     if "miss_rate" not in spec.model_fields_set:
         fewest = min(fewest, total // len(shares))
-    learning = [each for each in spec.attacks.values() if isinstance(each, LearningAttack)]
+    learning = [each for each in spec.attacks.values() if each.learns()]
     pairs = [(a.training_codes or 1) + attack_codes(spec, a)[1] for a in learning]
     needed = {"validation": fewest, "attacker": max(pairs, default=0)}
     # Validation first, since a threshold needs so many codes however few there are.

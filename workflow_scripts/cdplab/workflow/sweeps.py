@@ -44,7 +44,7 @@ def expand_sweep(base: ExperimentSpec) -> list[Point]:
     settings = base.model_dump(exclude_unset=True, exclude={"sweep"})
     for table in ("attacks", "authenticators"):
         settings[table] = {
-            name: {**method.model_dump(exclude_unset=True), "method": method.method}
+            name: method.model_dump(exclude_unset=True)
             for name, method in getattr(base, table).items()
         }
 
@@ -77,9 +77,7 @@ def _axis(base: ExperimentSpec, path: str, values: Any) -> list[tuple[str | None
         name, table = rest.partition(".")[0], getattr(base, section)
         if name not in table:
             raise CdplabError(f"sweep: {unknown(section[:-1], name, table)}")
-    if path == "attacker_scanner" and any(
-        getattr(attack, "scanner", None) for attack in base.attacks.values()
-    ):
+    if path == "attacker_scanner" and any(attack.scanner for attack in base.attacks.values()):
         raise CdplabError("sweep: attacker_scanner can't be swept while an attack sets its own.")
     if path == "attacker_scanner" and isinstance(values, dict):
         raise CdplabError("sweep.attacker_scanner: give a list, since scanners have names already.")

@@ -13,7 +13,7 @@ from cdplab.studies.design.robustness import robustness
 from cdplab.studies.design.streams import Bench
 from cdplab.workflow.equipment import load_equipment
 from cdplab.workflow.planning.fresh import Design, changed, counted_attacks
-from cdplab.workflow.threats import threat_of
+from cdplab.workflow.threats import targets_of, threat_of
 
 DESCRIBING = ("authenticator", "symbols", "side_mm", "ink_density", "dots_per_symbol")
 COUNTS = (
@@ -64,7 +64,7 @@ def _experiment(design: Design, conditions: dict[str, Any]) -> Row:
     scanners = zip(spec.scanners, load_equipment(spec).scanners, strict=True)
     spec = changed(spec, scanners=[ref for ref, each in scanners if each.name == design.scanner])
     # An adaptive attack needs its target, which is then a candidate too.
-    needed = {design.authenticator, *(getattr(a, "target", "") for a in spec.attacks.values())}
+    needed = {design.authenticator, *targets_of(spec).values()}
     kept = {name: each for name, each in spec.authenticators.items() if name in needed}
     spec = spec.model_copy(update={"authenticators": kept})
 
@@ -72,7 +72,7 @@ def _experiment(design: Design, conditions: dict[str, Any]) -> Row:
     settings = spec.model_dump(mode="json", exclude_defaults=True)
     for table in ("attacks", "authenticators"):
         settings[table] = {
-            name: {"method": each.method} | each.model_dump(mode="json", exclude_defaults=True)
+            name: each.model_dump(mode="json", exclude_defaults=True)
             for name, each in getattr(spec, table).items()
         }
     # A swept condition may name any device, so only the other verifiers' entries are dropped.

@@ -70,7 +70,7 @@ def _variants(closest: Candidate) -> Iterator[tuple[str, Variant, int]]:
         threats = spec.design and spec.design.threats and [*spec.design.threats, "single_print"]
         unique = design.changed(lambda s: averaging(s, 1))
         yield "unique_code", _with(unique, design={"threats": threats}), 1
-    if not spec.authenticators[design.authenticator].knows_the_print:
+    if not spec.authenticators[design.authenticator].needs("enrolled"):
         name = "enrolled_print"
         enrolled = replace(design, authenticator=name)
         yield name, _with(enrolled, authenticators={name: {"method": name}}), 1

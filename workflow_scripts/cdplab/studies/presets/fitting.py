@@ -8,18 +8,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cdplab.attacks import compact
+from cdplab.attacks import Compact
 from cdplab.calibration.least_squares import Priors, Values, cost, descend
 from cdplab.calibration.outputs import write_preset
 from cdplab.channel.simulate import one_thread, print_and_scan
 from cdplab.channel.templates import draw_templates
-from cdplab.config.attacks import CompactSpec
 from cdplab.config.devices import PrinterSpec, ScannerSpec
 from cdplab.config.templates import TemplateSpec
 from cdplab.images import Floats, Pairs, Patterns, Scans, cell_means
 from cdplab.runtime import Runtime, log
 from cdplab.seeds import Seed
-from cdplab.storage.models import Model
 from cdplab.storage.tables import write_table
 
 HEADER = "# Written by `cdplab fit-presets`. docs/channel.md explains the settings and the fit.\n"
@@ -192,7 +190,7 @@ class Sample:
 # Ink spreads so far that finer pixels add little but time.
 PX_PER_SYMBOL = 4
 
-LEARN = CompactSpec(epochs=1, steps_per_epoch=600, batch_size=8, augment=False, conditioned=False)
+LEARN = Compact(epochs=1, steps_per_epoch=600, batch_size=8, augment=False, conditioned=False)
 ADAPT = LEARN.model_copy(update={"steps_per_epoch": 30, "learning_rate": 1e-3})
 
 
@@ -201,26 +199,28 @@ class StandIn:
     """The compact estimator. It learns a channel in seconds, and adapts to a near one quicker."""
 
     seed: Seed
-    _learnt: Model | None = field(default=None, init=False)
+    _learnt: Compact | None = field(default=None, init=False)
 
     def learn(self, training: Pairs, scans: Scans) -> Patterns:
         """Estimates the templates of `scans`, after training from scratch."""
         self._learnt = self._train(LEARN, training, None)
-        return compact.estimate(LEARN, self._learnt, _coarse(scans), self._runtime)
+        return self._learnt.estimate(_coarse(scans).pixels)
 
     def adapt(self, training: Pairs, scans: Scans) -> Patterns:
         """The same, after a few more steps from what it last learnt, which stays as it was."""
         adapted = self._train(ADAPT, training, self._learnt)
-        return compact.estimate(ADAPT, adapted, _coarse(scans), self._runtime)
+        return adapted.estimate(_coarse(scans).pixels)
 
     @property
     def _runtime(self) -> Runtime:
         return Runtime(self.seed, "cpu")
 
-    def _train(self, spec: CompactSpec, training: Pairs, start: Model | None) -> Model:
+    def _train(self, spec: Compact, training: Pairs, start: Compact | None) -> Compact:
         pairs = Pairs(training.templates, _coarse(training.scans))
         # With one epoch there is nothing for validation to choose, so it needs no codes of its own.
-        return compact.fit(spec, pairs, pairs[:1], self._runtime, start)
+        return spec.using(self._runtime).fit(
+            *pairs.arrays, validation=pairs[:1].arrays, start=start
+        )
 
 
 def _coarse(scans: Scans) -> Scans:

@@ -3,13 +3,10 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from cdplab.attacks import lda
+from cdplab.attacks import LDA
 from cdplab.calibration.least_squares import Prior, Priors, Values, settings_of
-from cdplab.config.attacks import LdaSpec
 from cdplab.config.devices import LONGEST_UM, PrinterSpec, ScannerSpec
-from cdplab.data.binarise import binarise
-from cdplab.images import Pairs, Patterns, Scans
-from cdplab.runtime import Runtime
+from cdplab.images import Pairs, Patterns, Scans, binarise
 from cdplab.seeds import Seed
 from cdplab.storage.tables import read_table
 from cdplab.studies.papers import yadav2019
@@ -146,10 +143,9 @@ def figures(
     training = sample.other("training").scanned(printer, scanner)
     originals = sample.scanned(printer, scanner).scans
     estimates = {"network": attack(training, originals)}
-    few, runtime = training[: LDA_TRAINING_SYMBOLS // sample.symbols**2], Runtime(sample.seed)
-    for spec in (LdaSpec(features="f1"), LdaSpec(features="f3")):
-        model = lda.fit(spec, few, few, runtime)
-        estimates[f"LDA {spec.features.upper()}"] = lda.estimate(spec, model, originals, runtime)
+    few = training[: LDA_TRAINING_SYMBOLS // sample.symbols**2]
+    for spec in (LDA(features="f1"), LDA(features="f3")):
+        estimates[f"LDA {spec.features.upper()}"] = spec.fit(*few.arrays).estimate(originals.pixels)
 
     def reprinted(patterns: Patterns) -> Scans:
         return sample.scanned(printer, scanner, patterns, prints="fake", runs="fake").scans

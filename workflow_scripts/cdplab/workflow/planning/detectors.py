@@ -5,19 +5,13 @@ from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Any
 
-from cdplab.config.authenticators import (
-    EnrolledPrintSpec,
-    LearningAuthenticator,
-    SupervisedAuthenticator,
-    Svm,
-)
+from cdplab.authenticators.base import Authenticator
 from cdplab.config.preset_files import Printer
-from cdplab.errors import CdplabError
+from cdplab.errors import CdplabError, within
 from cdplab.evaluation.threats import ORIGINAL, SWAPPED
 from cdplab.workflow.consistency import MAX_TRAINING_GB, check_memory
 from cdplab.workflow.equipment import Device, Scanner
 from cdplab.workflow.jobs import Job
-from cdplab.workflow.limits import check_svm
 from cdplab.workflow.planning.fakes import Fakes, Source
 from cdplab.workflow.planning.originals import Originals
 from cdplab.workflow.threats import swapped_attacks, threat_of
@@ -67,7 +61,7 @@ class Planner:
         originals = self.originals
         for scanner in originals.equipment.scanners:
             for name, spec in originals.spec.authenticators.items():
-                if isinstance(spec, LearningAuthenticator):
+                if spec.learns():
                     runs = originals.replicate < (spec.replicates or originals.spec.replicates)
                 else:
                     runs = originals.replicate == originals.image_replicate
@@ -80,11 +74,11 @@ class Planner:
             return self.trainer.model(detector)
         originals, name = self.originals, detector.authenticator
         spec, splits = originals.spec.authenticators[name], originals.spec.splits
-        if not isinstance(spec, LearningAuthenticator):
+        if not spec.learns():
             return None
         genuine, seen = self.fakes.sources(ORIGINAL, detector.printers), detector.fakes_seen
-        if isinstance(spec, Svm):
-            check_svm(name, spec, splits.train * len(genuine + seen))
+        with within(f"authenticators.{name}"):
+            spec.check_count(splits.train * len(genuine + seen))
         check_memory(
             f"authenticators.{name}",
             [
@@ -123,7 +117,7 @@ class Planner:
             "train_authenticator",
             detector.names,
             None,
-            spec.module,
+            spec,
             replicate=originals.replicate,
             spec=spec.as_computed(),
             seed=[originals.spec.seed, [originals.replicate, "authenticator", *detector.names]],
@@ -153,7 +147,7 @@ class Planner:
         probes = []
         for source in self.fakes.sources(attack, printers or detector.printers, swapped):
             files = {"scans": self.fakes.probes(source, detector.scanner, split, shard)}
-            if isinstance(spec, EnrolledPrintSpec):
+            if spec.needs("enrolled"):
                 scanners = originals.equipment.factory_scanners
                 scanner = scanners.get(detector.authenticator, detector.scanner)
                 files["enrolled"] = originals.scans(
@@ -170,7 +164,7 @@ class Planner:
             "score_probes",
             [*detector.names, attack, *[SWAPPED] * swapped, split],
             shard,
-            spec.module,
+            spec,
             replicate=originals.replicate,
             spec=spec.as_computed(),
             seed=originals.seed("score", *detector.names),
@@ -184,10 +178,10 @@ class Planner:
     @cache
     def _detectors(self, name: str, scanner: Scanner) -> list[Detector]:
         spec, printers = self.originals.spec.authenticators[name], self.originals.equipment.printers
-        if isinstance(spec, SupervisedAuthenticator):
+        if spec.needs("fakes"):
             return self._supervised(name, spec, scanner)
         detector = Detector(name, scanner, printers, meets_swapped=spec.can_swap_roles)
-        if isinstance(spec, LearningAuthenticator):
+        if spec.learns():
             return [
                 replace(detector, printers=[d], trained_on=f"originals of {d.name}")
                 for d in printers
@@ -199,9 +193,7 @@ class Planner:
         simulated = self.originals.spec.attacks
         return [kind for kind in self.originals.equipment.reprinters if kind not in simulated]
 
-    def _supervised(
-        self, name: str, spec: SupervisedAuthenticator, scanner: Scanner
-    ) -> list[Detector]:
+    def _supervised(self, name: str, spec: Authenticator, scanner: Scanner) -> list[Detector]:
         experiment, equipment = self.originals.spec, self.originals.equipment
         possible = swapped_attacks(experiment)
         attacks = [attack for attack in possible if attack in (spec.attacks or [])] or possible
@@ -215,7 +207,7 @@ class Planner:
             detectors.append(Detector(name, scanner, [printer], seen, trained_on, not sets))
         return detectors
 
-    def _training_sets(self, name: str, spec: SupervisedAuthenticator) -> list[list[Source]]:
+    def _training_sets(self, name: str, spec: Authenticator) -> list[list[Source]]:
         """The fakes that each of its models learns from."""
         experiment, equipment = self.originals.spec, self.originals.equipment
         attacks = spec.attacks or [

@@ -2,20 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
-from cdplab.config.attacks import (
-    DetectorAwareSpec,
-    LearningAttack,
-    NeuralReprint,
-    Reprint,
-    TunedReprint,
-)
+from cdplab.attacks.base import Attack, Reprint
 from cdplab.config.devices import PrinterSpec
 from cdplab.config.preset_files import Printer
 from cdplab.evaluation.threats import ORIGINAL, OTHER_TEMPLATE, SWAPPED, TRUE_TEMPLATE
-from cdplab.workflow.code_digest import digest_of_users_file
 from cdplab.workflow.consistency import MAX_TRAINING_GB, attack_codes, check_memory, px_per_symbol
 from cdplab.workflow.equipment import Device, Scanner
 from cdplab.workflow.jobs import Job
@@ -74,8 +67,10 @@ class Fakes:
             return originals.real_fakes((attack, printer.name, source.reprinter.name), split, shard)
         else:
             patterns = self.estimates(source, scanner, split, shard)
-            if isinstance(originals.spec.attacks[attack], TunedReprint):
-                tuning = self.model(source, scanner)
+            spec = originals.spec.attacks[attack]
+            tunes = isinstance(spec, Reprint) and spec.has("printer_settings")
+            if tunes and (model := self.model(source, scanner)):
+                tuning = _as_computed(spec), model
         if patterns is None:
             return None
         names = [attack, f"{source.reprinter.name}-from-{printer.name}"]
@@ -95,7 +90,7 @@ class Fakes:
     def estimates(self, source: Source, scanner: Scanner, split: str, shard: range) -> Job | None:
         """The attack is handed scans alone: it has no path to the templates it estimates."""
         spec = self.originals.spec.attacks[source.attack]
-        if isinstance(spec, TunedReprint):
+        if isinstance(spec, Reprint) and not spec.has("estimate"):
             return self.estimates(replace(source, attack=spec.estimator), scanner, split, shard)
         names, model = self._names(source, scanner), self.model(source, scanner)
         if not (scans := self._scans(source, split, shard)):
@@ -104,8 +99,8 @@ class Fakes:
             "estimate_templates",
             [*names, split],
             shard,
-            spec.module,
-            spec=spec.model_copy(update={"fake_printers": None}),
+            spec,
+            spec=_as_computed(spec),
             seed=self.originals.seed("estimate", *names),
             model=model,
             scans=scans,
@@ -117,32 +112,30 @@ class Fakes:
         # With real data, a model for simulated prints has to learn from simulated prints.
         if source.swapped and not originals.spec.data:
             return self.model(replace(source, swapped=False), scanner)
-        spec, (_, estimator) = originals.spec.attacks[name], estimator_of(originals.spec, name)
-        if not isinstance(spec, LearningAttack | Reprint):
+        spec = originals.spec.attacks[name]
+        if not spec.learns():
             return None
-        training_codes, validation_codes = attack_codes(originals.spec, estimator)
+        training_codes, validation_codes = attack_codes(originals.spec, spec)
         held = [(training_codes + validation_codes, source.printer, self._scanner(name))]
         check_memory(
             f"attacks.{name}", held, originals.spec, MAX_TRAINING_GB, "Lower training_codes."
         )
         names, shards = self._names(source, scanner), originals.shards("attacker")
         scans = [self._scans(source, "attacker", shard) for shard in shards]
-        start = getattr(spec, "initial_weights", None)
-        target = originals.spec.authenticators.get(getattr(spec, "target", ""))
+        granted = self._granted(spec, source, scanner) if isinstance(spec, Reprint) else {}
         return originals.job(
             "train_attack",
             names,
             None,
-            spec.module,
-            *([target.module] if target else []),
-            external={start: digest_of_users_file(start, f"attacks.{name}")} if start else None,
-            spec=spec.model_copy(update={"fake_printers": None}),
+            spec,
+            *(granted[key][0] for key in ("estimator", "detector") if key in granted),
+            spec=_as_computed(spec),
             seed=originals.seed("attack", *names),
             templates=[originals.templates("attacker", shard) for shard in shards],
             scans=[copies for copies in scans if copies],
             training_codes=training_codes,
             validation_codes=validation_codes,
-            workshop=self._workshop(spec, source, scanner) if isinstance(spec, Reprint) else None,
+            granted=granted,
         )
 
     def training_printer(self, attack: str, printer: Device[Printer]) -> Device[Printer]:
@@ -187,17 +180,23 @@ class Fakes:
         if not isinstance(spec, Reprint):
             return [*names, source.printer.name, *[SWAPPED] * source.swapped]
         names.append(f"{source.reprinter.name}-from-{source.printer.name}")
-        return [*names, scanner.name] if isinstance(spec, DetectorAwareSpec) else names
+        return [*names, scanner.name] if spec.is_adaptive() else names
 
-    def _workshop(self, spec: Reprint, source: Source, scanner: Scanner) -> dict[str, Any]:
-        devices = partial(self.originals.devices, source.printer, source.reprinter)
-        workshop: dict[str, Any] = {"own": devices(self._scanner(source.attack))}
-        if isinstance(spec, NeuralReprint):
-            workshop["estimator"] = self.model(replace(source, attack=spec.estimator), scanner)
-        if isinstance(spec, DetectorAwareSpec):
-            workshop |= {
-                "verifier": devices(scanner),
-                "detector": self.originals.spec.authenticators[spec.target].as_computed(),
-                "detector_model": self.target_model(spec.target, source, scanner),
-            }
-        return workshop
+    def _granted(self, spec: Reprint, source: Source, scanner: Scanner) -> dict[str, Any]:
+        """What a reprint asks for besides pairs."""
+        experiment, granted = self.originals.spec, dict[str, Any]()
+        for name, seen_by in {"channel": self._scanner(source.attack), "verifier": scanner}.items():
+            if spec.needs(name):
+                granted[name] = self.originals.devices(source.printer, source.reprinter, seen_by)
+        if spec.needs("estimator"):
+            model = self.model(replace(source, attack=spec.estimator), scanner)
+            granted["estimator"] = _as_computed(experiment.attacks[spec.estimator]), model
+        if spec.needs("detector"):
+            model = self.target_model(spec.target, source, scanner)
+            granted["detector"] = experiment.authenticators[spec.target].as_computed(), model
+        return granted
+
+
+def _as_computed(attack: Attack) -> Attack:
+    """Where it is reprinted changes neither a model nor an estimate."""
+    return attack.model_copy(update={"fake_printers": None})

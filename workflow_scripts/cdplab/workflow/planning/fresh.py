@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
+from cdplab.attacks.base import Attack
 from cdplab.config.preset_files import Printer
 from cdplab.config.spec import validate
 from cdplab.workflow.consistency import check_consistency
@@ -67,7 +68,7 @@ class FreshOriginals(Originals):
         role: str,
         split: str,
         shard: range,
-        tuning: Job | None = None,
+        tuning: tuple[Attack, Job] | None = None,
     ) -> Job:
         if split not in SplitsSpec.model_fields:
             if rule == "print_originals":
@@ -157,7 +158,7 @@ def resized(spec: ExperimentSpec, symbols: int) -> ExperimentSpec:
     times = math.ceil((spec.templates.symbols / symbols) ** 2)
 
     def more(settings: Any, *counts: str) -> dict[str, int]:
-        given = {name: count for name in counts if (count := getattr(settings, name, None))}
+        given = {name: count for name in counts if (count := settings.model_dump().get(name))}
         return {name: min(count * times, MOST_CODES_IN_A_SPLIT) for name, count in given.items()}
 
     attacks = {n: more(a, "training_codes", "validation_codes") for n, a in spec.attacks.items()}

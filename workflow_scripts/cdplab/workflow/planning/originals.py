@@ -4,8 +4,11 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+from cdplab.attacks.base import Attack
 from cdplab.config.preset_files import Printer
 from cdplab.errors import CdplabError
+from cdplab.method import Method
+from cdplab.workflow.code_digest import code_of
 from cdplab.workflow.consistency import MAX_SHARD_GB, check_memory
 from cdplab.workflow.equipment import Device, Equipment, Scanner
 from cdplab.workflow.experiment import ExperimentSpec
@@ -99,7 +102,7 @@ class Originals:
         role: str,
         split: str,
         shard: range,
-        tuning: Job | None = None,
+        tuning: tuple[Attack, Job] | None = None,
     ) -> Job:
         """`names` say which physical prints these are, whoever scans them."""
         held = [(len(shard), designed_for, scanner)]
@@ -108,9 +111,10 @@ class Originals:
             rule,
             [*names, role, scanner.name, split],
             shard,
+            *(tuning[:1] if tuning else ()),
             patterns=patterns,
             tuning=tuning,
-            **self.devices(designed_for, printer, scanner),
+            devices=self.devices(designed_for, printer, scanner),
             role=role,
             seed=self.seed("print", *names),
             scan=f"{role} {scanner.name}",
@@ -135,7 +139,7 @@ class Originals:
         rule: str,
         names: list[str],
         shard: range | None,
-        *modules: str,
+        *methods: Method,
         replicate: int | None = None,
         external: dict[str, str] | None = None,
         **arguments: Any,
@@ -150,5 +154,6 @@ class Originals:
             names = [*names, f"replicate{replicate}"]
         if shard and shard.start:
             names = [*names, f"from{shard.start}"]
-        job = Job(rule, ".".join(names), arguments, modules, external or {})
+        modules, files = code_of(*methods)
+        job = Job(rule, ".".join(names), arguments, modules, files | (external or {}))
         return self.jobs.setdefault(job.identity, job)

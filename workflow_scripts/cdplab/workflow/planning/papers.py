@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from cdplab.config.attacks import Attack
+from cdplab.attacks.base import Reprint
 from cdplab.studies.papers.parts import cast_attacks, cast_authenticators, images_per_code
 from cdplab.workflow.consistency import attack_codes, px_per_symbol
 from cdplab.workflow.equipment import Scanner
@@ -26,7 +26,7 @@ def _cast(paper: str, labels: dict[str, Label], planner: Planner) -> dict[str, A
     estimators: dict[str, dict[str, Any]] = {
         name: each.model_dump() | {"training_codes": attack_codes(spec, each)[0]}
         for name, each in spec.attacks.items()
-        if isinstance(each, Attack)
+        if not isinstance(each, Reprint)
     }
     attacks = cast_attacks(paper, estimators)
     defences = {name: each.model_dump() for name, each in spec.authenticators.items()}

@@ -5,19 +5,18 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from cdplab.config.attacks import DetectorAwareSpec
-from cdplab.config.authenticators import EnrolledPrintSpec
+from cdplab.authenticators.base import Authenticator
 from cdplab.config.devices import PrinterSpec
 from cdplab.config.preset_files import PRESET_FOLDER, is_preset_path
 from cdplab.errors import CdplabError
 from cdplab.evaluation.threats import ORIGINAL
-from cdplab.workflow.code_digest import PACKAGE_FOLDER, digest_of_users_file
+from cdplab.workflow.code_digest import PACKAGE_FOLDER, code_of, digest_of_users_file
 from cdplab.workflow.experiment import ExperimentSpec
 from cdplab.workflow.jobs import Job
 from cdplab.workflow.planning.detectors import Detector, Planner
 from cdplab.workflow.planning.fresh import Change, FreshOriginals, counted_attacks, resized
 from cdplab.workflow.sweeps import Label
-from cdplab.workflow.threats import threat_of
+from cdplab.workflow.threats import targets_of, threat_of
 
 # Swept settings that the defender chooses. A design has to hold under every value of any other.
 CHOICES = ("templates", "areas", "authenticators")
@@ -68,7 +67,7 @@ def questions(spec: ExperimentSpec, planned: list[tuple[dict[str, Label], Planne
             points.setdefault(question, []).append(point)
     specs = [planner.originals.spec for _, planner in planned]
     methods = [m for each in specs for m in (*each.attacks.values(), *each.authenticators.values())]
-    modules = tuple(sorted({method.module for method in methods} | {EnrolledPrintSpec.module}))
+    modules, files = code_of(*methods, Authenticator.named({"method": "enrolled_print"}))
     sweep = spec.model_dump()["sweep"]
     conditions = {path: values for path, values in sweep.items() if _is_condition(path)}
     # A remedy may try a scanner that the experiment doesn't name.
@@ -80,7 +79,8 @@ def questions(spec: ExperimentSpec, planned: list[tuple[dict[str, Label], Planne
             f"{printer}.{scanner}",
             {"printer": printer, "scanner": scanner, "points": own, "conditions": conditions},
             modules,
-            {path: digest_of_users_file(path, "design") for path in sorted(_preset_files(own))},
+            files
+            | {path: digest_of_users_file(path, "design") for path in sorted(_preset_files(own))},
             presets,
         )
         for (printer, scanner), own in points.items()
@@ -115,8 +115,7 @@ def _points(
 
 def _candidates(spec: ExperimentSpec) -> set[str]:
     """Where adaptive attacks count, an authenticator that none adapts to can show nothing."""
-    counted = [spec.attacks[name] for name in counted_attacks(spec)]
-    targets = {attack.target for attack in counted if isinstance(attack, DetectorAwareSpec)}
+    targets = {target for name, target in targets_of(spec).items() if name in counted_attacks(spec)}
     return targets or {name for name, each in spec.authenticators.items() if each.reads_template}
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from cdplab.config.attacks import DetectorAwareSpec, LearningAttack, Reprint
+from cdplab.attacks.base import Reprint
 from cdplab.evaluation.threats import ORIGINAL, OTHER_TEMPLATE, SWAPPED, TRUE_TEMPLATE
 from cdplab.workflow.jobs import Job
 from cdplab.workflow.planning.detectors import Detector, Planner
@@ -24,7 +24,7 @@ def estimations(planner: Planner, labels: dict[str, Label]) -> Iterator[dict[str
             if isinstance(attack, Reprint):
                 continue
             source, verifier = Source(printer, name), equipment.scanners[0]
-            model, learns = fakes.model(source, verifier), isinstance(attack, LearningAttack)
+            model, learns = fakes.model(source, verifier), attack.learns()
             scanner = equipment.attack_scanners[name]
             columns = {
                 "printer": printer.name,
@@ -127,7 +127,7 @@ def illustrations(planner: Planner) -> dict[str, Any]:
         for (printer, attack), found in sources.items()
     ]
     # A map of a real code would show a forger what to mend.
-    mappers = [d for d in detectors if spec.authenticators[d.authenticator].draws_map]
+    mappers = [d for d in detectors if spec.authenticators[d.authenticator].has("suspect_map")]
     mapper = next((d for d in mappers if not spec.data), None)
     return {
         "trials": [trial(planner, detector, {}) for detector in detectors],
@@ -161,7 +161,7 @@ def roles(planners: list[Planner]) -> dict[str, Any]:
         (name, attack.estimator, attack.target): None
         for spec in specs
         for name, attack in spec.attacks.items()
-        if isinstance(attack, DetectorAwareSpec)
+        if isinstance(attack, Reprint) and attack.is_adaptive()
     }
     fakes = {
         (attack, source.printer.name, source.reprinter.name): None
@@ -172,6 +172,6 @@ def roles(planners: list[Planner]) -> dict[str, Any]:
     return {
         "fakes": list(fakes),
         "ignoring_template": [name for name, each in methods.items() if not each.reads_template],
-        "knowing_the_print": [name for name, each in methods.items() if each.knows_the_print],
+        "knowing_the_print": [name for name, each in methods.items() if each.needs("enrolled")],
         "adaptive": list(adaptive),
     }

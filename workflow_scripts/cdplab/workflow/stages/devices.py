@@ -4,7 +4,8 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from cdplab.config.devices import PrinterSpec, ScannerSpec
+from cdplab.channel.channel import Channel
+from cdplab.config.devices import MemorylessSpec, PrinterSpec, ScannerSpec
 from cdplab.config.spec import Spec
 from cdplab.workflow.survey import read_survey
 
@@ -25,19 +26,20 @@ def read_calibrated(path: Path) -> Calibrated:
 
 @dataclass(frozen=True)
 class Devices:
-    printer: PrinterSpec | Path
-    scanner: ScannerSpec | Path
-    code_dpi: float
+    printer: PrinterSpec | MemorylessSpec | Path
+    scanner: ScannerSpec | Path | None
+    code_dpi: float | None
     survey: Path | None
 
-    def open(self, role: str) -> tuple[PrinterSpec, ScannerSpec, float]:
-        """The printer, the scanner, and the resolution that the codes were made for."""
-        printer, scanner = self.printer, self.scanner
+    def open(self, role: str, dots_per_symbol: int, device: str) -> Channel:
+        printer, scanner, code_dpi = self.printer, self.scanner, self.code_dpi
         if isinstance(printer, Path):
             printer = read_calibrated(printer).printer
         if isinstance(scanner, Path):
             scanner = read_calibrated(scanner).scanners[role]
-        if self.survey is None:
-            return printer, scanner, self.code_dpi
-        survey = read_survey(self.survey)
-        return printer, survey.like_real(scanner, role), survey.dpi
+        if self.survey and scanner:
+            survey = read_survey(self.survey)
+            scanner, code_dpi = survey.like_real(scanner, role), survey.dpi
+        return Channel(
+            printer, scanner, dots_per_symbol=dots_per_symbol, code_dpi=code_dpi, device=device
+        )

@@ -7,8 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cdplab.authenticators.interface import authenticator_module
-from cdplab.config.authenticators import AuthenticatorSpec
+from cdplab.authenticators.base import AnyAuthenticator
 from cdplab.evaluation.summary import Roles, first_point
 from cdplab.report.pictures import (
     Specimen,
@@ -72,15 +71,12 @@ class Mapper:
     """An authenticator that shows where a probe is wrong, with its model of the first printer."""
 
     name: str
-    spec: AuthenticatorSpec
-    model: Path
+    spec: AnyAuthenticator
+    model: Path | None
 
     def picture(self, job: Context, specimen: Specimen) -> Plot:
-        draw, model = authenticator_module(self.spec).suspect_map, read_model(self.model)
-        runtime = job.runtime(Seed(0))
-        return map_picture(
-            self.name, specimen, lambda pairs: draw(self.spec, model, pairs, runtime)
-        )
+        method = self.spec.restored(self.model).using(job.runtime(Seed(0)))
+        return map_picture(self.name, specimen, lambda pairs: method.suspect_map(*pairs.arrays))
 
 
 def run(

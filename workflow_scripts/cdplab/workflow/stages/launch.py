@@ -12,7 +12,9 @@ if __name__ == "__main__":
     package = Path(__file__).parents[2] / "__init__.py"
     spec = importlib.util.spec_from_file_location("cdplab", package)
     assert spec is not None
+    assert spec.loader is not None
     sys.modules["cdplab"] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules["cdplab"])
 
     from cdplab.process import tune_memory
 

@@ -7,12 +7,13 @@ import resource
 import sys
 import time
 from pathlib import Path
+from typing import Any
 
 from pydantic import validate_call
 
 from cdplab.errors import CdplabError
 from cdplab.runtime import log
-from cdplab.workflow.code_digest import code_digest, digest_of_users_file
+from cdplab.workflow.code_digest import PACKAGE_FOLDER, digest_files, digest_of_users_file
 from cdplab.workflow.locks import working_in
 from cdplab.workflow.stages.context import Context
 
@@ -22,13 +23,8 @@ CHANGED = "has changed since this run was planned. Start it again."
 def run_job(job_file: Path) -> None:
     job = json.loads(job_file.read_text())
     with working_in(Path(job["results"])):
-        stage, *_ = map(
-            importlib.import_module, [f"cdplab.workflow.stages.{job['rule']}", *job["modules"]]
-        )
-        # An edit made during a run would put new results under the old identity.
-        if code_digest(tuple(job["sources"])) != job["code_digest"]:
-            raise CdplabError(f"cdplab's code {CHANGED}")
-        _check_files(job["external"])
+        stage = importlib.import_module(f"cdplab.workflow.stages.{job['rule']}")
+        _check_unchanged(job)
         output, checkpoint = Path(job["output"]), Path(job["checkpoint"])
 
         def work(device: str) -> None:
@@ -44,7 +40,7 @@ def run_job(job_file: Path) -> None:
             on_a_gpu(work, job["device"], job["jobs_per_card"])
         checkpoint.unlink(missing_ok=True)
         try:
-            _check_files(job["external"])
+            _check_unchanged(job)  # again, since a library is imported only as it is used
         except CdplabError:
             output.unlink()
             raise
@@ -68,7 +64,10 @@ def main(job_file: Path) -> None:
     log.info("done in %.1f s, with %.0f MB", time.monotonic() - started, peak_mb)
 
 
-def _check_files(digests: dict[str, str]) -> None:
-    for path, digest in digests.items():
+def _check_unchanged(job: dict[str, Any]) -> None:
+    """An edit made during a run would put new results under the old identity."""
+    if digest_files(PACKAGE_FOLDER / file for file in job["sources"]) != job["code_digest"]:
+        raise CdplabError(f"cdplab's code {CHANGED}")
+    for path, digest in job["external"].items():
         if digest_of_users_file(path, "A file of this run") != digest:
             raise CdplabError(f"{path} {CHANGED}")

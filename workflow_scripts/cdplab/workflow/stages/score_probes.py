@@ -5,13 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from cdplab.authenticators.interface import authenticator_module
-from cdplab.config.authenticators import AuthenticatorSpec
+from cdplab.authenticators.base import AnyAuthenticator
 from cdplab.errors import CdplabError
 from cdplab.images import Pairs
 from cdplab.storage.formats import write_arrays, write_header
 from cdplab.storage.image_sets import ImageSet, common_codes, read_image_set
-from cdplab.storage.models import Model, read_model
 from cdplab.workflow.stages.context import Context, PlannedSeed
 
 
@@ -37,7 +35,7 @@ class ProbeSet:
 
 def run(
     job: Context,
-    spec: AuthenticatorSpec,
+    spec: AnyAuthenticator,
     seed: PlannedSeed,
     model: Path | None,
     areas: list[int] | None,
@@ -46,8 +44,8 @@ def run(
     probes: list[ProbeSet],
 ) -> None:
     """Writes a row for each probe, area and tile. Without `areas`, a code is whole."""
-    method, learnt = authenticator_module(spec), read_model(model) if model else Model()
     known = read_image_set(templates)
+    method = spec.restored(model).using(job.runtime(seed), dots_per_symbol=known.dots_per_symbol)
     side = min(known.scans.symbols)
     if areas and min(areas) > side:
         raise CdplabError(f"areas: some side must be at most the code's {side} symbols.")
@@ -57,7 +55,8 @@ def run(
         for symbols in [area for area in areas or [side] if area <= side]:
             pairs = whole.centre(symbols, tiles) if areas else whole
             per_code = len(pairs) // len(whole)
-            scores, features = method.score(spec, learnt, pairs, job.runtime(seed))
+            enrolled = pairs.enrolled.pixels if pairs.enrolled else None
+            scores, features = method.score_with_features(*pairs.arrays, enrolled)
             if not np.isfinite(scores).all():
                 raise CdplabError(
                     f"{spec.method} gave {probe_set.scans} a score that isn't finite."

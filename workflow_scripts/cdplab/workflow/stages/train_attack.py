@@ -1,54 +1,55 @@
 """Trains an attack on the attacker's own pairs."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from cdplab.attacks.interface import attack_module, reprint_module
-from cdplab.attacks.workshop import Workshop
-from cdplab.authenticators.interface import authenticator_module
-from cdplab.config.attacks import AttackSpec, Reprint
-from cdplab.config.authenticators import AuthenticatorSpec
+from cdplab.attacks.base import AnyAttack
+from cdplab.authenticators.base import AnyAuthenticator
 from cdplab.errors import CdplabError
-from cdplab.images import Pairs
+from cdplab.images import Arrays
 from cdplab.runtime import Runtime
-from cdplab.storage.image_sets import read_codes, read_shards
-from cdplab.storage.models import Model, read_model, write_model
+from cdplab.storage.image_sets import read_codes, read_image_set, read_shards
 from cdplab.workflow.machine import check_fit_in_memory
 from cdplab.workflow.stages.context import Context, PlannedSeed
 from cdplab.workflow.stages.devices import Devices
 
 
 @dataclass(frozen=True)
-class WorkshopFiles:
-    own: Devices
-    estimator: Path | None = None
-    verifier: Devices | None = None
-    detector: AuthenticatorSpec | None = None
-    detector_model: Path | None = None
+class Granted:
+    """What a `Reprint` asks for besides pairs. A method comes with its model, if it learns."""
 
-    def open(self, runtime: Runtime) -> Workshop:
-        printer, scanner, code_dpi = self.own.open("attacker")
-        estimator = read_model(self.estimator) if self.estimator else Model()
-        workshop = Workshop(estimator, printer, code_dpi, scanner)
-        if self.detector is None or self.verifier is None:
-            return workshop
-        learnt = read_model(self.detector_model) if self.detector_model else Model()
-        return replace(
-            workshop,
-            verifier_scanner=self.verifier.open("verifier")[1],
-            detector=authenticator_module(self.detector).scorer(self.detector, learnt, runtime),
-        )
+    channel: Devices | None = None
+    verifier: Devices | None = None
+    estimator: tuple[AnyAttack, Path | None] | None = None
+    detector: tuple[AnyAuthenticator, Path | None] | None = None
+
+    def open(self, runtime: Runtime, px_per_symbol: int, dots_per_symbol: int) -> dict[str, Any]:
+        given: dict[str, Any] = {}
+        if self.channel:
+            given["channel"] = self.channel.open("attacker", dots_per_symbol, runtime.device)
+        if self.verifier:
+            given["verifier"] = self.verifier.open("verifier", dots_per_symbol, runtime.device)
+        if self.estimator:
+            attack, model = self.estimator
+            given["estimator"] = attack.restored(model).using(
+                runtime, px_per_symbol=px_per_symbol, dots_per_symbol=dots_per_symbol
+            )
+        if self.detector:
+            detector, model = self.detector
+            given["detector"] = detector.restored(model).using(runtime)
+        return given
 
 
 def run(
     job: Context,
-    spec: AttackSpec,
+    spec: AnyAttack,
     seed: PlannedSeed,
     templates: list[Path],
     scans: list[list[Path]],
     training_codes: int,
     validation_codes: int,
-    workshop: WorkshopFiles | None,
+    granted: Granted,
 ) -> None:
     """`scans` holds, for each shard, every print that the attack averages."""
     # Real scans can be missing, or fail to register.
@@ -57,19 +58,18 @@ def run(
         raise CdplabError("The attacker's split has too few scans to learn from.")
     share = min(training_codes / spare, 1)
     check_fit_in_memory((copies[0] for copies in scans), "Lower training_codes.", share)
-    known = read_shards(templates)
+    known, like, runtime = (
+        read_shards(templates),
+        read_image_set(scans[0][0], slice(0)),
+        job.runtime(seed),
+    )
 
-    def pairs(rows: slice) -> Pairs:
+    def pairs(rows: slice) -> Arrays:
         scanned = read_shards(scans, rows)
-        return Pairs(known.of(scanned.codes).patterns, scanned.scans)
+        return known.of(scanned.codes).patterns, scanned.images
 
-    training, validation = pairs(slice(min(training_codes, spare))), pairs(slice(spare, None))
-    runtime = job.runtime(seed)
-    if isinstance(spec, Reprint):
-        assert workshop is not None
-        model = reprint_module(spec).fit(
-            spec, training, validation, workshop.open(runtime), runtime
-        )
-    else:
-        model = attack_module(spec).fit(spec, training, validation, runtime)
-    write_model(job.output, model, job.provenance)
+    given = granted.open(runtime, like.px_per_symbol, like.dots_per_symbol)
+    if validation_codes:
+        given["validation"] = pairs(slice(spare, None))
+    attack = spec.using(runtime, dots_per_symbol=like.dots_per_symbol)
+    attack.fit(*pairs(slice(min(training_codes, spare))), **given).save(job.output, job.provenance)

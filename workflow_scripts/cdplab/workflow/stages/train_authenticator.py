@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
-from cdplab.authenticators.interface import authenticator_module
-from cdplab.config.authenticators import AuthenticatorSpec
+import numpy as np
+
+from cdplab.authenticators.base import AnyAuthenticator
 from cdplab.errors import CdplabError
-from cdplab.images import Tuples
-from cdplab.storage.image_sets import common_codes, read_shards
-from cdplab.storage.models import write_model
+from cdplab.images import Fakes, Patterns, Pixels
+from cdplab.storage.image_sets import common_codes, read_image_set, read_shards
 from cdplab.workflow.machine import check_fit_in_memory
 from cdplab.workflow.stages.context import Context, PlannedSeed
 
@@ -23,21 +23,27 @@ class TupleFiles:
     fakes: list[list[Path]]
     estimates: list[list[Path]]
 
-    def read(self) -> Tuples:
-        """The codes that every source has a scan of."""
+    def read(self) -> tuple[Patterns, Pixels, Fakes]:
+        """As `fit` takes them, for the codes that every source has a scan of."""
         sources = [read_shards(shards) for shards in self.originals + self.fakes]
         if not len(codes := common_codes(sources)):
             raise CdplabError("No code has a fake of every kind. List fewer under its attacks.")
-        scans, genuine = [source.of(codes).scans for source in sources], len(self.originals)
+        scans, printers = [source.of(codes).images for source in sources], len(self.originals)
         templates, *estimates = (
             read_shards(shards).of(codes).patterns for shards in [self.templates, *self.estimates]
         )
-        return Tuples(templates, scans[:genuine], scans[genuine:], estimates)
+        # Checked against a forger's estimates, the originals are fakes.
+        fakes = [(templates, each) for each in scans[printers:]] + [
+            (e, scans[0]) for e in estimates
+        ]
+        if printers == 1:
+            return templates, scans[0], fakes
+        return np.tile(templates, (printers, 1, 1)), np.concatenate(scans[:printers]), fakes
 
 
 def run(
     job: Context,
-    spec: AuthenticatorSpec,
+    spec: AnyAuthenticator,
     seed: PlannedSeed,
     training: TupleFiles,
     validation: TupleFiles,
@@ -46,6 +52,7 @@ def run(
         shards for files in (training, validation) for shards in files.originals + files.fakes
     ]
     check_fit_in_memory(chain(*sources), "Lower data.px_per_symbol, or use fewer attacks or codes.")
-    runtime = job.runtime(seed)
-    model = authenticator_module(spec).fit(spec, training.read(), validation.read(), runtime)
-    write_model(job.output, model, job.provenance)
+    dots_per_symbol = read_image_set(training.templates[0], slice(0)).dots_per_symbol
+    authenticator = spec.using(job.runtime(seed), dots_per_symbol=dots_per_symbol)
+    held_back = validation.read() if spec.needs("validation") else None
+    authenticator.fit(*training.read(), validation=held_back).save(job.output, job.provenance)

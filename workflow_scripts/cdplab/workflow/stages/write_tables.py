@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cdplab.data.binarise import bit_error_rates
 from cdplab.errors import CdplabError
 from cdplab.evaluation.summary import with_claims_withdrawn
 from cdplab.evaluation.trials import (
@@ -21,7 +20,7 @@ from cdplab.evaluation.trials import (
     estimation_row,
     no_estimates,
 )
-from cdplab.images import Floats
+from cdplab.images import Floats, bit_error_rates
 from cdplab.storage.image_sets import read_image_set
 from cdplab.storage.models import read_model
 from cdplab.storage.tables import COLUMNS, read_scores, table_in_parts, write_table

@@ -1,0 +1,12 @@
+from cdplab.attacks.compact import Compact as Compact
+from cdplab.attacks.copier import Copier as Copier
+from cdplab.attacks.inverse import Inverse as Inverse
+from cdplab.attacks.lda import LDA as LDA
+from cdplab.attacks.matched import Matched as Matched
+from cdplab.attacks.maximum_likelihood import MaximumLikelihood as MaximumLikelihood
+from cdplab.attacks.neural_reprints import DetectorAware as DetectorAware
+from cdplab.attacks.neural_reprints import Imitation as Imitation
+from cdplab.attacks.sae import SAE as SAE
+from cdplab.attacks.threshold import Otsu as Otsu
+from cdplab.attacks.threshold import Threshold as Threshold
+from cdplab.attacks.unet import UNet as UNet

@@ -1,0 +1,13 @@
+from cdplab.authenticators.codebook import Codebook as Codebook
+from cdplab.authenticators.enrolled_print import EnrolledPrint as EnrolledPrint
+from cdplab.authenticators.mismatch import Mismatch as Mismatch
+from cdplab.authenticators.neyman_pearson import NeymanPearson as NeymanPearson
+from cdplab.authenticators.resnet18 import ResNet18 as ResNet18
+from cdplab.authenticators.similarities import BER as BER
+from cdplab.authenticators.similarities import SSIM as SSIM
+from cdplab.authenticators.similarities import Brightness as Brightness
+from cdplab.authenticators.similarities import Correlation as Correlation
+from cdplab.authenticators.similarities import Jaccard as Jaccard
+from cdplab.authenticators.svm import OneClassSVM as OneClassSVM
+from cdplab.authenticators.svm import TwoClassSVM as TwoClassSVM
+from cdplab.authenticators.synthetic_reference import SyntheticReference as SyntheticReference

@@ -1,0 +1,181 @@
+"""The classes that every authenticator derives from."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import BeforeValidator, Field, SerializeAsAny
+
+from cdplab.config.spec import Name
+from cdplab.config.training import Count
+from cdplab.deferred import images, np
+from cdplab.errors import CdplabError
+from cdplab.method import Method
+
+if TYPE_CHECKING:
+    from cdplab.images import Floats, Pairs, Patterns, Pixels
+    from cdplab.learning.tensors import Scorer
+
+# Swapped roles track true fakes for most defences at a BER of 11%, and no longer at 18%.
+GOOD_ESTIMATES = 0.15
+# Without `validation`, one in this many training codes is held back.
+VALIDATION_SHARE = 8
+
+
+class Authenticator(Method):
+    """Scores probes against their templates. Define `score` and, to learn, `fit`.
+
+    `fit` may ask for `fakes`: a list with (templates, scans) for each kind. A caller can give just
+    the scans of one kind, or a list of such. It may also ask for `validation`: its other arguments
+    again, for codes that it doesn't train on. `score` may ask for `enrolled`: the factory's scan of
+    each item.
+    """
+
+    built_ins = "cdplab.authenticators"
+    offers: ClassVar = {
+        "fit": ("templates", "scans", "fakes", "validation"),
+        "score": ("templates", "scans", "enrolled"),
+    }
+    reads_template: ClassVar[bool] = True
+    """False for a control, which is no defence and isn't ranked."""
+    swapped_tracks_below: ClassVar[float] = 0
+    """The BER of estimates below which swapped roles give it the error rates that true fakes do.
+    experiments/swapped-roles.yaml measures that. At 0, such rows are withdrawn."""
+
+    fixed_threshold: float | None = None
+    """Accepts scores from this value up, instead of a threshold set by `miss_rate`."""
+    replicates: Count | None = None
+    """Runs it in this many of the experiment's replicates only; `null` means all."""
+    attacks: list[Name] | None = Field(default=None, min_length=1)
+    """The attacks whose fakes it learns from; `null` means all but the adaptive ones."""
+    setup: Literal["same_printer", "each_fake_printer", "all_fake_printers", "all_printers"] = (
+        "all_fake_printers"
+    )
+    """One model for each printer, with fakes reprinted on that printer; for each pair of printer
+    and fake printer; for each printer, with all fake printers; or one model for everything. The
+    last three are setups 1, 2 and 3 of Pulfer et al. 2022."""
+    scanner: str | None = None
+    """The factory's scanner; `null` means one like the verifier's."""
+
+    def fit(self, templates: Patterns, scans: Pixels, *args: Any, **kwargs: Any) -> Self:
+        """Learns from the defender's templates and the scans of their originals."""
+        return self
+
+    def score(self, templates: Patterns, scans: Pixels, *args: Any, **kwargs: Any) -> Floats:
+        """A finite number for each probe, higher for a genuine one, whatever else is in the set."""
+        raise CdplabError(f"{type(self).__name__} has to define score(self, templates, scans).")
+
+    def scorer(self) -> Scorer:
+        """The score as a differentiable function, which makes it a target for adaptive attacks.
+
+        It takes tensors (codes, 1, rows, columns): ink as 1 and 0, and scans from -1 to 1.
+        """
+        raise CdplabError(f"{type(self).__name__} has no differentiable score.")
+
+    def suspect_map(self, templates: Patterns, scans: Pixels) -> Floats:
+        """The probability that each symbol was printed wrongly, for the report to draw."""
+        raise CdplabError(f"{type(self).__name__} doesn't say which symbols are wrong.")
+
+    def score_with_features(
+        self, templates: Patterns, scans: Pixels, enrolled: Pixels | None = None
+    ) -> tuple[Floats, Floats | None]:
+        """The scores and, for the report's PCA, any (probes, features) that it decided from."""
+        return self.score(templates, scans, enrolled), None
+
+    @property
+    def can_swap_roles(self) -> bool:
+        """Whether the template decides its score, so that a wrong one can show."""
+        return self.reads_template and not self.needs("enrolled")
+
+    def as_computed(self) -> Self:
+        """Without the settings that change neither a model nor a score."""
+        return self.model_copy(update={"fixed_threshold": None, "replicates": None})
+
+    @classmethod
+    def _idle_settings(cls) -> Collection[str]:
+        used = {"replicates": cls.learns(), "scanner": cls.needs("enrolled")}
+        used |= dict.fromkeys(("attacks", "setup"), cls.needs("fakes"))
+        return [name for name, is_used in used.items() if not is_used]
+
+    def _checked_fit(
+        self,
+        fit: Callable[..., Any],
+        templates: Any,
+        scans: Any,
+        fakes: Any = None,
+        validation: Any = None,
+        **given: Any,
+    ) -> Self:
+        training, held_back = self._sources(None, templates, scans, fakes), None
+        if validation is not None and self.needs("validation"):
+            held_back = self._sources(training[0], *validation)
+        elif self.needs("validation"):
+            parts = [each.holding_back(len(each) // VALIDATION_SHARE) for each in training]
+            training, held_back = map(list, zip(*parts, strict=True))
+        if held_back:
+            originals, *forged = (each.arrays for each in held_back)
+            given["validation"] = (*originals, forged) if forged else originals
+        given["fakes"] = [each.arrays for each in training[1:]] or None
+        return self._fitting(fit, training[0], **given)
+
+    def _sources(
+        self, like: Pairs | None, templates: Any, scans: Any, fakes: Any = None
+    ) -> list[Pairs]:
+        """The originals, and then each kind of fake if it learns from those."""
+        originals = images.paired(templates, scans, like=like)
+        if not self.needs("fakes"):
+            return [originals]
+        if fakes is None:
+            raise CdplabError(
+                f"{type(self).__name__} learns from fakes too: fit(templates, scans, fakes). Its "
+                "validation, if you give one, has the same three parts."
+            )
+        is_list = isinstance(fakes, list) and not all(map(images.is_one, fakes))
+        kinds = [
+            k if isinstance(k, tuple) else (templates, k) for k in (fakes if is_list else [fakes])
+        ]
+        return [originals, *(images.paired(*kind, like=originals) for kind in kinds)]
+
+    def _checked_score(
+        self, score: Callable[..., Any], templates: Any, scans: Any, enrolled: Any = None
+    ) -> Any:
+        probes, name = self._probes(templates, scans), type(self).__name__
+        if enrolled is not None:
+            enrolled = images.paired(templates, enrolled).scans.pixels
+        scores = images.as_array(self._call("score", score, *probes.arrays, enrolled=enrolled))
+        if scores.shape != (len(probes),) or scores.dtype.kind not in "biuf":
+            raise CdplabError(
+                f"{name}.score has to return a number for each of the {len(probes)} probes. It "
+                f"returned {scores.dtype} of shape {scores.shape}."
+            )
+        if not np.isfinite(scores).all():
+            raise CdplabError(
+                f"{name} gave {np.sum(~np.isfinite(scores))} of {len(probes)} probes a score that "
+                "isn't finite."
+            )
+        return float(scores[0]) if images.is_one(scans) else scores.astype(np.float64)
+
+    def _probes(self, templates: Any, scans: Any) -> Pairs:
+        self._check_fitted()
+        probes = images.paired(templates, scans)
+        k = probes.scans.px_per_symbol
+        if not self.learns():
+            self._px_per_symbol = k
+        elif self._px_per_symbol not in (None, k):
+            raise CdplabError(
+                f"{type(self).__name__} was fitted to scans of {self._px_per_symbol} px per "
+                f"symbol, and these have {k}."
+            )
+        return probes
+
+
+AnyAuthenticator = Annotated[
+    SerializeAsAny[Authenticator], BeforeValidator(lambda entry: Authenticator.named(entry))
+]
+"""A field that takes an entry of a config's `authenticators`."""
+BuiltInAuthenticator = Annotated[
+    SerializeAsAny[Authenticator],
+    BeforeValidator(lambda entry: Authenticator.named(entry, only_built_in=True)),
+]
+"""The same for a stored file, which mustn't be able to name code to run."""

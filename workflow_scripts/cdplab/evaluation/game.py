@@ -1,0 +1,91 @@
+"""The game in memory: print, scan, estimate, reprint and score."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from cdplab.attacks.base import Attack, Reprint
+from cdplab.authenticators.base import Authenticator
+from cdplab.channel.channel import Channel
+from cdplab.errors import CdplabError
+from cdplab.evaluation.threats import ORIGINAL
+from cdplab.images import Floats, Patterns, Pixels, as_templates, averaged, is_one
+from cdplab.seeds import Seeds, for_each
+
+
+@dataclass(frozen=True)
+class Forger:
+    """An attack with its equipment. A `seed` here is that of the originals' prints."""
+
+    attack: Attack
+    sees: Channel
+    """The defender's printer, with the forger's scanner."""
+    reprints_on: Channel
+    """The forger's printer, with the verifier's scanner."""
+    estimator: Attack | None = None
+    """For a `Reprint`: the fitted attack that it builds on."""
+    detector: Authenticator | None = None
+    """For an adaptive attack: a copy of the fitted detector."""
+
+    def __post_init__(self) -> None:
+        if isinstance(self.attack, Reprint) and self.estimator is None:
+            raise CdplabError(f"{type(self.attack).__name__} builds on a fitted estimator.")
+
+    def fit(self, codes: Any, seed: Seeds) -> Self:
+        """A forger whose attack has learnt from prints of these codes, which are its own."""
+        attack, given = self._prepared(self.attack), {}
+        if isinstance(attack, Reprint):
+            own = self.reprints_on.with_scanner(self.sees.scanner)
+            given = {"channel": own, "verifier": self.reprints_on}
+            given |= {"estimator": self.estimator, "detector": self.detector}  # type: ignore[dict-item]
+        return replace(self, attack=attack.fit(codes, self.scan(codes, seed), **given))
+
+    def scan(self, codes: Any, seed: Seeds) -> Pixels:
+        """The forger's scans of the originals, averaged over as many prints as it collects."""
+        prints = for_each(seed, len(as_templates(codes)))
+        further = range(1, (self.estimator or self.attack).prints)
+        copies = [prints, *([each.child("copy", n) for each in prints] for n in further)]
+        return averaged(self.sees(codes, seeds, scan="forger") for seeds in copies)
+
+    def estimate(self, codes: Any, seed: Seeds) -> Patterns:
+        """What the attack makes of those scans. It never sees `codes`."""
+        attack = self.attack if self.attack.has("estimate") else self.estimator or self.attack
+        return self._prepared(attack).estimate(self.scan(codes, seed))
+
+    def reprint(self, estimates: Patterns, seed: Seeds, symbols: int | None = None) -> Pixels:
+        """The verifier's scans of prints of the estimates, for codes that are `symbols` wide."""
+        settings = self.attack.printer_settings() if isinstance(self.attack, Reprint) else {}
+        prints = for_each(seed, 1 if is_one(estimates) else len(estimates))
+        fakes = [each.child("fake") for each in prints]
+        return self.reprints_on.with_printer(**settings)(estimates, fakes, symbols=symbols)
+
+    def forge(self, codes: Any, seed: Seeds) -> Pixels:
+        """The verifier's scan of a fake of each code."""
+        return self.reprint(self.estimate(codes, seed), seed, as_templates(codes).shape[-1])
+
+    def _prepared(self, attack: Attack) -> Attack:
+        sees = self.sees
+        return attack.using(px_per_symbol=sees.px_per_symbol, dots_per_symbol=sees.dots_per_symbol)
+
+
+def play(
+    codes: Any,
+    channel: Channel,
+    forgers: Mapping[str, Forger],
+    authenticators: Mapping[str, Authenticator],
+    seed: Seeds,
+) -> dict[str, dict[str, Floats]]:
+    """Each fitted authenticator's scores: of the "original" codes, and of each forger's fakes."""
+    if ORIGINAL in forgers:
+        raise CdplabError(f"'{ORIGINAL}' names the originals, so a forger needs another name.")
+    codes, enrolled = as_templates(codes), None
+    if any(each.needs("enrolled") for each in authenticators.values()):
+        enrolled = channel(codes, seed, scan="factory")
+    scores: dict[str, dict[str, Floats]] = {name: {} for name in authenticators}
+    for kind in [ORIGINAL, *forgers]:
+        probes = forgers[kind].forge(codes, seed) if kind in forgers else channel(codes, seed)
+        for name, authenticator in authenticators.items():
+            scores[name][kind] = np.asarray(authenticator.score(codes, probes, enrolled))
+    return scores
