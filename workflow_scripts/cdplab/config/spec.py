@@ -1,4 +1,8 @@
-"""Typed settings: how they are spelt, checked, and explained when they are wrong."""
+"""Typed settings: how they are spelt, checked, and explained when they are wrong.
+
+Pydantic checks them and difflib guesses at a misspelt one. What is left here is to read numbers
+from text, as files give them, and to word one fault for someone who is editing a config.
+"""
 
 import contextlib
 import difflib
@@ -27,26 +31,6 @@ COMMA_ADVICE = "Write numbers with a decimal point, and no commas: 0.5, 1000."
 
 # Two in England, and two thousand in Germany.
 TWO_WAYS = re.compile(r"[1-9]\d{0,2}\.000")
-
-_TRUTH = dict.fromkeys(("true", "yes", "on"), True) | dict.fromkeys(("false", "no", "off"), False)
-
-
-def as_number(value: Any) -> Any:
-    """A whole number as an int and any other as a float. What is no number stays as it is."""
-    if isinstance(value, list):
-        return [as_number(each) for each in value]
-    if isinstance(value, str) and not TWO_WAYS.fullmatch(value):
-        with contextlib.suppress(ValueError):
-            return int(value)
-        with contextlib.suppress(ValueError):
-            value = float(value)
-    is_whole = isinstance(value, float) and value.is_integer() and abs(value) <= 2**53
-    return int(value) if is_whole else value
-
-
-def as_number_or_truth(value: Any) -> Any:
-    return as_number(_TRUTH.get(value.lower(), value) if isinstance(value, str) else value)
-
 
 # Names become parts of paths, shell commands and CSV cells, where these characters are inert.
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,39}$"
@@ -83,36 +67,17 @@ class Spec(BaseModel):
             return settings
         settings = dict(settings)
         for key in [key for key in settings if key in cls.model_fields]:
-            value, annotation = settings[key], cls.model_fields[key].annotation
-            if isinstance(value, bool) and not any(
-                each in (bool, Any) for each in types_in(annotation)
-            ):
+            value, types = settings[key], list(types_in(cls.model_fields[key].annotation))
+            if isinstance(value, bool) and bool not in types and Any not in types:
                 raise ValueError(f"{key} takes a number or a name, not yes or no.")
-            if isinstance(value, str | list) and int in types_in(annotation):
+            if isinstance(value, str | list) and int in types:
                 if isinstance(value, str) and TWO_WAYS.fullmatch(value):
                     raise ValueError(f"{key} takes a whole number: write {value} with no point.")
                 settings[key] = as_number(value)
         return settings
 
 
-def types_in(annotation: Any) -> Iterator[Any]:
-    """An annotation, and all that it is made of."""
-    yield annotation
-    for argument in get_args(annotation):
-        yield from types_in(argument)
-
-
-def check_name(name: str, within: str) -> str:
-    if not re.fullmatch(NAME_PATTERN, name):
-        raise CdplabError(f"{within}: {name!r} can't be a name. {NAME_RULE}")
-    return name
-
-
 Model = TypeVar("Model", bound=Spec)
-
-_BOUND_WORDS = {"gt": "above", "ge": "at least", "lt": "below", "le": "at most"}
-_BRIEF = reprlib.Repr()
-_BRIEF.maxstring, _BRIEF.maxlevel = 100, 2
 
 
 def validate(model: type[Model], settings: Any, within: str = "") -> Model:
@@ -141,6 +106,62 @@ def explaining(model: type[Spec], within: str = "", path: str = "") -> Iterator[
         raise CdplabError(": ".join(filter(None, [within, str(error)]))) from None
 
 
+def check_name(name: str, within: str) -> str:
+    if not re.fullmatch(NAME_PATTERN, name):
+        raise CdplabError(f"{within}: {name!r} can't be a name. {NAME_RULE}")
+    return name
+
+
+def types_in(annotation: Any) -> Iterator[Any]:
+    """An annotation, and all that it is made of."""
+    yield annotation
+    for argument in get_args(annotation):
+        yield from types_in(argument)
+
+
+# Numbers and truths, from text
+
+_TRUTH = dict.fromkeys(("true", "yes", "on"), True) | dict.fromkeys(("false", "no", "off"), False)
+
+
+def as_number(value: Any) -> Any:
+    """A whole number as an int and any other as a float. What is no number stays as it is."""
+    if isinstance(value, list):
+        return [as_number(each) for each in value]
+    if isinstance(value, str) and not TWO_WAYS.fullmatch(value):
+        with contextlib.suppress(ValueError):
+            return int(value)
+        with contextlib.suppress(ValueError):
+            value = float(value)
+    is_whole = isinstance(value, float) and value.is_integer() and abs(value) <= 2**53
+    return int(value) if is_whole else value
+
+
+def as_number_or_truth(value: Any) -> Any:
+    return as_number(_TRUTH.get(value.lower(), value) if isinstance(value, str) else value)
+
+
+# Messages
+
+# By pydantic's type of error. Its own words are those of Python: 'valid dictionary', 'field'.
+_FAULTS = {
+    ("int_parsing", "int_from_float", "int_type"): "expected a whole number, not {given}.",
+    ("float_parsing", "float_type", "finite_number"): "expected a finite number, not {given}.",
+    ("bool_parsing", "bool_type"): "expected true or false, not {given}.",
+    ("model_type", "model_attributes_type", "dict_type"): (
+        "expected 'key: value' settings, not {given}."
+    ),
+    ("string_pattern_mismatch",): "{given} is not allowed. It must match {pattern}.",
+    ("missing",): "this setting is required.",
+    ("too_short",): "at least one entry is needed.",
+    ("too_long",): "{actual_length} entries are over the limit of {max_length}.",
+    ("value_error",): "{error}",
+}
+_BOUND_WORDS = {"gt": "above", "ge": "at least", "lt": "below", "le": "at most"}
+_BRIEF = reprlib.Repr()
+_BRIEF.maxstring, _BRIEF.maxlevel = 100, 2
+
+
 def unknown(what: str, name: object, allowed: Iterable[str]) -> str:
     """Says that `name` is not among `allowed`, and guesses what was meant."""
     choices = list(allowed)
@@ -161,53 +182,36 @@ def describe_range(field: FieldInfo | None) -> str:
     return _in_words({b: getattr(x, b) for x in limits for b in _BOUND_WORDS if hasattr(x, b)})
 
 
-def _explain(error: ErrorDetails, owner: type[Spec]) -> str:
-    context, key = error.get("ctx", {}), str(error["loc"][-1]) if error["loc"] else ""
-    given = _BRIEF.repr(error["input"])
-    if error["input"] is None and error["type"] not in ("extra_forbidden", "value_error"):
-        field = owner.settings().get(key)
-        has_default = field is not None and not field.is_required()
-        return "a value is needed." + " Delete the line to get the default." * has_default
-    match error["type"]:
-        case "extra_forbidden" if key.isdigit() and not error["input"]:  # from {a: 0,5}
-            return f"this looks like the end of a number. {COMMA_ADVICE}"
-        case "int_parsing" | "float_parsing" if re.search(r"\d,\d", given):
-            return f"{given} is no number. {COMMA_ADVICE}"
-        case "int_parsing" | "int_from_float" | "int_type":
-            return f"expected a whole number, not {given}."
-        case "float_parsing" | "float_type" | "finite_number":
-            return f"expected a finite number, not {given}."
-        case "extra_forbidden":
-            return unknown("setting", key, owner.settings())
-        case "value_error":
-            return str(context["error"])
-        case "missing":
-            return "this setting is required."
-        case "string_pattern_mismatch" if context["pattern"] == NAME_PATTERN:
-            return NAME_RULE
-        case "string_pattern_mismatch":
-            return f"{given} is not allowed. It must match {context['pattern']}."
-        case "bool_parsing" | "bool_type":
-            return f"expected true or false, not {given}."
-        case "literal_error" if isinstance(error["input"], str) and "'" in context["expected"]:
-            return unknown("value", error["input"], re.findall("'(.*?)'", context["expected"]))
-        case "too_short":
-            return "at least one entry is needed."
-        case "too_long":
-            return (
-                f"{context['actual_length']} entries are over the limit of {context['max_length']}."
-            )
-        case "model_type" | "model_attributes_type" | "dict_type":
-            return f"expected 'key: value' settings, not {given}."
-        case "greater_than" | "greater_than_equal" | "less_than" | "less_than_equal":
-            allowed = describe_range(owner.settings().get(key)) or _in_words(context)
-            return f"{error['input']} is out of range. Allowed: {allowed}."
-    return f"{error['msg']}, not {given}."
-
-
 def _in_words(bounds: dict[str, Any]) -> str:
     words = [f"{word} {bounds[b]:,.10g}" for b, word in _BOUND_WORDS.items() if b in bounds]
     return " and ".join(words)
+
+
+def _explain(error: ErrorDetails, owner: type[Spec]) -> str:
+    context, key = error.get("ctx", {}), str(error["loc"][-1]) if error["loc"] else ""
+    value, field = error["input"], owner.settings().get(key)
+    given = _BRIEF.repr(value)
+    match error["type"]:
+        case "extra_forbidden" if key.isdigit() and not value:  # from {a: 0, 5}
+            return f"this looks like the end of a number. {COMMA_ADVICE}"
+        case "extra_forbidden":
+            return unknown("setting", key, owner.settings())
+        case kind if value is None and kind != "value_error":
+            has_default = field is not None and not field.is_required()
+            return "a value is needed." + " Delete the line to get the default." * has_default
+        case "int_parsing" | "float_parsing" if re.search(r"\d,\d", given):
+            return f"{given} is no number. {COMMA_ADVICE}"
+        case "string_pattern_mismatch" if context["pattern"] == NAME_PATTERN:
+            return NAME_RULE
+        case "literal_error" if isinstance(value, str) and "'" in context["expected"]:
+            return unknown("value", value, re.findall("'(.*?)'", context["expected"]))
+        case "greater_than" | "greater_than_equal" | "less_than" | "less_than_equal":
+            allowed = describe_range(field) or _in_words(context)
+            return f"{value} is out of range. Allowed: {allowed}."
+    for kinds, fault in _FAULTS.items():
+        if error["type"] in kinds:
+            return fault.format(given=given, **context)
+    return f"{error['msg']}, not {given}."
 
 
 def _locate(model: type[Spec], location: tuple[int | str, ...]) -> tuple[type[Spec], list[str]]:
@@ -215,13 +219,7 @@ def _locate(model: type[Spec], location: tuple[int | str, ...]) -> tuple[type[Sp
     owner, inner, keys = model, [model], [str(step) for step in location if step != "[key]"]
     for key in keys:
         owner = inner[0] if inner else owner
-        inner = _specs_in(field.annotation) if (field := owner.settings().get(key)) else inner
+        if field := owner.settings().get(key):
+            classes = [each for each in types_in(field.annotation) if isinstance(each, type(Spec))]
+            inner = [each for each in classes if issubclass(each, Spec)]
     return owner, keys
-
-
-def _specs_in(annotation: Any) -> list[type[Spec]]:
-    return [
-        each
-        for each in types_in(annotation)
-        if isinstance(each, type(Spec)) and issubclass(each, Spec)
-    ]
