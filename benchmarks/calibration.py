@@ -12,7 +12,8 @@ from functools import partial
 import cv2
 import numpy as np
 
-from cdplab.attacks import LDA, compact, lda
+from cdplab import Channel
+from cdplab.attacks import LDA
 from cdplab.calibration.checks import HELD_OUT
 from cdplab.calibration.run import calibrate
 from cdplab.calibration.statistics import otsu_flips
@@ -24,7 +25,7 @@ from cdplab.runtime import Runtime
 from cdplab.seeds import Seed
 from cdplab.studies.presets.fitting import LEARN, Sample
 
-Channel = Callable[[Sample], Pairs]
+Printing = Callable[[Sample], Pairs]
 
 # Each setting of a preset is multiplied by a lognormal factor with this deviation.
 PRINTER_CHANGES = dict.fromkeys(["dot_spread_um", "threshold", "light_scatter_um"], 0.15) | {
@@ -95,17 +96,17 @@ def hidden_devices(case: Case, seed: Seed) -> tuple[PrinterSpec, ScannerSpec]:
     return load_printer(case.printer, scale=printer), load_scanner(case.scanner, scale=scanner)
 
 
-def simulated(printer: PrinterSpec, scanner: ScannerSpec) -> Channel:
-    return partial(Sample.scanned, printer=printer, scanner=scanner)
+def simulated(printer: PrinterSpec, scanner: ScannerSpec) -> Printing:
+    return partial(Sample.scanned, channel=Channel(printer, scanner))
 
 
-def bers(channel: Channel, seed: Seed, neural: bool = True) -> np.ndarray:
+def bers(channel: Printing, seed: Seed, neural: bool = True) -> np.ndarray:
     """Of Otsu, LDA F3 and the compact network in %, learnt and tested on fresh codes."""
     training, test = channel(Sample(seed.child("train"), 240, 32)), channel(Sample(seed, 240, 32))
     runtime, errors = Runtime(seed, "cpu"), [otsu_flips(test)]
-    for module, spec in [(lda, LDA()), (compact, LEARN)][: 1 + neural]:
-        model = module.fit(spec, training, training[:1], runtime)
-        errors.append(module.estimate(spec, model, test.scans, runtime) != test.templates)
+    for attack in [LDA(), LEARN.using(runtime)][: 1 + neural]:
+        attack.fit(*training.arrays, validation=training[:1].arrays)
+        errors.append(attack.estimate(test.scans.pixels) != test.templates)
     return 100 * np.mean(errors, axis=(1, 2, 3))
 
 
@@ -117,8 +118,10 @@ def run(name: str, seed: Seed) -> None:
         truth, dpi = simulated(printer, scanner), printer.resolution_dpi
     if case.rescans:
         finer = load_scanner("v850-9600")
-        rescans["repeats"] = sample.scanned(printer, scanner, scan="again").scans.pixels
-        rescans["high_resolution"] = sample.scanned(printer, finer, scan="finer").scans.pixels
+        rescans["repeats"] = sample.scanned(Channel(printer, scanner), scan="again").scans.pixels
+        rescans["high_resolution"] = sample.scanned(
+            Channel(printer, finer), scan="finer"
+        ).scans.pixels
     real = truth(sample)
     data = Dataset(real.templates, real.scans.pixels, printer_dpi=dpi, **rescans)
 

@@ -1,22 +1,21 @@
 """The checks in the calibration report measure what they say."""
 
-from dataclasses import replace
 from unittest import mock
 
 import numpy as np
 import pytest
 from scipy.ndimage import correlate
 
+from cdplab import Channel
 from cdplab.calibration import checks
-from cdplab.calibration.checks import Simulator, fit_filter, prediction_errors, tell_apart, trimmed
+from cdplab.calibration.checks import fit_filter, prediction_errors, tell_apart, trimmed
 from cdplab.calibration.report import corner_side
-from cdplab.config.preset_files import load_printer, load_scanner
 from cdplab.images import Pairs, Scans, grey
 from cdplab.seeds import Seed
 from cdplab.studies.presets.fitting import Sample
 
-TRUTH = checks.without_variation(Simulator(load_printer("indigo5500"), load_scanner("v850-2400")))
-REAL = Sample(Seed(1), 8, 38).scanned(TRUTH.printer, TRUTH.scanner)
+TRUTH = checks.without_variation(Channel("indigo5500", "v850-2400"))
+REAL = Sample(Seed(1), 8, 38).scanned(TRUTH)
 
 
 def test_the_filter_finds_a_linear_channel():
@@ -45,9 +44,7 @@ def test_a_few_prints_give_the_error_of_the_mean_of_many():
 def test_the_network_finds_only_differences_that_are_there(noise_sd, monkeypatch):
     brief = checks.TRAINING.model_copy(update={"steps_per_epoch": 100})
     monkeypatch.setattr(checks, "TRAINING", brief)
-    rival = (
-        replace(TRUTH, scanner=load_scanner("v850-2400", noise_sd=noise_sd)) if noise_sd else TRUTH
-    )
+    rival = TRUTH.with_scanner(noise_sd=noise_sd) if noise_sd else TRUTH
     real, simulated = trimmed(REAL), checks.simulate_like(REAL, rival, Seed(2))
     told = tell_apart((real[:4], simulated[:4]), (real[4:], simulated[4:]), Seed(3))
     assert told.patches == 2 * 4 * 16

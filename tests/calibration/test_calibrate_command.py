@@ -11,17 +11,16 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from brief_calibration import brief_calibration
+from cdplab import Channel, Dataset, calibrate, load_dataset
 from cdplab.calibration.fit import fit_channel
 from cdplab.calibration.outputs import replacing_calibration
-from cdplab.calibration.run import calibrate, read_prints
+from cdplab.calibration.run import read_prints
 from cdplab.calibration.statistics import Gauge
 from cdplab.channel.simulate import print_and_scan
 from cdplab.cli.main import app
 from cdplab.config.preset_files import PRESET_FOLDER, load_printer, load_scanner, load_uncertainty
-from cdplab.data.dataset import Dataset
 from cdplab.data.image_files import read_template
 from cdplab.errors import CdplabError
-from cdplab.scans.loading import load_dataset
 from cdplab.seeds import Seed
 from support import plan_of
 
@@ -123,6 +122,8 @@ def test_the_library_gives_the_commands_presets_from_a_data_set(folder, output, 
     assert "Otsu BER on held-out codes" in str(calibration)
     for name in calibration.save(str(tmp_path))[:-1]:
         assert (tmp_path / name).read_text() == (output / name).read_text()
+    assert calibration.channel.printer == Channel(tmp_path).printer
+    assert calibration.channel(data.templates, seed=0).shape == data.originals.shape
     with pytest.raises(CdplabError, match="already has printer"):
         calibration.save(tmp_path)
 
@@ -133,6 +134,7 @@ def test_the_library_gives_the_commands_presets_from_a_data_set(folder, output, 
         ({"dots_per_symbol": 0}, "whole number from 1 to 16"),
         ({"dots_per_symbol": 1.5}, "whole number from 1 to 16"),
         ({"printer_dpi": 0}, "72 to 4,800 dpi"),
+        ({"seed": -1}, "whole number from 0"),
         ({"px_per_symbol": 2}, "for a folder"),
     ],
 )

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from cdplab.attacks import LDA, lda
+from cdplab import Channel
+from cdplab.attacks import LDA
 from cdplab.calibration import fit
 from cdplab.calibration.fit import Stage, fit_channel
 from cdplab.calibration.search import refine_effects, share_between_runs
@@ -11,7 +12,6 @@ from cdplab.calibration.statistics import otsu_flips
 from cdplab.config.preset_files import load_printer, load_scanner
 from cdplab.errors import CdplabError
 from cdplab.images import Pairs, Scans
-from cdplab.runtime import Runtime
 from cdplab.seeds import Seed
 from cdplab.studies.presets.fitting import Sample
 
@@ -31,12 +31,8 @@ SCANNER = load_scanner("v850-2400", offset_um=-4, noise_sd=0.04, sharpen=1.5, **
 
 
 def bers(printer, scanner):
-    pairs, spec, runtime = (
-        Sample(Seed(9), 40, 32).scanned(printer, scanner),
-        LDA(),
-        Runtime(Seed(0)),
-    )
-    estimates = lda.estimate(spec, lda.fit(spec, pairs, pairs, runtime), pairs.scans, runtime)
+    pairs = Sample(Seed(9), 40, 32).scanned(Channel(printer, scanner))
+    estimates = LDA().fit(*pairs.arrays).estimate(pairs.scans.pixels)
     return otsu_flips(pairs).mean(), (estimates != pairs.templates).mean()
 
 
@@ -47,7 +43,7 @@ def _briefly(monkeypatch):
 
 def test_a_rough_fit_predicts_error_rates_and_finds_the_prints_steady():
     found = fit_channel(
-        Sample(Seed(1), 10, 40).scanned(PRINTER, SCANNER), 812.8, Seed(0), rough=True
+        Sample(Seed(1), 10, 40).scanned(Channel(PRINTER, SCANNER)), 812.8, Seed(0), rough=True
     )
     assert bers(found.printer, found.scanner) == pytest.approx(bers(PRINTER, SCANNER), abs=0.015)
     assert found.misfit < 1.5
@@ -61,7 +57,9 @@ def test_a_rough_fit_predicts_error_rates_and_finds_the_prints_steady():
 @pytest.mark.usefixtures("_briefly")
 def test_one_pair_at_one_pixel_per_symbol():
     phone = load_scanner("phone", blur_um=17, noise_sd=0.08, bit_depth=16, **STEADY)
-    found = fit_channel(Sample(Seed(2), 1, 64).scanned(PRINTER, phone), 812.8, Seed(0), rough=True)
+    found = fit_channel(
+        Sample(Seed(2), 1, 64).scanned(Channel(PRINTER, phone)), 812.8, Seed(0), rough=True
+    )
     assert bers(found.printer, found.scanner) == pytest.approx(bers(PRINTER, phone), abs=0.025)
     assert found.scanner.bit_depth == 16
     assert "printer.print_amount_sd" in found.assumed
@@ -71,7 +69,7 @@ def test_one_pair_at_one_pixel_per_symbol():
 def test_repeats_tell_scan_noise_from_grain():
     """At 1 px per symbol both are white, so that one scan can't."""
     sample, phone = Sample(Seed(3), 2, 48), load_scanner("phone", noise_sd=0.004, **STEADY)
-    pairs, repeats = (sample.scanned(PRINTER, phone, scan=name) for name in "ab")
+    pairs, repeats = (sample.scanned(Channel(PRINTER, phone), scan=name) for name in "ab")
     found = fit_channel(pairs, 812.8, Seed(0), rough=True, repeats=repeats[::-1])
     # The tone curve scales the noise, and no scan tells the two apart.
     assert found.scanner.noise_sd * found.scanner.gamma < 0.005  # the prior has 0.015
@@ -99,6 +97,6 @@ def test_runs_share_out_the_variation_of_the_ink():
 
 @pytest.mark.parametrize("spoil", [np.zeros_like, np.invert], ids=["blank", "inverted"])
 def test_scans_unlike_their_templates_are_refused(spoil):
-    pairs = Sample(Seed(4), 1, 24).scanned(PRINTER, SCANNER)
+    pairs = Sample(Seed(4), 1, 24).scanned(Channel(PRINTER, SCANNER))
     with pytest.raises(CdplabError, match="correlates with its template"):
         fit_channel(Pairs(pairs.templates, Scans(spoil(pairs.scans.pixels), 3)), 600, Seed(0))

@@ -4,6 +4,7 @@ from cdplab import testing as testing
 from cdplab.attacks.base import Attack as Attack
 from cdplab.attacks.base import Reprint as Reprint
 from cdplab.authenticators.base import Authenticator as Authenticator
+from cdplab.calibration.run import calibrate as calibrate
 from cdplab.channel.channel import Channel as Channel
 from cdplab.channel.templates import random_codes as random_codes
 from cdplab.config.preset_files import load_printer as load_printer

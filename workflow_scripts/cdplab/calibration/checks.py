@@ -18,12 +18,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from torch import Tensor
 
-from cdplab.attacks import LDA
+from cdplab.attacks.lda import LDA
 from cdplab.calibration.paired import PIXELS_PER_DOT_OF_WORK, crop
 from cdplab.calibration.statistics import autocorrelations, otsu_flips, template_correlations
+from cdplab.channel.channel import Channel
 from cdplab.channel.printer import MARGIN_DOTS
-from cdplab.channel.simulate import one_thread, print_and_scan
-from cdplab.config.devices import PrinterSpec, ScannerSpec
+from cdplab.channel.simulate import one_thread
 from cdplab.config.training import TrainingSpec
 from cdplab.evaluation.intervals import TAIL, ScoreSample, rate_interval
 from cdplab.evaluation.splits import spread_over
@@ -77,7 +77,7 @@ class Checks:
 
 
 @one_thread()
-def check(simulator: Simulator, fitted: Group, held_out: Group, seed: Seed) -> Checks:
+def check(channel: Channel, fitted: Group, held_out: Group, seed: Seed) -> Checks:
     groups = {FITTED: fitted, HELD_OUT: held_out}
     log.info("Comparing real and simulated scans")
     crops, real, simulated = {}, {}, {}
@@ -86,16 +86,16 @@ def check(simulator: Simulator, fitted: Group, held_out: Group, seed: Seed) -> C
         crops[name] = _affordable(some, PRINT_WORK)
         real[name] = trimmed(crops[name])
         copies = SIMULATED_PRINTS // len(some)
-        simulated[name] = simulate_like(crops[name], simulator, seed.child(name), copies)
+        simulated[name] = simulate_like(crops[name], channel, seed.child(name), copies)
 
     one_print = fitted.ids == held_out.ids
     # Against a crowd of varied prints, a network would only learn to know this one.
-    rival = without_variation(simulator) if one_print else simulator
+    rival = without_variation(channel) if one_print else channel
     training = real[FITTED], simulate_like(crops[FITTED], rival, seed.child("lessons"), 4)
     test = real[HELD_OUT], simulate_like(crops[HELD_OUT], rival, seed.child("test"))
     return Checks(
         _statistics(real, simulated, seed),
-        _predictions(simulator, groups, seed.child("mean")),
+        _predictions(channel, groups, seed.child("mean")),
         tell_apart(training, test, seed.child("network"), one_print),
         real[HELD_OUT],
         simulated[HELD_OUT],
@@ -108,8 +108,8 @@ def check(simulator: Simulator, fitted: Group, held_out: Group, seed: Seed) -> C
 def _statistics(real: dict[str, Pairs], simulated: dict[str, Pairs], seed: Seed) -> pd.DataFrame:
     # The attack learns from as many symbols on either side.
     copies = len(simulated[FITTED]) // len(real[FITTED])
-    of_real = _measurer(real[FITTED], seed)
-    of_simulated = _measurer(simulated[FITTED][::copies], seed)
+    of_real = _measurer(real[FITTED])
+    of_simulated = _measurer(simulated[FITTED][::copies])
     rows = []
     for name in real:
         predicted = of_simulated(simulated[name])
@@ -120,7 +120,7 @@ def _statistics(real: dict[str, Pairs], simulated: dict[str, Pairs], seed: Seed)
     return pd.DataFrame(rows, columns=["codes", "statistic", "real", "simulated", "low", "high"])
 
 
-def _measurer(training: Pairs, seed: Seed) -> Callable[[Pairs], dict[str, Floats]]:
+def _measurer(training: Pairs) -> Callable[[Pairs], dict[str, Floats]]:
     """A function that gives each code's statistics, with an LDA attack learnt from `training`."""
     attack = LDA().fit(*training.arrays)
 
@@ -149,7 +149,7 @@ MOST_COPIES, FEWEST_COPIES = 32, 4
 WORK, LEAST_WORK, FILTER_WORK = 2_000_000, 1_500, 80_000
 
 
-def _predictions(simulator: Simulator, groups: dict[str, Group], seed: Seed) -> pd.DataFrame:
+def _predictions(channel: Channel, groups: dict[str, Group], seed: Seed) -> pd.DataFrame:
     log.info("Comparing the mean prediction with a linear filter")
     weights = fit_filter(groups[FITTED].pairs)
     # All pairs share the work: with many, each is judged by a smaller central part.
@@ -158,9 +158,7 @@ def _predictions(simulator: Simulator, groups: dict[str, Group], seed: Seed) -> 
         (
             code,
             name,
-            *prediction_errors(
-                group.pairs[n : n + 1], simulator, weights, seed.child(name, n), work
-            ),
+            *prediction_errors(group.pairs[n : n + 1], channel, weights, seed.child(name, n), work),
         )
         for name, group in groups.items()
         for n, code in enumerate(group.ids)
@@ -182,12 +180,12 @@ def fit_filter(pairs: Pairs) -> Floats:
 
 
 def prediction_errors(
-    pair: Pairs, simulator: Simulator, weights: Floats, seed: Seed, work: float
+    pair: Pairs, channel: Channel, weights: Floats, seed: Seed, work: float
 ) -> Floats:
     """For one code, the RMS errors of the channel's mean, of the filter, and of one flat grey."""
     copies = int(np.clip(work / LEAST_WORK, FEWEST_COPIES, MOST_COPIES))
     pair = _affordable(pair, work / copies)
-    [real], prints = _cells(trimmed(pair)), _cells(simulate_like(pair, simulator, seed, copies))
+    [real], prints = _cells(trimmed(pair)), _cells(simulate_like(pair, channel, seed, copies))
     # The mean of a few prints keeps some of their noise, which the channel's mean has not.
     leftover = prints.var(axis=0, ddof=1).mean() / copies
     calibrated = max(np.square(prints.mean(axis=0) - real).mean() - leftover, 0)
@@ -272,28 +270,17 @@ class _Both:
 # Simulated prints to set beside real ones
 
 
-@dataclass(frozen=True)
-class Simulator:
-    printer: PrinterSpec
-    scanner: ScannerSpec
-
-
-def simulate_like(real: Pairs, simulator: Simulator, seed: Seed, copies: int = 1) -> Pairs:
+def simulate_like(real: Pairs, channel: Channel, seed: Seed, copies: int = 1) -> Pairs:
     """`copies` fresh prints of each template in turn, each from a run of its own, and `trimmed`."""
     templates = real.templates.repeat(copies, axis=0)
     seeds = [seed.child(index) for index in range(len(templates))]
-    dots = real.scans.dots_per_symbol
-    scans = print_and_scan(
-        templates, simulator.printer, simulator.scanner, seeds, dots_per_symbol=dots
-    )
-    return trimmed(Pairs(templates, scans))
+    return trimmed(Pairs(templates, replace(real.scans, pixels=channel(templates, seeds))))
 
 
-def without_variation(simulator: Simulator) -> Simulator:
+def without_variation(channel: Channel) -> Channel:
     """The same, with every print given the same ink, jitter and focus."""
-    steady = dict.fromkeys(("print_amount_sd", "run_amount_sd", "print_jitter_sd"), 0.0)
-    scanner = simulator.scanner.model_copy(update={"scan_blur_sd": 0.0, "shift_um": 0.0})
-    return Simulator(simulator.printer.model_copy(update=steady), scanner)
+    steady = channel.with_printer(print_amount_sd=0.0, run_amount_sd=0.0, print_jitter_sd=0.0)
+    return steady.with_scanner(scan_blur_sd=0.0, shift_um=0.0)
 
 
 def trimmed(pairs: Pairs) -> Pairs:

@@ -8,12 +8,16 @@ from tempfile import TemporaryDirectory
 import yaml
 
 from cdplab.config.devices import PrinterSpec, ScannerSpec, Uncertainty
-from cdplab.config.preset_files import PRESET_FORMAT_VERSION, UNCERTAINTY_KEY
+from cdplab.config.preset_files import (
+    PRESET_FORMAT_VERSION,
+    PRINTER_FILE,
+    SCANNER_FILE,
+    UNCERTAINTY_KEY,
+)
 from cdplab.config.yaml_files import with_end_mark
 from cdplab.errors import CdplabError
 from cdplab.storage.atomic import atomic_path
 
-PRINTER_FILE, SCANNER_FILE = "printer.yaml", "scanner.yaml"
 FINE_SCANNER_FILE, REPORT_FILE = "high_resolution_scanner.yaml", "report.html"
 FIGURE_FOLDER = "figures"
 

@@ -8,16 +8,18 @@ from pathlib import Path
 import numpy as np
 
 from cdplab.calibration import outputs, report
-from cdplab.calibration.checks import BORDER_SYMBOLS, Checks, Group, Simulator, check
+from cdplab.calibration.checks import BORDER_SYMBOLS, Checks, Group, check
 from cdplab.calibration.fit import MOST_RESCANS, ChannelFit, fit_channel
+from cdplab.channel.channel import Channel
 from cdplab.config.devices import PrinterSpec, ScannerSpec, Uncertainty
+from cdplab.config.preset_files import PRINTER_FILE, SCANNER_FILE
 from cdplab.data.dataset import Dataset, ScanSet
 from cdplab.data.layouts import list_dataset
 from cdplab.errors import CdplabError
 from cdplab.evaluation.splits import hold_out
 from cdplab.images import Pairs
 from cdplab.scans.loading import ASSUMED_DOTS, COPY_OF_ORIGINAL, USUAL_DPI, Loader, required
-from cdplab.seeds import Seed
+from cdplab.seeds import Seed, as_seed
 
 HELD_OUT_SHARE = 0.2
 FEWEST_SYMBOLS, FEWEST_ROWS_ALONE, FEWEST_HELD_OUT_ROWS = 14, 24, 8
@@ -54,8 +56,9 @@ def calibrate(
         printer: For a folder with several printers: whose originals. By default the first.
         seed: For the simulations.
     """
+    root = as_seed(seed)
     prints = read_prints(source, printer_dpi, dots_per_symbol, px_per_symbol, printer)
-    return fit_and_check(prints, Seed(seed))
+    return fit_and_check(prints, root)
 
 
 @dataclass(frozen=True, repr=False)
@@ -66,6 +69,12 @@ class Calibration:
     """The `printer` and `scanner`, the settings that are only `assumed`, and the `misfit`."""
     checks: Checks
     prints: "RealPrints"
+
+    @property
+    def channel(self) -> Channel:
+        """The fitted printer and scanner, ready to print more codes."""
+        dots_per_symbol = self.prints.dots_per_symbol
+        return Channel(self.fit.printer, self.fit.scanner, dots_per_symbol=dots_per_symbol)
 
     def __repr__(self) -> str:
         return "\n".join([*report.findings(self.checks), *report.warnings(self.fit)])
@@ -79,8 +88,8 @@ class Calibration:
         if not force:
             outputs.check_nothing_is_replaced(folder)
         presets: dict[str, tuple[PrinterSpec | ScannerSpec, list[str], Uncertainty | None]] = {
-            outputs.PRINTER_FILE: (fit.printer, fit.assumed, _uncertainty(fit)),
-            outputs.SCANNER_FILE: (fit.scanner, fit.assumed, None),
+            PRINTER_FILE: (fit.printer, fit.assumed, _uncertainty(fit)),
+            SCANNER_FILE: (fit.scanner, fit.assumed, None),
         }
         if finer := fit.high_resolution_scanner:
             presets[outputs.FINE_SCANNER_FILE] = (finer, fit.assumed_of_high_resolution, None)
@@ -127,11 +136,6 @@ def read_prints(
     printer: str | None = None,
 ) -> RealPrints:
     """The arguments are those of `calibrate`."""
-    if dots_per_symbol not in (None, *range(1, MOST_DOTS_PER_SYMBOL + 1)):
-        raise CdplabError(
-            f"dots_per_symbol is a whole number from 1 to {MOST_DOTS_PER_SYMBOL}, "
-            f"not {dots_per_symbol!r}."
-        )
     if isinstance(source, Dataset):
         if px_per_symbol is not None or printer is not None:
             raise CdplabError("px_per_symbol and printer are for a folder, or for load_dataset.")
@@ -147,10 +151,16 @@ def read_prints(
     if printer_dpi is None and (printer_dpi := data.printer_dpi) is None:
         printer_dpi = USUAL_DPI
         notes.append(ASSUMED_DPI)
-    data.dots_per_symbol = dots_per_symbol or data.dots_per_symbol
-    if data.dots_per_symbol is None:
+    if dots_per_symbol is None and (dots_per_symbol := data.dots_per_symbol) is None:
+        dots_per_symbol = 1
         notes.append(ASSUMED_DOTS)
-    return RealPrints(name, data, printer_dpi, int(data.dots_per_symbol or 1), notes)
+    if dots_per_symbol not in range(1, MOST_DOTS_PER_SYMBOL + 1):
+        raise CdplabError(
+            f"dots_per_symbol is a whole number from 1 to {MOST_DOTS_PER_SYMBOL}, "
+            f"not {dots_per_symbol!r}."
+        )
+    data.dots_per_symbol = int(dots_per_symbol)
+    return RealPrints(name, data, printer_dpi, data.dots_per_symbol, notes)
 
 
 def _read_folder(
@@ -245,8 +255,8 @@ def fit_and_check(prints: RealPrints, seed: Seed) -> Calibration:
     if ASSUMED_DPI in prints.notes:
         scale = ["printer.resolution_dpi", "scanner.resolution_ppi"]
         fit = replace(fit, assumed=scale + fit.assumed)
-    simulator = Simulator(fit.printer, fit.scanner)
-    return Calibration(fit, check(simulator, *groups, seed.child("check")), prints)
+    channel = Channel(fit.printer, fit.scanner, dots_per_symbol=dots, device="cpu")
+    return Calibration(fit, check(channel, *groups, seed.child("check")), prints)
 
 
 def _rows(pairs: Pairs, start: int, stop: int) -> Pairs:

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 from scipy.special import expit
 
-from cdplab.authenticators.correlation import pearson
+from cdplab.authenticators.similarities import pearson
 from cdplab.errors import CdplabError
 from cdplab.images import Floats, Pairs, Patterns, binarise, cell_means, enlarge, grey, otsu_level
 

@@ -17,11 +17,10 @@ from PIL import Image
 
 from cdplab.attacks import Compact, Copier
 from cdplab.calibration.fit import MOST_PRINTS, fit_channel
-from cdplab.calibration.outputs import PRINTER_FILE, SCANNER_FILE
 from cdplab.channel.simulate import print_and_scan
 from cdplab.channel.templates import draw_templates
 from cdplab.config.devices import UM_PER_INCH, PrinterSpec, ScannerSpec
-from cdplab.config.preset_files import load_printer, load_scanner
+from cdplab.config.preset_files import PRINTER_FILE, SCANNER_FILE, load_printer, load_scanner
 from cdplab.config.templates import TemplateSpec
 from cdplab.errors import CdplabError
 from cdplab.images import Pairs, Patterns, Pixels, Scans, grey

@@ -1,21 +1,23 @@
 """What the preset fits share: the problem and its solver, samples of codes, and a quick attack."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from cdplab.attacks import Compact
+from cdplab.attacks.base import Attack
+from cdplab.attacks.compact import Compact
 from cdplab.calibration.least_squares import Priors, Values, cost, descend
 from cdplab.calibration.outputs import write_preset
-from cdplab.channel.simulate import one_thread, print_and_scan
-from cdplab.channel.templates import draw_templates
+from cdplab.channel.channel import Channel
+from cdplab.channel.simulate import one_thread
+from cdplab.channel.templates import random_codes
 from cdplab.config.devices import PrinterSpec, ScannerSpec
-from cdplab.config.templates import TemplateSpec
-from cdplab.images import Floats, Pairs, Patterns, Scans, cell_means
+from cdplab.images import Floats, Pairs, Patterns, Pixels, cell_means, paired
 from cdplab.runtime import Runtime, log
 from cdplab.seeds import Seed
 from cdplab.storage.tables import write_table
@@ -147,9 +149,12 @@ def write_fits(folder: Path, fits: Sequence[FittedPresets]) -> pd.DataFrame:
     return figures
 
 
+# What the fits simulate with
+
+
 @dataclass(frozen=True)
 class Sample:
-    """`codes` templates of `symbols` a side, with 48 to 52% ink."""
+    """`codes` templates of `symbols` a side, and the random numbers to print them with."""
 
     seed: Seed
     codes: int
@@ -157,75 +162,65 @@ class Sample:
 
     @cached_property
     def templates(self) -> Patterns:
-        spec = TemplateSpec(symbols=self.symbols, density_tolerance=0.02)
-        return draw_templates(spec, self._seeds("template"))
+        return random_codes(self.codes, self.symbols, self.seed, density_tolerance=0.02)
 
     def other(self, name: str) -> "Sample":
         """As many codes again, sharing nothing with these."""
         return replace(self, seed=self.seed.child(name))
 
-    def scanned(
-        self,
-        printer: PrinterSpec,
-        scanner: ScannerSpec,
-        patterns: Patterns | None = None,
-        *,
-        prints: str = "",
-        runs: str = "",
-        scan: str = "",
-    ) -> Pairs:
-        """The templates, with scans of them or of `patterns` printed in their place.
+    def scanned(self, channel: Channel, **options: Any) -> Pairs:
+        """The originals. Each is in a run of its own, which samples the runs' variation best."""
+        return paired(self.templates, channel(self.templates, self.seed, **options))
 
-        Equal names give equal random numbers. Each print is in a run of its own, which samples the
-        variation between runs best.
-        """
-        patterns = self.templates if patterns is None else patterns
-        seeds = self._seeds("print", prints), self._seeds("run", runs)
-        return Pairs(self.templates, print_and_scan(patterns, printer, scanner, *seeds, scan=scan))
 
-    def _seeds(self, *purpose: str) -> list[Seed]:
-        return [self.seed.child(*purpose, code) for code in range(self.codes)]
+def on_cpu(printer: PrinterSpec, scanner: ScannerSpec) -> Channel:
+    """A GPU rounds otherwise, and a fit follows every change in rounding."""
+    return Channel(printer, scanner, device="cpu")
 
 
 # Ink spreads so far that finer pixels add little but time.
-PX_PER_SYMBOL = 4
-
+STAND_IN_PX_PER_SYMBOL = 4
 LEARN = Compact(epochs=1, steps_per_epoch=600, batch_size=8, augment=False, conditioned=False)
 ADAPT = LEARN.model_copy(update={"steps_per_epoch": 30, "learning_rate": 1e-3})
 
+# From templates and their scans to a fitted attack.
+Train = Callable[[Patterns, Pixels], Attack]
 
-@dataclass
-class StandIn:
-    """The compact estimator. It learns a channel in seconds, and adapts to a near one quicker."""
 
-    seed: Seed
-    _learnt: Compact | None = field(default=None, init=False)
+class StandIn(Attack):
+    """The compact estimator on coarse pixels. The SAE takes too long to train at every step."""
 
-    def learn(self, training: Pairs, scans: Scans) -> Patterns:
-        """Estimates the templates of `scans`, after training from scratch."""
-        self._learnt = self._train(LEARN, training, None)
-        return self._learnt.estimate(_coarse(scans).pixels)
-
-    def adapt(self, training: Pairs, scans: Scans) -> Patterns:
-        """The same, after a few more steps from what it last learnt, which stays as it was."""
-        adapted = self._train(ADAPT, training, self._learnt)
-        return adapted.estimate(_coarse(scans).pixels)
-
-    @property
-    def _runtime(self) -> Runtime:
-        return Runtime(self.seed, "cpu")
-
-    def _train(self, spec: Compact, training: Pairs, start: Compact | None) -> Compact:
-        pairs = Pairs(training.templates, _coarse(training.scans))
+    def fit(self, templates: Patterns, scans: Pixels, start: Compact | None = None) -> Self:
+        network, coarse = (ADAPT if start else LEARN).using(self.runtime), self._coarse(scans)
         # With one epoch there is nothing for validation to choose, so it needs no codes of its own.
-        return spec.using(self._runtime).fit(
-            *pairs.arrays, validation=pairs[:1].arrays, start=start
+        self.network = network.fit(
+            templates, coarse, validation=(templates[:1], coarse[:1]), start=start
         )
+        return self
+
+    def estimate(self, scans: Pixels) -> Patterns:
+        return self.network.estimate(self._coarse(scans))
+
+    def _coarse(self, scans: Pixels) -> Pixels:
+        means = cell_means(scans, self.px_per_symbol // STAND_IN_PX_PER_SYMBOL)
+        return np.round(means).astype(scans.dtype)
 
 
-def _coarse(scans: Scans) -> Scans:
-    means = cell_means(scans.pixels, scans.px_per_symbol // PX_PER_SYMBOL)
-    return Scans(np.round(means).astype(scans.pixels.dtype), PX_PER_SYMBOL)
+class StandInTrainer:
+    """Learns a channel in seconds, and adapts to a near one quicker."""
+
+    def __init__(self, seed: Seed) -> None:
+        self._runtime = Runtime(seed, "cpu")
+        self._learnt: Compact | None = None
+
+    def learn(self, templates: Patterns, scans: Pixels) -> StandIn:
+        attack = StandIn().using(self._runtime).fit(templates, scans)
+        self._learnt = attack.network
+        return attack
+
+    def adapt(self, templates: Patterns, scans: Pixels) -> StandIn:
+        """A few more steps from what it last learnt, which stays as it was."""
+        return StandIn().using(self._runtime).fit(templates, scans, start=self._learnt)
 
 
 def spread_at_size(errors: Patterns, symbols: int) -> float:

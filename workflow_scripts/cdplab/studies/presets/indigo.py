@@ -4,8 +4,8 @@ The Indigo 7600 is derived from it. A Samsung phone is fitted with it, since the
 are of its prints, registered at one pixel per symbol.
 """
 
-from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -17,16 +17,20 @@ from cdplab.calibration.statistics import (
     otsu_flips,
     template_correlations,
 )
+from cdplab.channel.channel import Channel
 from cdplab.config.devices import PrinterSpec, ScannerSpec
-from cdplab.images import Floats, Pairs, Patterns, Scans, grey
+from cdplab.evaluation.game import Forger
+from cdplab.images import Floats, Pairs, Patterns, Scans, centre, grey, paired
 from cdplab.seeds import Seed
 from cdplab.studies.presets.fitting import (
     Figures,
     FittedPresets,
     Problem,
     Sample,
-    StandIn,
+    StandInTrainer,
     Target,
+    Train,
+    on_cpu,
     solve,
     spread_at_size,
 )
@@ -34,8 +38,6 @@ from cdplab.studies.presets.fitting import (
 PUBLISHED_SYMBOLS = 228
 AUTOCORRELATION_LAGS_PX = (1, 2, 3, 4, 6)
 
-# Learns from pairs, and estimates the templates of scans.
-Attack = Callable[[Pairs, Scans], Patterns]
 
 TARGETS = (
     # One 33x33-symbol crop in a figure of Atoki et al. (2026).
@@ -154,7 +156,7 @@ def indigo7600(indigo5500: PrinterSpec) -> PrinterSpec:
 
 
 def problem(seed: Seed) -> Problem:
-    first, second = (StandIn(seed.child("network", press)) for press in (5500, 7600))
+    first, second = (StandInTrainer(seed.child("network", press)) for press in (5500, 7600))
     large, small = Sample(seed.child("measure"), 120, 64), Sample(seed.child("sketch"), 24, 32)
     return Problem(
         "indigo",
@@ -171,15 +173,16 @@ def figures(
     verifier: ScannerSpec,
     attacker: ScannerSpec,
     sample: Sample,
-    attack: Attack,
-    attack_on_7600: Attack,
+    train: Train,
+    train_on_7600: Train,
 ) -> Figures:
     """Simulates every target."""
-    copied = _copy(printer, verifier, attacker, sample, attack)
-    on_7600 = _copy(indigo7600(printer), verifier, attacker, sample, attack_on_7600)
-    originals = sample.scanned(printer, verifier)
-    rescans = sample.scanned(printer, verifier, scan="again")
-    in_other_runs = sample.scanned(printer, verifier, runs="again")
+    channel = on_cpu(printer, verifier)
+    copied = _Copied.by(_trained_forger(channel, attacker, sample, train), sample)
+    newer = on_cpu(indigo7600(printer), verifier)
+    on_7600 = _Copied.by(_trained_forger(newer, attacker, sample, train_on_7600), sample)
+    originals, rescans = sample.scanned(channel), sample.scanned(channel, scan="again")
+    in_other_runs = sample.scanned(channel, runs=range(sample.codes))
 
     flips = otsu_flips(originals)
     binomial_sd = np.sqrt(flips.var()) / PUBLISHED_SYMBOLS
@@ -190,9 +193,8 @@ def figures(
         return float(correlations(flips, otsu_flips(others)).mean())
 
     def grey_of_flat(inked: bool) -> float:
-        flat = Sample(sample.seed, 1, 16)
-        scans = flat.scanned(printer, verifier, np.full_like(flat.templates, inked)).scans
-        return float(grey(scans.centre(8).pixels).mean())
+        scan = channel(np.full((16, 16), inked), sample.seed)
+        return float(grey(centre(scan, 8, channel.px_per_symbol)).mean())
 
     return grey_statistics(originals.scans) | {
         "grey of solid ink": grey_of_flat(True),
@@ -214,32 +216,30 @@ def figures(
     }
 
 
-class _Copied(NamedTuple):
+def _trained_forger(channel: Channel, scanner: ScannerSpec, sample: Sample, train: Train) -> Forger:
+    """It has the defender's printer and its own `scanner`, and learns on codes of its own."""
+    sees = channel.with_scanner(scanner)
+    return Forger(train(*sample.other("training").scanned(sees).arrays), sees, channel)
+
+
+@dataclass(frozen=True)
+class _Copied:
     """Second prints and fakes share their random numbers, so the gap between them is precise."""
 
     errors: Patterns
     genuine: Pairs
     fakes: Pairs
 
+    @classmethod
+    def by(cls, forger: Forger, sample: Sample, estimates: Patterns | None = None) -> Self:
+        codes, seed = sample.templates, sample.seed
+        estimates = forger.estimate(codes, seed) if estimates is None else estimates
+        genuine, fakes = (paired(codes, forger.reprint(each, seed)) for each in (codes, estimates))
+        return cls(estimates != codes, genuine, fakes)
+
     @property
     def eer(self) -> float:
         return smooth_eer(*map(template_correlations, (self.genuine, self.fakes)))
-
-
-def _copy(
-    printer: PrinterSpec,
-    verifier: ScannerSpec,
-    attacker: ScannerSpec,
-    sample: Sample,
-    attack: Attack,
-) -> _Copied:
-    training = sample.other("training").scanned(printer, attacker)
-    estimates = attack(training, sample.scanned(printer, attacker, scan="attacker").scans)
-    genuine, fakes = (
-        sample.scanned(printer, verifier, patterns, prints="again", runs="again")
-        for patterns in (sample.templates, estimates)
-    )
-    return _Copied(estimates != sample.templates, genuine, fakes)
 
 
 def grey_statistics(scans: Scans) -> Figures:
@@ -265,32 +265,29 @@ def smooth_eer(genuine: Floats, fake: Floats) -> float:
     return float(ndtr(-ndtri(auc) / np.sqrt(2)))
 
 
+# The phone
+
+
 def phone(values: Values) -> ScannerSpec:
     return ScannerSpec.model_validate(PHONE | settings_of("phone", values))
 
 
 def phone_problem(seed: Seed, printer: PrinterSpec, attacker: ScannerSpec) -> Problem:
-    """The fakes are made with the `attacker`'s scanner, so they are the same at every step."""
-    sample = Sample(seed.child("measure"), 100, 64)
-    training = sample.other("training").scanned(printer, attacker)
-    stolen = sample.scanned(printer, attacker, scan="attacker").scans
-    estimates = StandIn(seed.child("network")).learn(training, stolen)
+    sample, trainer = Sample(seed.child("measure"), 100, 64), StandInTrainer(seed.child("network"))
+    forger = _trained_forger(on_cpu(printer, attacker), attacker, sample, trainer.learn)
+    # The forger has its own scanner, so its estimates are the same at every step.
+    estimates = forger.estimate(sample.templates, sample.seed)
 
     def measure(values: Values) -> Figures:
-        return phone_figures(printer, phone(values), sample, estimates)
+        photographed = replace(forger, reprints_on=on_cpu(printer, phone(values)))
+        copied = _Copied.by(photographed, sample, estimates)
+        return {
+            "correlation with the template": float(template_correlations(copied.genuine).mean()),
+            "correlation of a fake with the template": float(
+                template_correlations(copied.fakes).mean()
+            ),
+            "Otsu BER": float(otsu_flips(copied.genuine).mean()),
+            "Otsu BER of a fake": float(otsu_flips(copied.fakes).mean()),
+        }
 
     return Problem("phone", PHONE_TARGETS, PHONE_PRIORS, measure, sketch=measure, rounds=1)
-
-
-def phone_figures(
-    printer: PrinterSpec, camera: ScannerSpec, sample: Sample, estimates: Patterns
-) -> Figures:
-    """Simulates every target, with fakes printed from `estimates` of the sample's templates."""
-    originals = sample.scanned(printer, camera, prints="again")
-    fakes = sample.scanned(printer, camera, estimates, prints="again")
-    return {
-        "correlation with the template": float(template_correlations(originals).mean()),
-        "correlation of a fake with the template": float(template_correlations(fakes).mean()),
-        "Otsu BER": float(otsu_flips(originals).mean()),
-        "Otsu BER of a fake": float(otsu_flips(fakes).mean()),
-    }

@@ -1,12 +1,15 @@
 """The Xerox Phaser 6500 with the Epson V850 at 9600 ppi, as Yadav et al. (2019) measured them."""
 
-from collections.abc import Callable
 from pathlib import Path
 
-from cdplab.attacks import LDA
+from cdplab.attacks.base import Attack
+from cdplab.attacks.lda import LDA
+from cdplab.attacks.threshold import Otsu, Threshold
 from cdplab.calibration.least_squares import Prior, Priors, Values, settings_of
+from cdplab.channel.channel import Channel
 from cdplab.config.devices import LONGEST_UM, PrinterSpec, ScannerSpec
-from cdplab.images import Pairs, Patterns, Scans, binarise
+from cdplab.evaluation.game import Forger
+from cdplab.images import Patterns, Pixels
 from cdplab.seeds import Seed
 from cdplab.storage.tables import read_table
 from cdplab.studies.papers import yadav2019
@@ -15,15 +18,17 @@ from cdplab.studies.presets.fitting import (
     FittedPresets,
     Problem,
     Sample,
-    StandIn,
+    StandInTrainer,
     Target,
+    Train,
+    on_cpu,
     solve,
     spread_at_size,
 )
 
 PUBLISHED_SYMBOLS = 100
 LDA_TRAINING_SYMBOLS = 5 * PUBLISHED_SYMBOLS**2
-VERIFIER_LEVELS = {"127": 127, "Otsu": None}
+READERS = {"127": Threshold(level=127), "Otsu": Otsu()}
 
 
 def _published(rows: dict[str, tuple[str, str]]) -> dict[str, tuple[float, float]]:
@@ -114,48 +119,51 @@ def devices(values: Values) -> tuple[PrinterSpec, ScannerSpec]:
 
 
 def fit(seed: Seed) -> FittedPresets:
-    seed = seed.child("phaser")
-    network = StandIn(seed.child("network"))
-    large = Sample(seed.child("measure"), 60, PUBLISHED_SYMBOLS)
-    small = Sample(seed.child("sketch"), 24, 48)
-
-    def sketch(values: Values) -> Figures:
-        printer, scanner = devices(values)
-        # Half the resolution, and the noise left after averaging four pixels.
-        coarse = {"resolution_ppi": scanner.resolution_ppi / 2, "noise_sd": scanner.noise_sd / 2}
-        return figures(printer, scanner.model_copy(update=coarse), small, network.adapt)
-
-    def measure(values: Values) -> Figures:
-        return figures(*devices(values), large, network.learn)
-
-    solution = solve(Problem("phaser", TARGETS, PRIORS, measure, sketch, rounds=3))
+    solution = solve(problem(seed.child("phaser")))
     printer, scanner = devices(solution.values)
     return FittedPresets({"phaser6500": printer, "v850-9600": scanner}, [solution])
 
 
-def figures(
-    printer: PrinterSpec,
-    scanner: ScannerSpec,
-    sample: Sample,
-    attack: Callable[[Pairs, Scans], Patterns],
-) -> Figures:
-    """Simulates every target. `attack` learns from pairs, and estimates the templates of scans."""
-    training = sample.other("training").scanned(printer, scanner)
-    originals = sample.scanned(printer, scanner).scans
-    estimates = {"network": attack(training, originals)}
+def problem(seed: Seed) -> Problem:
+    trainer = StandInTrainer(seed.child("network"))
+    large = Sample(seed.child("measure"), 60, PUBLISHED_SYMBOLS)
+    small = Sample(seed.child("sketch"), 24, 48)
+
+    def measure(values: Values) -> Figures:
+        return figures(on_cpu(*devices(values)), large, trainer.learn)
+
+    def sketch(values: Values) -> Figures:
+        printer, scanner = devices(values)
+        # Half the resolution, and the noise left after averaging four pixels.
+        coarse = on_cpu(printer, scanner).with_scanner(
+            resolution_ppi=scanner.resolution_ppi / 2, noise_sd=scanner.noise_sd / 2
+        )
+        return figures(coarse, small, trainer.adapt)
+
+    return Problem("phaser", TARGETS, PRIORS, measure, sketch, rounds=3)
+
+
+def figures(channel: Channel, sample: Sample, train: Train) -> Figures:
+    """Simulates every target. Forger and verifier share a scanner, so they share their scans."""
+    training, originals = sample.other("training").scanned(channel), sample.scanned(channel).scans
     few = training[: LDA_TRAINING_SYMBOLS // sample.symbols**2]
-    for spec in (LDA(features="f1"), LDA(features="f3")):
-        estimates[f"LDA {spec.features.upper()}"] = spec.fit(*few.arrays).estimate(originals.pixels)
+    attacks = {
+        "network": train(*training.arrays),
+        "LDA F1": LDA(features="f1").fit(*few.arrays),
+        "LDA F3": LDA(features="f3").fit(*few.arrays),
+    }
 
-    def reprinted(patterns: Patterns) -> Scans:
-        return sample.scanned(printer, scanner, patterns, prints="fake", runs="fake").scans
+    def copy(attack: Attack) -> tuple[Patterns, Pixels]:
+        estimates = attack.estimate(originals.pixels)
+        return estimates, Forger(attack, channel, channel).reprint(estimates, sample.seed)
 
-    readings = dict(estimates)
-    fakes = {name: reprinted(patterns) for name, patterns in estimates.items()}
-    for verifier, level in VERIFIER_LEVELS.items():
-        readings[f"original at {verifier}"] = thresholded = binarise(originals, level)
-        for name, scans in (fakes | {"threshold": reprinted(thresholded)}).items():
-            readings[f"{name} fake at {verifier}"] = binarise(scans, level)
+    readings, fakes = {}, {}
+    for name, attack in attacks.items():
+        readings[name], fakes[name] = copy(attack)
+    for level, reader in READERS.items():
+        reader = reader.using(px_per_symbol=channel.px_per_symbol)
+        readings[f"original at {level}"], fakes["threshold"] = copy(reader)
+        readings |= {f"{name} fake at {level}": reader.estimate(f) for name, f in fakes.items()}
 
     errors = {name: reading != sample.templates for name, reading in readings.items()}
     return {f"BER, {name}": float(wrong.mean()) for name, wrong in errors.items()} | {
