@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from cdplab.data.dataset import Dataset
+from cdplab import Dataset, load_dataset
 from cdplab.errors import CdplabError
 from cdplab.images import cell_means, enlarge, grey
-from cdplab.scans.loading import COPY_OF_ORIGINAL, load_dataset, load_files
+from cdplab.scans.loading import COPY_OF_ORIGINAL, load_files
 from stand_ins import write_stand_in
 from support import printed_pairs
 
