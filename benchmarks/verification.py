@@ -20,19 +20,15 @@ import numpy as np
 
 import captures
 import ordeals
-from cdplab.attacks import Compact, Copier, compact, copier
-from cdplab.config.preset_files import load_printer
+from cdplab import CdplabError, Verifier, enroll, load_printer
+from cdplab.attacks import Compact, Copier
 from cdplab.data.image_files import read_scan, read_template, write_scan
-from cdplab.errors import CdplabError
-from cdplab.images import Pairs, Patterns, Pixels, enlarge
+from cdplab.images import Patterns, Pixels, enlarge
 from cdplab.runtime import Runtime
 from cdplab.seeds import Seed
-from cdplab.storage.models import Model
 from cdplab.verification import batch
-from cdplab.verification.enrolment import enroll
 from cdplab.verification.settings import Effort, Settings
 from cdplab.verification.summary import summary
-from cdplab.verification.verifier import Verifier
 from prints import BRIEF_BUT_WIDE, Shop, posed
 
 # Printer, the verifier's scanner and the attacker's.
@@ -182,10 +178,10 @@ def measure(case: str, seed: Seed, pairs: int, fresh: int, kept: Path | None) ->
         tally(f"originals, turned, {label}", verifier, templates, turned)
 
     own = shop.templates("attacker", 44)
-    own_pairs, runtime = Pairs(own, shop.scan(own, "attacker", fine)), Runtime(seed, "cpu")
-    estimator = compact.fit(Compact(), own_pairs[4:], own_pairs[:4], runtime)
-    stolen = shop.scan(templates[:half], "fresh", fine)
-    guesses = compact.estimate(Compact(), estimator, stolen, runtime)
+    attack = Compact(validation_codes=4).using(Runtime(seed, "cpu"))
+    attack.fit(own, shop.scan(own, "attacker", fine).pixels)
+    stolen = shop.scan(templates[:half], "fresh", fine).pixels
+    guesses = attack.estimate(stolen)
     fakes = shop.scan(guesses, "fake", scanner).pixels
     tally(
         f"neural fakes, BER {np.mean(guesses != templates[:half]):.1%}", verifier, templates, fakes
@@ -194,7 +190,8 @@ def measure(case: str, seed: Seed, pairs: int, fresh: int, kept: Path | None) ->
     better = ordeals.reprinted(guesses[: half // 2], press, printer, scanner, templates.shape[-1])
     tally("the same, on a press twice as fine", verifier, templates, better)
     for mode in ("threshold", "error_diffusion"):
-        dots = copier.estimate(Copier(halftone=mode), Model(), stolen[: half // 2], runtime)
+        copier = Copier(halftone=mode).using(px_per_symbol=attack.px_per_symbol)
+        dots = copier.estimate(stolen[: half // 2])
         tally(f"photocopies, {mode}", verifier, templates, shop.scan(dots, mode, scanner).pixels)
 
     some, k = templates[: 3 * FEW], verifier.record.px_per_symbol
@@ -202,7 +199,7 @@ def measure(case: str, seed: Seed, pairs: int, fresh: int, kept: Path | None) ->
         again = shop.scan(some, purpose, scanner, "again").pixels
         tally(f"--enrolled, {label}", verifier, some, again, originals)
     for finer in 2, 4:
-        copies = ordeals.imitations(stolen.pixels[:FEW], some.shape[-1], finer, printer, scanner)
+        copies = ordeals.imitations(stolen[:FEW], some.shape[-1], finer, printer, scanner)
         tally(f"imitations, {finer} times as fine", verifier, some, copies)
         tally("the same, with --enrolled", verifier, some, copies, originals)
     for label, spoil in spoilers(k, generator).items():

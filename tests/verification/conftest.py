@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from cdplab.channel.simulate import one_thread, print_and_scan
+from cdplab import Channel, enroll
+from cdplab.channel.simulate import one_thread
 from cdplab.cli.main import app
-from cdplab.config.preset_files import PRESET_FOLDER, load_printer, load_scanner
+from cdplab.config.preset_files import PRESET_FOLDER
 from cdplab.data.image_files import write_scan
 from cdplab.seeds import Seed
-from cdplab.verification.enrolment import enroll
 from cdplab.verification.settings import Settings
 from ordeals import BRIEF
 
@@ -27,12 +27,11 @@ class Shop:
 
     def scan(self, patterns, purpose, scanner="v850-2400", name=""):
         prints = [Seed(3).child(purpose, number) for number in range(len(patterns))]
-        devices = load_printer("indigo5500"), load_scanner(scanner)
-        return print_and_scan(patterns, *devices, prints, scan=name)
+        return Channel("indigo5500", scanner, device="cpu")(patterns, prints, scan=name)
 
     def fakes(self, templates, wrong=0.08):
         flips = Seed(3).child("flips").generator().random(templates.shape) < wrong
-        return self.scan(templates ^ flips, "fakes").pixels
+        return self.scan(templates ^ flips, "fakes")
 
     def write(self, folder, images):
         for number, image in enumerate(images):
@@ -49,8 +48,8 @@ def shop():
 def folder(shop, tmp_path_factory):
     folder, templates = tmp_path_factory.mktemp("prints"), shop.templates("enrolled", ENROLLED)
     shop.write(folder / "templates", templates)
-    shop.write(folder / "originals", shop.scan(templates, "enrolled").pixels)
-    shop.write(folder / "repeats", shop.scan(templates[:RESCANNED], "enrolled", name="2").pixels)
+    shop.write(folder / "originals", shop.scan(templates, "enrolled"))
+    shop.write(folder / "repeats", shop.scan(templates[:RESCANNED], "enrolled", name="2"))
     shop.write(folder / "fakes/copy shop", shop.fakes(templates[:FAKED]))
     shutil.copy(PRESET_FOLDER / "indigo5500.yaml", folder / "printer.yaml")
     shutil.copy(PRESET_FOLDER / "v850-2400.yaml", folder / "scanner.yaml")
@@ -67,7 +66,7 @@ def verifier(folder):
 def fresh(shop):
     """Templates that the model has never seen, and a scan of an original of each."""
     templates = shop.templates("fresh", 40)
-    return templates, shop.scan(templates, "fresh").pixels
+    return templates, shop.scan(templates, "fresh")
 
 
 @pytest.fixture

@@ -24,7 +24,7 @@ def files(cdplab, verifier, shop, fresh):
     shop.write("scans", scans)
     shop.write("fakes", shop.fakes(templates))
     shop.write("blank", np.full_like(scans[:1], 255))
-    shop.write("later", shop.scan(fresh[0][:5], "fresh", name="later").pixels[good[:2]])
+    shop.write("later", shop.scan(fresh[0][:5], "fresh", name="later")[good[:2]])
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,7 @@ def test_the_intact_part_is_judged_and_the_verdict_says_so(verifier, fresh):
 
 
 def test_a_pen_line_since_the_enrolled_scan_makes_no_other_print(verifier, shop, fresh):
-    later = shop.scan(fresh[0][:CODES], "fresh", name="later").pixels
+    later = shop.scan(fresh[0][:CODES], "fresh", name="later")
     marked = [ordeals.DAMAGES["pen"](scan, 3, n) for n, scan in enumerate(later)]
     rows = zip(fresh[0], marked, fresh[1], strict=False)
     verdicts = [verifier.verify(*row).verdict for row in rows]

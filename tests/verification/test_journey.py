@@ -10,16 +10,11 @@ from unittest import mock
 
 from brief_calibration import brief_calibration
 from captures import scan_sheet
-from cdplab.attacks import Copier, copier
+from cdplab import Channel
+from cdplab.attacks import Copier
 from cdplab.calibration import checks, run
-from cdplab.channel.simulate import print_and_scan
-from cdplab.config.preset_files import load_printer, load_scanner
 from cdplab.data.image_files import read_scan, write_scan
-from cdplab.images import Scans
-from cdplab.runtime import Runtime
 from cdplab.scans.sheets.layout import read_sheets, read_templates
-from cdplab.seeds import Seed
-from cdplab.storage.models import Model
 from cdplab.storage.tables import read_table
 from cdplab.verification import settings
 from cdplab.workflow.plan import load_plan
@@ -78,10 +73,8 @@ def test_from_sheet_to_verdict(cdplab, monkeypatch):
     reader.follow(verify)
 
     for number, path in enumerate(sorted(Path("captures").iterdir())[:4]):
-        seen, seed = Scans(read_scan(path)[None], 3), Seed(number)
-        dots = copier.estimate(Copier(), Model(), seen, Runtime(seed))
-        copy = print_and_scan(dots, load_printer(PRINTER), load_scanner(SCANNER), [seed])
-        write_scan(Path("captures/copies") / path.name, copy.pixels[0])
+        dots = Copier(seed=number).using(px_per_symbol=3).estimate(read_scan(path))
+        write_scan(Path("captures/copies") / path.name, Channel(PRINTER, SCANNER)(dots, number))
 
     folders = "goods/templates", "captures"
     output = cdplab("verify", "model.safetensors", *folders, "--json", exit_code=1).stdout

@@ -8,14 +8,13 @@ import numpy as np
 import pytest
 
 import captures
-from cdplab.channel.simulate import one_thread, print_and_scan
-from cdplab.config.preset_files import load_printer, load_scanner
-from cdplab.errors import CdplabError
+from cdplab import CdplabError, Channel, Verifier, enroll
+from cdplab.channel.simulate import one_thread
 from cdplab.seeds import Seed
-from cdplab.verification import enrolment, settings, simulation
+from cdplab.verification import settings, simulation
 from cdplab.verification.settings import Settings
 from cdplab.verification.summary import protected, summary
-from cdplab.verification.verifier import Rate, Verifier
+from cdplab.verification.verifier import Rate
 from ordeals import BRIEF
 
 EFFORT = BRIEF.model_copy(
@@ -25,8 +24,8 @@ EFFORT = BRIEF.model_copy(
 
 def scan(patterns, purpose, name=""):
     prints = [Seed(5).child(purpose, number) for number in range(len(patterns))]
-    presets = load_printer("indigo5500"), load_scanner("v850-2400")
-    return print_and_scan(patterns, *presets, prints, scan=name, dots_per_symbol=2).pixels
+    channel = Channel("indigo5500", "v850-2400", dots_per_symbol=2, device="cpu")
+    return channel(patterns, prints, scan=name)
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +40,7 @@ def coarse(shop, folder, tmp_path_factory):
     asked = Settings(calibration=folder, dots_per_symbol=2, effort=EFFORT)
     with one_thread(), pytest.MonkeyPatch.context() as patch:
         patch.setattr(simulation, "LONGEST_SIDE_SYMBOLS", 22)  # as for large codes, only a part
-        return prints, enrolment.enroll(prints, asked)
+        return prints, enroll(prints, asked)
 
 
 def test_a_model_that_is_safe_only_with_enrolled_scans_requires_them(coarse, shop, cdplab):
@@ -111,7 +110,7 @@ def test_the_weaker_protection_is_had_on_purpose_and_every_verdict_says_so(
 def test_spoilt_originals_are_named_and_change_little(verifier, folder, shop, fresh, tmp_path):
     prints = Path(shutil.copytree(folder, tmp_path / "prints"))
     templates = shop.templates("enrolled", 40)
-    scans = shop.scan(templates, "enrolled").pixels
+    scans = shop.scan(templates, "enrolled")
     for number, kind in (10, "pen"), (20, "scratch"), (30, "blot"):
         scans[number] = captures.damaged(scans[number], kind, number)
     scans[35] = shop.fakes(templates[35:36], wrong=0.1)[0]
@@ -119,9 +118,7 @@ def test_spoilt_originals_are_named_and_change_little(verifier, folder, shop, fr
     left_out = {}
     with one_thread():
         asked = Settings(calibration=folder, effort=BRIEF)
-        spoilt = enrolment.enroll(
-            prints, asked, lambda path, why: left_out.update({path.stem: why})
-        )
+        spoilt = enroll(prints, asked, lambda path, why: left_out.update({path.stem: why}))
     assert {"10", "20", "30", "35"} <= set(left_out)
     assert len(left_out) <= 5
     assert ("scratch" in left_out["20"], "copy" in left_out["35"]) == (True, True)

@@ -6,10 +6,10 @@ import pytest
 
 import captures
 import ordeals
+from cdplab import enroll
 from cdplab.channel.simulate import one_thread
 from cdplab.config.preset_files import PRESET_FOLDER
 from cdplab.data.image_files import read_scan, read_template, write_scan
-from cdplab.verification.enrolment import enroll
 from cdplab.verification.settings import Settings
 
 HARD = captures.SHARED / "hard-captures"

@@ -8,12 +8,10 @@ import pytest
 from scipy.stats import binomtest
 
 import ordeals
-from cdplab.attacks import Copier, copier
+from cdplab.attacks import Copier
 from cdplab.errors import CdplabError
 from cdplab.images import enlarge
-from cdplab.runtime import Runtime
 from cdplab.seeds import Seed
-from cdplab.storage.models import Model
 from cdplab.verification import augmentation
 from cdplab.verification.captures import Flaw, Gate, align
 from cdplab.verification.summary import summary
@@ -58,8 +56,8 @@ def test_wrong_symbols_are_found(verifier, shop, fresh):
 @pytest.mark.parametrize("halftone", ["threshold", "error_diffusion"])
 def test_photocopies_are_fakes_even_if_cropped_off_centre(verifier, shop, fresh, halftone):
     stolen = shop.scan(fresh[0][:5], "fresh", "v850-6400")
-    dots = copier.estimate(Copier(halftone=halftone), Model(), stolen, Runtime(Seed(0)))
-    said = verdicts(verifier, fresh[0], shop.scan(dots, "copy").pixels)
+    dots = Copier(halftone=halftone).using(px_per_symbol=8).estimate(stolen)
+    said = verdicts(verifier, fresh[0], shop.scan(dots, "copy"))
     # A briefly trained model may take a copier's blots for damage.
     assert "genuine" not in said
     assert said.count("fake") >= 4
@@ -90,7 +88,7 @@ def test_what_is_no_good_capture_never_passes_whatever_its_score(verifier, fresh
 
 def test_a_blur_of_a_whole_symbol_is_noticed_at_one_pixel_per_symbol(shop, fresh):
     templates = fresh[0][:30]
-    scans = shop.scan(templates, "fresh", "phone").pixels
+    scans = shop.scan(templates, "fresh", "phone")
     enrolled = [align(*pair, 1) for pair in zip(templates[:20], scans, strict=False)]
     gate = Gate.learn([enrolled, augmentation.turned(enrolled, Seed(0))])
     for template, scan in zip(templates[20:], scans[20:], strict=True):
@@ -125,8 +123,8 @@ def test_exposure_light_and_bit_depth_hardly_move_the_score(verifier, fresh):
 
 def test_the_enrolled_scan_stops_a_perfect_fake(verifier, shop, fresh):
     templates, enrolled = fresh[0][:5], fresh[1]
-    same = shop.scan(templates, "fresh", name="later").pixels
-    perfect = shop.scan(templates, "second print").pixels
+    same = shop.scan(templates, "fresh", name="later")
+    perfect = shop.scan(templates, "second print")
     assert verdicts(verifier, templates, same, enrolled) == verdicts(verifier, templates, same)
     assert "genuine" in verdicts(verifier, templates, perfect)
     assert set(verdicts(verifier, templates, perfect, enrolled)) == {"fake"}
@@ -135,7 +133,7 @@ def test_the_enrolled_scan_stops_a_perfect_fake(verifier, shop, fresh):
 @pytest.mark.parametrize("finer", [2, 4])
 def test_the_enrolled_scan_stops_a_copy_of_the_prints_picture(verifier, shop, fresh, finer):
     templates, enrolled = fresh[0][:3], fresh[1]
-    stolen = shop.scan(templates, "fresh", "v850-6400").pixels
+    stolen = shop.scan(templates, "fresh", "v850-6400")
     copies = ordeals.imitations(stolen, 48, finer, "indigo5500", "v850-2400")
     results = [verifier.verify(*row) for row in zip(templates, copies, enrolled, strict=False)]
     assert all(0.5 < result.enrolled_score < result.enrolled_threshold for result in results)
@@ -157,7 +155,7 @@ def test_an_enrolled_scan_never_rescues_a_fake(verifier, shop, fresh):
 
 def test_a_poor_enrolled_scan_makes_no_fake_of_an_original(verifier, shop, fresh):
     templates, scans = fresh[0][:3], fresh[1][:3]
-    enrolled = [noisy(each, 120) for each in shop.scan(templates, "fresh", name="later").pixels]
+    enrolled = [noisy(each, 120) for each in shop.scan(templates, "fresh", name="later")]
     alone = verdicts(verifier, templates, scans)
     expected = ["too_poor" if verdict == "genuine" else verdict for verdict in alone]
     assert "genuine" in alone
@@ -180,7 +178,7 @@ def test_a_template_of_another_size_is_refused(verifier, fresh):
 def test_the_map_points_at_the_wrong_symbols(verifier, shop, fresh):
     template = fresh[0][0]
     wrong = np.random.default_rng(0).random(template.shape) < 0.04
-    [scan] = shop.scan((template ^ wrong)[None], "mapped").pixels
+    [scan] = shop.scan((template ^ wrong)[None], "mapped")
     suspicion = verifier.suspect_map(verifier.examine(template, scan).capture)
     assert suspicion[wrong].mean() > 10 * suspicion[~wrong].mean()
 

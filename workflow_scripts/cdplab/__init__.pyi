@@ -18,3 +18,5 @@ from cdplab.images import bit_error_rates as bit_error_rates
 from cdplab.images import grey as grey
 from cdplab.images import symbol_means as symbol_means
 from cdplab.scans.loading import load_dataset as load_dataset
+from cdplab.verification.enrolment import enroll as enroll
+from cdplab.verification.verifier import Verifier as Verifier

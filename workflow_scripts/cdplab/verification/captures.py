@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from cdplab.config.spec import Spec
 from cdplab.evaluation.thresholds import SD_PER_MAD
-from cdplab.images import Floats, Pairs, Patterns, Pixels, Scans, cell_means, enlarge, grey
+from cdplab.images import Floats, Patterns, Pixels, cell_means, enlarge, grey
 from cdplab.scans.registration.single import CutOffError, register
 from cdplab.scans.registration.views import blur
 
@@ -114,11 +114,10 @@ def as_pixels(image: Floats) -> Pixels:
     return np.rint(image.clip(0, 1) * 0xFFFF).astype(np.uint16)
 
 
-def as_pairs(captures: Sequence[Capture]) -> Pairs:
-    """What an authenticator is given."""
+def as_arrays(captures: Sequence[Capture]) -> tuple[Patterns, Pixels]:
+    """The templates and scans that an authenticator is given."""
     templates = np.stack([capture.inner_template for capture in captures])
-    pixels = np.stack([capture.levelled for capture in captures])
-    return Pairs(templates, Scans(pixels, captures[0].px_per_symbol))
+    return templates, np.stack([capture.levelled for capture in captures])
 
 
 class Quality(NamedTuple):

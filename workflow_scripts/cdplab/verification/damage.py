@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from cdplab.config.training import TrainingSpec
-from cdplab.images import Floats, Pairs, Patterns, cell_means, enlarge, grey
+from cdplab.images import Floats, Patterns, Pixels, cell_means, enlarge, grey
 from cdplab.learning.loop import Task, build, train
 from cdplab.learning.networks import MismatchNet
 from cdplab.learning.tensors import for_each_code, network_input, to_device
@@ -32,7 +32,7 @@ from cdplab.verification.captures import (
     FILTER_SIDE,
     RIM_SYMBOLS,
     Capture,
-    as_pairs,
+    as_arrays,
     as_pixels,
     without_rim,
 )
@@ -176,17 +176,18 @@ def train_finder(
 class _Windows:
     """Parts of prints, most of them spoilt, and the symbols that are hidden in each."""
 
-    pairs: Pairs
+    templates: Patterns
+    scans: Pixels
     hidden: Patterns
 
     def __len__(self) -> int:
-        return len(self.pairs)
+        return len(self.scans)
 
     def batch(self, indices: NDArray[np.int64], generator: Generator) -> Batch:
-        templates = self.pairs.templates[indices]
+        templates = self.templates[indices]
         rates = MOST_WRONG * generator.random((len(indices), 1, 1)) ** 3
         wrong = generator.random(templates.shape) < rates
-        stacks = templates ^ wrong, self.pairs.scans.pixels[indices], self.hidden[indices]
+        stacks = templates ^ wrong, self.scans[indices], self.hidden[indices]
         ink, pixels, hidden = (network_input(to_device(stack, _CPU)) for stack in stacks)
         return ink, pixels, hidden
 
@@ -210,7 +211,7 @@ def _windows(
         for each in windows
     ]
     captures, hidden = zip(*examples, strict=True)
-    return _Windows(as_pairs(captures), without_rim(np.stack(hidden)))
+    return _Windows(*as_arrays(captures), without_rim(np.stack(hidden)))
 
 
 def _window(capture: Capture, side: int, generator: Generator) -> Capture:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from cdplab.authenticators import Correlation
-from cdplab.config.templates import TemplateSpec
 from cdplab.runtime import log
 from cdplab.scans.loading import ASSUMED_DOTS, USUAL_DPI
 from cdplab.seeds import Seed
@@ -27,17 +26,14 @@ from cdplab.verification.limits import (
 from cdplab.verification.settings import IMITATION, Settings
 from cdplab.verification.simulation import (
     Comparisons,
-    Forger,
     SimulatedProbes,
     Simulation,
     calibrate_roughly,
-    design_like,
     read_calibration,
-    simulate_rivals,
 )
 from cdplab.verification.summary import protected
 from cdplab.verification.training import Trained, train
-from cdplab.verification.verdicts import Score, Verdict
+from cdplab.verification.verdicts import Verdict, scores_of
 from cdplab.verification.verifier import (
     CORRELATION,
     FINDER,
@@ -75,21 +71,20 @@ def enroll(
         log.info("Calibrating a simulator")
         dpi = settings.printer_dpi or scans.printer_dpi or USUAL_DPI
         presets = calibrate_roughly(training, dpi, dots, seed.child("calibration"))
-    simulation = Simulation(*presets, design_like(training, dots), training[0].px_per_symbol)
+    simulation = Simulation.like(training, presets, dots)
     trained = train(scans, split, simulation, settings, seed)
     for path, reason in trained.outliers.items():
         on_left_out(path, reason)
 
     log.info("Forging codes on the simulator")
-    forger = Forger.train(simulation, effort, seed.child("forger"))
+    forger, few = simulation.train_forger(effort, seed.child("forger")), effort.choice_codes
     # One set of fakes helps to set the limits, and a fresh one is reported.
-    choice = SimulatedProbes.by(
-        forger, effort.choice_codes, effort.choice_codes, seed.child("limits")
-    )
-    threshold, doubts = set_limits(scans, trained, choice, settings, seed.child("limits"))
-    rivals = simulate_rivals(simulation, effort.imitations, seed.child("rivals"))
-    fresh = SimulatedProbes.by(forger, effort.reprints, effort.photocopies, seed.child("report"))
-    imitations = simulate_rivals(simulation, effort.imitations, seed.child("imitations")).imitations
+    probes = simulation.probes(forger, few, few, seed.child("limits"))
+    threshold, doubts = set_limits(scans, trained, probes, settings, seed.child("limits"))
+    compared = simulation.comparisons(effort.imitations, seed.child("rivals"))
+    same_print = same_print_rule(compared, scans.rescans, settings.against, seed.child("rescans"))
+    fresh = simulation.probes(forger, effort.reprints, effort.photocopies, seed.child("report"))
+    imitations = simulation.comparisons(effort.imitations, seed.child("imitations")).imitations
 
     detector, split = trained.detector, trained.split
     findings = Measurements(
@@ -103,9 +98,9 @@ def enroll(
         refused=threshold.refused,
         outliers=len(trained.outliers),
         attacker_ber=fresh.attacker_ber,
-        simulated_originals=Rate.of(detector.of(fresh.originals) >= threshold.value),
+        simulated_originals=Rate.of(scores_of(fresh.originals, detector) >= threshold.value),
         trials=[],
-        notes=list(_notes(scans, trained, simulation.design))
+        notes=list(_notes(scans, trained, simulation.symbols))
         + ([] if settings.dots_per_symbol or scans.dots_per_symbol else [ASSUMED_DOTS]),
     )
     record = Record(
@@ -117,11 +112,11 @@ def enroll(
         gate=trained.gate,
         doubts=doubts,
         against=settings.against,
-        same_print=same_print_rule(rivals, scans.rescans, settings.against, seed.child("rescans")),
-        scores={MISMATCH: detector.spec},
+        same_print=same_print,
+        scores={MISMATCH: detector},
         findings=findings,
     )
-    untried = Verifier(record, {MISMATCH: detector.model, FINDER: trained.finder})
+    untried = Verifier(record, {MISMATCH: detector.learnt, FINDER: trained.finder})
     trials = list(_try_on_fakes(untried, scans, trained, fresh, imitations))
     findings = findings.model_copy(update={"trials": trials})
     return replace(untried, record=protected(record.model_copy(update={"findings": findings})))
@@ -136,17 +131,17 @@ def _try_on_fakes(
 ) -> Iterator[FakeTrial]:
     """How many of each kind pass, beside plain correlation at the same miss rate."""
     record, [held_out] = verifier.record, scans.parts(trained.split.held_out)
-    detector, plain = trained.detector, Score(Correlation())
+    detector, plain = trained.detector, Correlation().using(device="cpu")
     # Correlation is given its best case: one pose, no drift, and no refusals to make up for.
-    plain_limit = highest_threshold(plain.of(held_out), record.miss_rate)
+    plain_limit = highest_threshold(scores_of(held_out, plain), record.miss_rate)
     gap, plain_gap = (simulation_gap(s, held_out, fresh.originals) for s in (detector, plain))
     assert record.doubts
     legible = legible_fakes(fresh, detector, record.doubts.least_legibility)
     for kind, fakes in (fresh.fakes | {IMITATION: [fake for fake, _ in imitations]}).items():
-        passed, both = detector.of(legible.get(kind, fakes)) + gap >= record.threshold, None
+        passed, both = scores_of(legible.get(kind, fakes), detector) + gap >= record.threshold, None
         if kind == IMITATION:
             both = Rate.of(passed & (likenesses(imitations) >= record.same_print.threshold))
-        correlated = plain.of(fakes) + plain_gap >= plain_limit
+        correlated = scores_of(fakes, plain) + plain_gap >= plain_limit
         rates = {MISMATCH: Rate.of(passed), CORRELATION: Rate.of(correlated)}
         yield FakeTrial(kind=kind, simulated=True, passed=rates, with_enrolled=both)
 
@@ -159,11 +154,14 @@ def _try_on_fakes(
     for kind, fakes in scans.fakes.items():
         alone = [passes(fake, False) for fake in fakes]
         both = Rate.of(ok and passes(fake, True) for ok, fake in zip(alone, fakes, strict=True))
-        rates = {MISMATCH: Rate.of(alone), CORRELATION: Rate.of(plain.of(fakes) >= plain_limit)}
+        rates = {
+            MISMATCH: Rate.of(alone),
+            CORRELATION: Rate.of(scores_of(fakes, plain) >= plain_limit),
+        }
         yield FakeTrial(kind=kind, simulated=False, passed=rates, with_enrolled=both)
 
 
-def _notes(scans: EnrolmentSet, trained: Trained, design: TemplateSpec) -> Iterator[str]:
+def _notes(scans: EnrolmentSet, trained: Trained, simulated_side: int) -> Iterator[str]:
     """What a user should know about the data behind an enrolment."""
     runs = len(set(scans.runs))
     if runs == 1:
@@ -187,9 +185,9 @@ def _notes(scans: EnrolmentSet, trained: Trained, design: TemplateSpec) -> Itera
             f"{len(trained.outliers)} of the originals were left out as damaged or unlike the "
             "others, and aren't counted in the miss rate."
         )
-    if design.symbols**2 < scans.originals[0].template.size:
+    if simulated_side**2 < scans.originals[0].template.size:
         yield (
-            f"The simulated fakes have {design.symbols} by {design.symbols} symbols, fewer than "
+            f"The simulated fakes have {simulated_side} by {simulated_side} symbols, fewer than "
             "the real codes. A larger fake has more errors to give it away."
         )
     for kind, fakes in scans.fakes.items():

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cdplab.authenticators import Mismatch
+from cdplab.authenticators.base import Authenticator
 from cdplab.errors import CdplabError
 from cdplab.evaluation.intervals import TAIL, ScoreSample
 from cdplab.evaluation.thresholds import Spread, miss_rate_quantile, threshold_for_miss_rate
@@ -14,16 +16,16 @@ from cdplab.verification.augmentation import drifted, turned, with_wrong_symbols
 from cdplab.verification.captures import Capture
 from cdplab.verification.dataset import EnrolmentSet
 from cdplab.verification.settings import Protection, Settings, must_stop
-from cdplab.verification.simulation import Comparisons, Rivals, SimulatedProbes
+from cdplab.verification.simulation import Comparisons, SimulatedComparisons, SimulatedProbes
 from cdplab.verification.training import Trained
 from cdplab.verification.verdicts import (
     Doubts,
     Reading,
     SamePrintRule,
-    Score,
     likeness,
     read,
     refusal,
+    scores_of,
 )
 
 CONFIDENCE = 0.8
@@ -94,15 +96,16 @@ def set_limits(
     gap = simulation_gap(detector, held_out, simulated.originals)
     legible = legible_fakes(simulated, detector, doubts.least_legibility)
     forged = [
-        *((kind, detector.of(fakes) + gap) for kind, fakes in legible.items()),
-        *((kind, detector.of(fakes)) for kind, fakes in scans.fakes.items()),
+        *((kind, scores_of(fakes, detector) + gap) for kind, fakes in legible.items()),
+        *((kind, scores_of(fakes, detector)) for kind, fakes in scans.fakes.items()),
     ]
     to_stop = [fakes for kind, fakes in forged if must_stop(kind, settings.against)]
+    nearly_perfect = [with_wrong_symbols(each, NEARLY_PERFECT, seed) for each in held_out[few]]
     threshold = set_threshold(
         originals,
         [scans.runs[place] for place in split.held_out] if split.whole_runs else None,
         settings.miss_rate,
-        detector.of([with_wrong_symbols(each, NEARLY_PERFECT, seed) for each in held_out[few]]),
+        scores_of(nearly_perfect, detector),
         to_stop,
     )
     # Well below any drifted original, but not so far that the usual fakes get the benefit of it.
@@ -147,17 +150,20 @@ def highest_threshold(originals: Floats, miss_rate: float) -> float:
     return max(highest, float(originals[np.isfinite(originals)].min()))
 
 
-def simulation_gap(score: Score, real: Sequence[Capture], simulated: Sequence[Capture]) -> float:
+def simulation_gap(
+    authenticator: Authenticator, real: Sequence[Capture], simulated: Sequence[Capture]
+) -> float:
     """What simulated originals lose against real ones.
 
     A score may mark a print down just for being simulated, which would flatter the verifier. So
     simulated fakes get this back, and face no gate.
     """
-    return max(Spread.of(score.of(real)).median - Spread.of(score.of(simulated)).median, 0)
+    usual, lower = (Spread.of(scores_of(each, authenticator)).median for each in (real, simulated))
+    return max(usual - lower, 0)
 
 
 def legible_fakes(
-    simulated: SimulatedProbes, detector: Score, least: float
+    simulated: SimulatedProbes, detector: Mismatch, least: float
 ) -> dict[str, list[Capture | None]]:
     """With None for those too illegible to pass, even beside simulated originals."""
     least = min(least, _least_legibility([read(each, detector) for each in simulated.originals]))
@@ -200,20 +206,20 @@ def _least_in_solid_areas(
 
 
 def same_print_rule(
-    rivals: Rivals, rescans: Comparisons, against: Protection, seed: Seed
+    simulated: SimulatedComparisons, rescans: Comparisons, against: Protection, seed: Seed
 ) -> SamePrintRule:
     """In the gap between the fakes and second scans of one print. With no gap, above the fakes.
 
     If k of n real `rescans` fall short of it, at most k + 1 in n + 1 fresh ones are expected to.
     """
-    others = likenesses(rivals.other_prints)
+    others = likenesses(simulated.other_prints)
     chance = _ceiling(others, CHANCE_SDS)
     chance += UNMODELLED_LIKENESS * (1 - chance)
     fakes = chance
     if against != "photocopy":
-        fakes = max(chance, _ceiling(likenesses(rivals.imitations), IMITATION_SDS))
+        fakes = max(chance, _ceiling(likenesses(simulated.imitations), IMITATION_SDS))
 
-    probes, references = zip(*(rescans or rivals.rescans), strict=True)
+    probes, references = zip(*(rescans or simulated.rescans), strict=True)
     as_is, askew, adrift = (
         likenesses(zip(captures, references, strict=True))
         for captures in (probes, turned(probes, seed), drifted(probes, seed))

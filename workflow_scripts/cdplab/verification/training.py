@@ -16,12 +16,12 @@ from cdplab.runtime import Runtime, log
 from cdplab.seeds import Seed
 from cdplab.storage.models import Model
 from cdplab.verification.augmentation import defocused, drifted, mirrored, turned
-from cdplab.verification.captures import Capture, Gate, as_pairs
+from cdplab.verification.captures import Capture, Gate, as_arrays
 from cdplab.verification.damage import clusters, describe, train_finder
 from cdplab.verification.dataset import EnrolmentSet, Split, check_enough
 from cdplab.verification.settings import Effort, Settings, schedule
-from cdplab.verification.simulation import Simulation, photocopies
-from cdplab.verification.verdicts import Reading, Score, read, refusal
+from cdplab.verification.simulation import Simulation
+from cdplab.verification.verdicts import Reading, read, refusal, scores_of
 
 PRETRAIN_BELOW_SYMBOLS = 16 * 64 * 64
 TUNING_RATE, TUNING_SHARE = 3e-3, 0.4
@@ -43,7 +43,7 @@ HARMFUL_REACH = 0.09
 class Trained:
     """A verifier's networks and gates, and the originals that they came from."""
 
-    detector: Score
+    detector: Mismatch
     finder: Model
     usual: Gate
     gate: Gate
@@ -65,8 +65,8 @@ def train(
     training, validation = scans.parts(split.training, split.validation)
     count = max(2, effort.practice_codes // 4)
     presses = enumerate(simulation.better_presses)
-    finer = [c for n, press in presses for c in press.originals(count, seed.child("finer", n))]
-    copies = filter(None, photocopies(simulation, 2 * count, seed.child("photocopies")))
+    finer = [c for n, p in presses for c in simulation.originals(count, seed.child("finer", n), p)]
+    copies = filter(None, simulation.photocopies(2 * count, seed.child("photocopies")))
     log.info("Learning what damage looks like")
     finder = train_finder(
         [*training, *validation], [*finer, *copies], effort.finder_steps, seed.child("finder")
@@ -98,27 +98,28 @@ def _train_detector(
     finer: Sequence[Capture],
     effort: Effort,
     seed: Seed,
-    start: Score | None = None,
-) -> Score:
+    start: Mismatch | None = None,
+) -> Mismatch:
     """From fresh weights, or more gently on from `start`.
 
     `finer` are simulated prints from better presses. They teach it that on a cleaner print, a
     symbol that doesn't show was never printed.
     """
-    spec = Mismatch(width=effort.width, **schedule(effort.detector_steps))
+    detector = Mismatch(width=effort.width, **schedule(effort.detector_steps))
     if start:
         steps = math.ceil(TUNING_SHARE * effort.detector_steps)
-        spec = spec.model_copy(update={"learning_rate": TUNING_RATE, **schedule(steps)})
+        detector = Mismatch(width=effort.width, learning_rate=TUNING_RATE, **schedule(steps))
     room = MOST_SYMBOLS // (len(training) * training[0].template.size)
     own = _varied(training, int(np.clip(room, 3, MOST_COPIES)), seed.child("training"))
     others = [_resized(each, training[0].template.shape) for each in finer]
     others = _varied(others, math.ceil(FINER_SHARE * len(own) / len(others)), seed.child("finer"))
-    examples = as_pairs(own + others[: round(FINER_SHARE * len(own))])
-    checks = as_pairs(_varied(validation, 2, seed.child("validation")))
-    earlier = spec.restored(start.model) if start else None
-    fitted = spec.using(Runtime(seed, "cpu"))
-    model = fitted.fit(*examples.arrays, validation=checks.arrays, start=earlier).learnt
-    return Score(spec.model_copy(update={"precision": "float32"}), model)
+    fitted = detector.using(Runtime(seed, "cpu")).fit(
+        *as_arrays(own + others[: round(FINER_SHARE * len(own))]),
+        validation=as_arrays(_varied(validation, 2, seed.child("validation"))),
+        start=start,
+    )
+    # In single precision and on the CPU, a threshold means the same on every machine.
+    return fitted.model_copy(update={"precision": "float32"})
 
 
 def _varied(captures: Sequence[Capture], copies: int, seed: Seed) -> list[Capture]:
@@ -156,7 +157,7 @@ def _find_outliers(originals: Sequence[Capture], trained: Trained) -> dict[int, 
 
     A harmless speck makes no outlier, since later captures have them too.
     """
-    scores, readings = trained.detector.of(originals), trained.read(originals)
+    readings, scores = trained.read(originals), scores_of(originals, trained.detector)
     usual = Spread.of(scores)
     shortfalls = (usual.median - scores) / max(usual.sd, SMALLEST_SD_NATS)
     # A finder that has had little training sees some damage everywhere.

@@ -1,7 +1,7 @@
 """From an aligned capture to a verdict: what the networks read in it, and what that rules out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 
@@ -13,11 +13,10 @@ from cdplab.authenticators.base import Authenticator
 from cdplab.config.spec import Spec
 from cdplab.errors import CdplabError
 from cdplab.images import Floats, Patterns
-from cdplab.runtime import Runtime
 from cdplab.seeds import Seed
 from cdplab.storage.models import Model
 from cdplab.verification.augmentation import most_isolated
-from cdplab.verification.captures import Capture, Flaw, Gate, as_pairs
+from cdplab.verification.captures import Capture, Flaw, Gate, as_arrays
 from cdplab.verification.damage import Damage, clusters, describe
 
 DOUBTFUL_SHARE = 0.15
@@ -25,10 +24,7 @@ DOUBTFUL_SHARE = 0.15
 HIDDEN_ERRORS = 0.0075
 SOLID_FROM = 7  # of a symbol and its eight neighbours
 SUREST = 0.998
-
-# Scoring draws nothing at random, and a threshold must mean the same on every machine.
-_RUNTIME = Runtime(Seed(0), "cpu")
-_BATCH_CODES = 32
+BATCH_CODES = 32
 
 
 class Verdict(StrEnum):
@@ -85,37 +81,6 @@ MAYBE_AN_IMITATION = (
 
 
 @dataclass(frozen=True)
-class Score:
-    spec: Authenticator
-    model: Model = field(default_factory=Model)
-
-    def of(self, captures: Sequence[Capture | None]) -> Floats:
-        """A capture whose code wasn't found scores below any threshold."""
-        scores, score = np.full(len(captures), -np.inf), self._fitted.score
-        found = [(place, each) for place, each in enumerate(captures) if each]
-        for start in range(0, len(found), _BATCH_CODES):
-            places, some = zip(*found[start : start + _BATCH_CODES], strict=True)
-            scores[list(places)] = _numbers(score(*as_pairs(some).arrays))
-        return scores
-
-    def suspect_map(self, capture: Capture) -> Floats:
-        return _numbers(self._fitted.suspect_map(capture.template, capture.pixels))
-
-    @cached_property
-    def _fitted(self) -> Authenticator:
-        return self.spec.restored(self.model).using(_RUNTIME)
-
-
-def _numbers(scores: Floats) -> Floats:
-    if not np.isfinite(scores).all():
-        raise CdplabError(
-            "A score isn't a number, so the model is damaged or its training diverged. "
-            "Enroll again, with another --seed if need be."
-        )
-    return scores
-
-
-@dataclass(frozen=True)
 class Reading:
     """What the networks see in a capture: its damage, and how well the rest matches."""
 
@@ -163,13 +128,33 @@ class Reading:
         return float(seen.mean()) if seen.size else 0.0
 
 
-def read(capture: Capture, detector: Score, finder: Model | None = None) -> Reading:
+def read(capture: Capture, detector: Mismatch, finder: Model | None = None) -> Reading:
     """Without a `finder`, nothing counts as damage."""
     damage = Damage.find(finder, capture) if finder else Damage.none(capture)
-    mended, spec = damage.mend(capture), detector.spec
-    assert isinstance(spec, Mismatch)
-    suspicion = detector.suspect_map(mended).astype(float).clip(max=1 - 1e-6)
-    return Reading(mended, damage, suspicion, spec.expected_error_rate)
+    mended = damage.mend(capture)
+    suspicion = suspicion_of(mended, detector).astype(float).clip(max=1 - 1e-6)
+    return Reading(mended, damage, suspicion, detector.expected_error_rate)
+
+
+def suspicion_of(capture: Capture, detector: Mismatch) -> Floats:
+    """The probability that each inner symbol is wrong."""
+    [suspicion] = detector.suspect_map(*as_arrays([capture]))
+    if not np.isfinite(suspicion).all():
+        raise CdplabError(
+            "A score isn't a number, so the model is damaged or its training diverged. "
+            "Enroll again, with another --seed if need be."
+        )
+    return np.asarray(suspicion)
+
+
+def scores_of(captures: Sequence[Capture | None], authenticator: Authenticator) -> Floats:
+    """With no regard to damage. A capture whose code wasn't found scores below any threshold."""
+    scores = np.full(len(captures), -np.inf)
+    found = [(place, each) for place, each in enumerate(captures) if each]
+    for start in range(0, len(found), BATCH_CODES):
+        places, some = zip(*found[start : start + BATCH_CODES], strict=True)
+        scores[list(places)] = authenticator.score(*as_arrays(some))
+    return scores
 
 
 def likeness(capture: Capture, enrolled: Capture, hidden: Patterns | None = None) -> float:

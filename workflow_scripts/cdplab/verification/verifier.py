@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, cast
 
 import cv2
 import numpy as np
 from pydantic import Field, ValidationError
 
-from cdplab.authenticators.base import BuiltInAuthenticator
+from cdplab.authenticators import Mismatch
+from cdplab.authenticators.base import Authenticator, BuiltInAuthenticator
 from cdplab.config.spec import Fraction, Spec
 from cdplab.config.templates import MAX_DOTS_PER_SIDE
 from cdplab.config.training import TrainingSpec
@@ -29,13 +31,14 @@ from cdplab.verification.verdicts import (
     Reading,
     Result,
     SamePrintRule,
-    Score,
     Verdict,
     likeness,
     objection,
     objection_to_print,
     read,
     refusal,
+    scores_of,
+    suspicion_of,
 )
 
 FORMAT = "verifier"
@@ -114,7 +117,8 @@ class Record(Spec):
     gate: Gate
     same_print: SamePrintRule
     scores: dict[str, BuiltInAuthenticator]
-    """That of `method`, and the mismatch detector, which draws the maps."""
+    """That of `method`, and the mismatch detector, which draws the maps. Only built-in methods,
+    so that a file can't name code to run."""
     findings: Measurements
     doubts: Doubts | None = None
     """None in version 1."""
@@ -145,6 +149,10 @@ class Verifier:
         except ValidationError as error:
             place = ".".join(map(str, error.errors()[0]["loc"]))
             raise CdplabError(f"{path} is damaged: its record is wrong at '{place}'.") from None
+        except CdplabError as error:
+            raise CdplabError(f"{path} is damaged: {error}") from None
+        if record.method not in record.scores or type(record.scores.get(MISMATCH)) is not Mismatch:
+            raise CdplabError(f"{path} is damaged: its record is wrong at 'scores'.")
         models = {name: Model() for name in [*record.scores, *[FINDER] * bool(record.doubts)]}
         for key, values in arrays.items():
             name, _, own_key = key.partition("/")
@@ -161,7 +169,7 @@ class Verifier:
             for name, model in self.models.items()
             for key, values in model.arrays.items()
         }
-        unused = set(TrainingSpec.model_fields) - {"precision"}
+        unused = {"seed", *TrainingSpec.model_fields} - {"precision"}  # by scoring
         record = self.record.model_dump(mode="json", exclude={"scores": {"__all__": unused}})
         write_arrays(Path(path), FORMAT, arrays, {}, record=record)
 
@@ -201,7 +209,7 @@ class Verifier:
         record, reading = self.record, self._read(capture)
         score = reading.score
         if record.method != MISMATCH:
-            score = float(self._score(record.method).of([capture])[0])
+            score = float(scores_of([capture], self._fitted(record.method))[0])
         found = objection(reading, score, record.threshold, record.gate, record.doubts)
 
         alike = None
@@ -230,7 +238,7 @@ class Verifier:
 
     def suspect_map(self, capture: Capture) -> Floats:
         """The probability that each symbol is wrong. It shows a forger what to mend."""
-        return np.pad(self._score(MISMATCH).suspect_map(capture), RIM_SYMBOLS)
+        return np.pad(suspicion_of(capture, self._detector), RIM_SYMBOLS)
 
     def _why_genuine(self, reading: Reading, with_enrolled: bool) -> str:
         said = ["It matches its template" + " and its enrolled scan" * with_enrolled + "."]
@@ -241,10 +249,16 @@ class Verifier:
         return " ".join(said)
 
     def _read(self, capture: Capture) -> Reading:
-        return read(capture, self._score(MISMATCH), self.models.get(FINDER))
+        return read(capture, self._detector, self.models.get(FINDER))
 
-    def _score(self, name: str) -> Score:
-        return Score(self.record.scores[name], self.models[name])
+    @cached_property
+    def _detector(self) -> Mismatch:
+        return cast(Mismatch, self._fitted(MISMATCH))
+
+    def _fitted(self, name: str) -> Authenticator:
+        """On the CPU, since a threshold must mean the same on every machine."""
+        fitted = self.record.scores[name].restored(self.models[name])
+        return fitted.using(device="cpu", px_per_symbol=self.record.px_per_symbol)
 
     def _pattern(self, template: Patterns | File) -> Patterns:
         if isinstance(template, np.ndarray):
