@@ -6,17 +6,10 @@ min_version("9.27")
 
 
 include: "rules/plan.smk"
-include: "rules/execution.smk"
 include: "rules/resources.smk"
-include: "rules/templates.smk"
-include: "rules/prints.smk"
-include: "rules/data.smk"
-include: "rules/estimates.smk"
-include: "rules/fakes.smk"
-include: "rules/authenticators.smk"
-include: "rules/scores.smk"
-include: "rules/design.smk"
-include: "rules/figures.smk"
+include: "rules/execution.smk"
+include: "rules/jobs.smk"
+include: "rules/stages.smk"
 
 
 onsuccess:

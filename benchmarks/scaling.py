@@ -14,9 +14,9 @@ from pathlib import Path
 import yaml
 
 from cdplab.workflow.jobs import LOG_FILE
-from cdplab.workflow.needs import needs_of
 from cdplab.workflow.overrides import merge
 from cdplab.workflow.plan import load_plan
+from cdplab.workflow.resources import memory_mb
 from measuring import CDPLAB, measure_command
 
 BRIEF = {"epochs": 1, "steps_per_epoch": 20}
@@ -43,9 +43,9 @@ def measure(changes: dict[str, object], folder: Path) -> dict[str, tuple[float, 
     measure_command([CDPLAB, "run", "--configfile", file, *sys.argv[1:]], folder)
     plan, jobs = load_plan([file]), defaultdict(list)
     for job in plan.jobs:
-        log = (folder / plan.folder / LOG_FILE.format(rule=job.rule, stem=job.stem)).read_text()
+        log = (folder / plan.folder / job.file(LOG_FILE)).read_text()
         seconds, mb = map(float, re.findall(r"done in (\S+) s, with (\S+) MB", log)[0])
-        jobs[job.rule].append((seconds, mb, mb / needs_of(job).memory_mb(on_gpu=False)))
+        jobs[job.rule].append((seconds, mb, mb / memory_mb(job)))
     columns = {rule: list(zip(*rows, strict=True)) for rule, rows in jobs.items()}
     return {rule: (sum(s), max(mb), max(share)) for rule, (s, mb, share) in columns.items()}
 

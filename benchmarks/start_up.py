@@ -27,7 +27,7 @@ def main() -> None:
     idle_s, dry_s = (measure_command(each, folder).wall_s for each in (run, [*run, "-n"]))
 
     # Whatever is not a job's own work counts as start-up, Snakemake's scheduling included.
-    after_launch = [log.partition("| cdplab.workflow.stages.runner\n")[2] for log in logs]
+    after_launch = [log.partition("| cdplab.workflow.runner\n")[2] for log in logs]
     imports_s = sum(map(int, re.findall(r"import time: +(\d+)", "".join(after_launch)))) / 1e6
     work_s = sum(float(re.findall(r"done in (\S+) s", log)[0]) for log in logs) - imports_s
     cpu_s = usage.ru_utime + usage.ru_stime

@@ -7,9 +7,8 @@ from functools import cache
 from snakemake.settings.types import DeploymentMethod
 
 from cdplab.workflow.code_digest import PACKAGE_FOLDER
-from cdplab.workflow.job_files import outdated_results, start_run
+from cdplab.workflow.folder import alone_in, outdated_results, start_run
 from cdplab.workflow.jobs import FRESH_FOLDER
-from cdplab.workflow.locks import alone_in
 
 ENVIRONMENT = str(Path(workflow.basedir, "envs", "cdplab.yaml"))
 USES_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
@@ -17,7 +16,7 @@ USES_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_m
 # Paths go by variable, so that they need no quoting and moving the checkout reruns nothing.
 os.environ.update(
     CDPLAB_PYTHON="python" if USES_CONDA else sys.executable,
-    CDPLAB_LAUNCHER=str(PACKAGE_FOLDER / "workflow" / "stages" / "launch.py"),
+    CDPLAB_LAUNCHER=str(PACKAGE_FOLDER / "workflow" / "launch.py"),
 )
 
 shell.prefix(
@@ -53,14 +52,13 @@ def begin():
         )
 
 
-@cache
-def forget_fresh_codes_if_forced():
+def forget_fresh_codes_if_forced(job):
     """An answer runs jobs of its own, which Snakemake doesn't know of."""
-    if makes_results() and workflow.dag_settings.forceall and (PLAN.folder / FRESH_FOLDER).exists():
+    if workflow.dag_settings.forceall and job in PLAN.of("answer_design"):
+        forget_fresh_codes()
+
+
+@cache
+def forget_fresh_codes():
+    if makes_results() and (PLAN.folder / FRESH_FOLDER).exists():
         shutil.rmtree(PLAN.folder / FRESH_FOLDER)
-
-
-def inputs_of_answer(wildcards):
-    inputs = inputs_of("answer_design")(wildcards)
-    forget_fresh_codes_if_forced()
-    return inputs

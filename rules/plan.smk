@@ -10,12 +10,11 @@ from pathlib import Path
 if (SOURCE_ROOT := Path(workflow.basedir, "workflow_scripts")).is_dir():
     sys.path.insert(0, str(SOURCE_ROOT))
 
-from cdplab.workflow.job_files import check_folder_is_own
-from cdplab.workflow.jobs import FIGURES, JOB_FILE, LOG_FILE, OUTPUTS, PUBLISHED, RECOMMENDED, STAGES
-from cdplab.workflow.overrides import read_command_line, read_overrides
-from cdplab.workflow.overview import overview
-from cdplab.workflow.plan import load_plan
 from cdplab.errors import CdplabError
+from cdplab.workflow.folder import check_folder_is_own
+from cdplab.workflow.jobs import FIGURES, JOB_FILE, LOG_FILE, RECOMMENDED, RULES, STAGES
+from cdplab.workflow.overrides import read_command_line, read_overrides
+from cdplab.workflow.plan import load_plan, overview
 
 
 @contextmanager
@@ -54,13 +53,28 @@ def result(path):
     return f"{PLAN.folder.as_posix()}/{path}"
 
 
-def output_of(rule):
-    return result(OUTPUTS[rule].format("{stem}"))
+def stem_of(rule):
+    """Files of fixed names allow no wildcard. Their rule has one job, or none."""
+    if not RULES[rule].published:
+        return "{stem}"
+    return next((job.stem for job in PLAN.of(rule)), "unplanned")
+
+
+def file_of(rule, pattern):
+    return result(pattern.format(rule=rule, stem=stem_of(rule)))
 
 
 def published_by(rule):
-    names = PUBLISHED.get(rule, [])
+    names = RULES[rule].published
     return [result(name) for name in names if PLAN.spec.paper or name != "published.csv"]
+
+
+def for_snakemakes_report(path):
+    if path == result(RECOMMENDED):
+        return directory(path)
+    if path == result(FIGURES):
+        return report(directory(path), patterns=["{name}.png"], category="Figures")
+    return report(path, category="Tables" if path.endswith(".csv") else "Summary")
 
 
 def files_of(jobs):
@@ -69,7 +83,7 @@ def files_of(jobs):
 
 def planned(rule, wildcards):
     """The job that a rule's wildcards stand for."""
-    stem = wildcards.get("stem") or sole_stem(rule)
+    stem = wildcards.get("stem") or stem_of(rule)
     if (rule, stem) not in JOBS:
         raise WorkflowError(
             f"{stem} isn't a job of this experiment. If its settings, files or code have changed "
@@ -99,26 +113,11 @@ def outputs_of_stage(stage):
 def inputs_of(rule):
     def inputs(wildcards):
         begin()
-        return files_of(planned(rule, wildcards).inputs)
+        job = planned(rule, wildcards)
+        forget_fresh_codes_if_forced(job)
+        return files_of(job.inputs)
 
     return inputs
-
-
-def job_file(rule, stem="{stem}"):
-    return result(JOB_FILE.format(rule=rule, stem=stem))
-
-
-def log_file(rule, stem="{stem}"):
-    return result(LOG_FILE.format(rule=rule, stem=stem))
-
-
-def sole_stem(rule):
-    """For a rule that has one job, or none."""
-    return next((job.stem for job in PLAN.of(rule)), "unplanned")
-
-
-def reported_tables(rule):
-    return [report(path, category="Tables") for path in published_by(rule) if path.endswith(".csv")]
 
 
 def announce_report():

@@ -2,13 +2,14 @@
 
 from snakemake.utils import available_cpu_count
 
-from cdplab.workflow.machine import has_usable_gpu, memory_mb
-from cdplab.workflow.needs import needs_of
+from cdplab.process import installed_memory_mb
+from cdplab.workflow.resources import can_use_gpu, has_usable_gpu, memory_mb, minutes
 
 # On one machine, -j means --cores.
 ASKED = [workflow.resource_settings.cores or 1, workflow.resource_settings.nodes]
 CORES = min(*filter(None, ASKED), available_cpu_count())
 CLUSTER_THREADS = 4
+THREADED_RULES = ("train_attack", "estimate_templates", "train_authenticator")
 
 
 def on_a_cluster():
@@ -22,18 +23,18 @@ def limit_to_this_machine():
         workflow.register_resource("_cores", CORES)
         workflow.register_resource("_nodes", None)
         if "mem_mb" not in workflow.global_resources:
-            workflow.register_resource("mem_mb", memory_mb())
+            workflow.register_resource("mem_mb", installed_memory_mb())
 
 
 def device_of_jobs():
-    """A cluster is asked for cards only by `device: cuda`, and chooses them itself."""
+    """A cluster is asked for GPUs only by `device: cuda`, and chooses them itself."""
     if not on_a_cluster():
         return PLAN.spec.device
     return "cuda" if PLAN.spec.device.startswith("cuda") else "cpu"
 
 
 def uses_gpu(job):
-    if not needs_of(job).can_use_gpu:
+    if not can_use_gpu(job):
         return False
     return has_usable_gpu() if (device := device_of_jobs()) == "auto" else device != "cpu"
 
@@ -46,19 +47,18 @@ def threads_of(rule):
             return 1
         return CLUSTER_THREADS if on_a_cluster() else max(1, min(CORES // 2, 8))
 
-    return threads
+    return threads if rule in THREADED_RULES else 1
 
 
 def resources_of(rule):
-    """A job that is tried again may have run out of memory or time, and gets more."""
+    """A job that is tried again may have run out of memory or time, and gets twice as much."""
 
     def mem_mb(wildcards, attempt):
         job = planned(rule, wildcards)
-        return needs_of(job).memory_mb(uses_gpu(job), attempt)
+        return memory_mb(job, uses_gpu(job), attempt)
 
     def runtime(wildcards, attempt):
-        job = planned(rule, wildcards)
-        return needs_of(job).minutes(uses_gpu(job), attempt)
+        return minutes(planned(rule, wildcards), attempt)
 
     def gpu(wildcards):
         return 1 if uses_gpu(planned(rule, wildcards)) else None

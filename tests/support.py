@@ -18,10 +18,10 @@ from cdplab.config.templates import TemplateSpec
 from cdplab.images import Pairs
 from cdplab.seeds import Seed
 from cdplab.workflow.experiment import ExperimentSpec
-from cdplab.workflow.job_files import start_run
+from cdplab.workflow.folder import start_run
 from cdplab.workflow.jobs import JOB_FILE
 from cdplab.workflow.plan import make_plan
-from cdplab.workflow.stages.runner import run_job
+from cdplab.workflow.runner import run_job
 
 ROOT = Path(__file__).parents[1]
 WORKFLOW = ["Snakefile", "config.yaml", "rules", "envs", "profiles", "experiments"]
@@ -49,7 +49,7 @@ def run_in_process(plan, folder, until="write_report"):
         if not (plan.folder / job.output).exists():
             for source in job.inputs:
                 make(source)
-            run_job(plan.folder / JOB_FILE.format(rule=job.rule, stem=job.stem))
+            run_job(plan.folder / job.file(JOB_FILE))
 
     with contextlib.chdir(folder):
         start_run(plan)

@@ -14,7 +14,7 @@ from cdplab.errors import CdplabError
 from cdplab.images import Tuples
 from cdplab.runtime import Runtime
 from cdplab.seeds import Seed
-from cdplab.workflow.gpus import on_a_gpu
+from cdplab.workflow.runner import on_a_gpu
 from support import printed_pairs
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
@@ -22,7 +22,7 @@ CPU, CUDA = (Runtime(Seed(1), device) for device in ("cpu", "cuda"))
 
 HOLDER = """
 import time
-from cdplab.workflow.gpus import on_a_gpu
+from cdplab.workflow.runner import on_a_gpu
 
 def work(device):
     started = time.time()

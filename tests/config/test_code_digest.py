@@ -38,7 +38,7 @@ def test_relative_imports_and_packages_are_followed(tmp_path, monkeypatch, uncac
 
 
 def test_all_that_python_loads_for_a_stage_is_in_its_digest():
-    stage = "cdplab.workflow.stages.write_tables"
+    stage = "cdplab.workflow.stages.tables"
     files = "(m.__file__ for name, m in sys.modules.items() if name.startswith('cdplab'))"
     listing = f"import sys, {stage}; print(*{files})"
     loaded = subprocess.check_output([sys.executable, "-c", listing], text=True)

@@ -13,10 +13,9 @@ from cdplab.config.preset_files import load_printer
 from cdplab.config.spec import Spec, types_in, validate
 from cdplab.config.yaml_files import read_settings
 from cdplab.errors import CdplabError
-from cdplab.workflow.experiment import TEXT_SETTINGS, ExperimentSpec
+from cdplab.workflow.experiment import NEVER_SWEPT, TEXT_SETTINGS, ExperimentSpec
 from cdplab.workflow.overrides import read_overrides
 from cdplab.workflow.plan import load_plan, make_plan
-from cdplab.workflow.sweeps import NEVER_SWEPT
 
 QUICK = settings(derandomize=True, database=None, deadline=None)
 

@@ -9,8 +9,7 @@ import yaml
 
 from cdplab.errors import CdplabError
 from cdplab.studies.design.question import _experiment
-from cdplab.workflow.overview import overview
-from cdplab.workflow.plan import load_plan
+from cdplab.workflow.plan import load_plan, overview
 from cdplab.workflow.planning.fresh import Design, resized
 from small_design import SMALL
 from support import ROOT, plan_of

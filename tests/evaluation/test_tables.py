@@ -11,8 +11,7 @@ import pytest
 from cdplab.errors import CdplabError
 from cdplab.storage.formats import write_arrays, write_header
 from cdplab.storage.tables import read_scores, read_table
-from cdplab.workflow.stages import write_tables
-from cdplab.workflow.stages.context import Context
+from cdplab.workflow.stages import Context, tables
 
 NAMES = {"replicate": 0, "authenticator": "x", "trained_on": "nothing", "scanner": "phone"}
 SPREAD = np.linspace(0, 1, 30)
@@ -28,17 +27,17 @@ def score_file(path, scores, fake_printer="", printer="press", code="test-"):
 
 
 def trial_in(folder, validation=SPREAD, originals=SPREAD, fakes=SPREAD - 0.5, **options):
-    forged = write_tables.AttackScoreFiles(
+    forged = tables.AttackScoreFiles(
         "otsu", "single_print", "phone", [], score_file(folder / "f.h5", fakes, "copier")
     )
     held_out = score_file(folder / "v.h5", validation)
     genuine = score_file(folder / "o.h5", originals, **options)
-    return write_tables.DetectorScoreFiles(NAMES, 0.1, None, 0, held_out, genuine, [forged])
+    return tables.DetectorScoreFiles(NAMES, 0.1, None, 0, held_out, genuine, [forged])
 
 
 def write(folder, *trials):
     job = Context(folder / "provenance/tables.json", "cpu", folder / "none", {})
-    write_tables.run(job, [], list(trials), None)
+    tables.write_tables(job, [], list(trials), None)
 
 
 @pytest.mark.parametrize("values", [[1, 0.5], [2, "unset", 0.5], [True, False], ['a,"b"\n$é', "c"]])
@@ -52,7 +51,7 @@ def test_scores_are_written_as_pandas_writes_the_whole_table(tmp_path, values):
     frames = []
     for each in trials:
         for split, attack, stem in parts:
-            rows = read_scores([tmp_path / f"{stem}.h5"], write_tables.SCORE_COLUMNS)
+            rows = read_scores([tmp_path / f"{stem}.h5"], tables.SCORE_COLUMNS)
             labels = each.labels | {"split": split, "attack": attack}
             frames.append(rows.assign(**labels)[[*labels, *rows]])
     whole = pd.concat(frames).to_csv(index=False, lineterminator="\n")

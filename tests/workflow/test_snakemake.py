@@ -10,12 +10,12 @@ import pytest
 
 from cdplab.storage.image_sets import read_image_set
 from cdplab.storage.tables import read_table
-from cdplab.workflow.jobs import OUTPUTS, STAGES
+from cdplab.workflow.jobs import RULES, STAGES
 from stand_ins import write_stand_in
 from support import SMOKE, copy_checkout, snakemake
 
 # The other rules need real data or a design question, and have tests of their own.
-SIMULATING = OUTPUTS.keys() - {
+SIMULATING = RULES.keys() - {
     "survey_data",
     "import_images",
     "calibrate_devices",
@@ -40,7 +40,7 @@ def checkout(finished, tmp_path):
 def rules_in(output):
     """The rules in Snakemake's first table of job counts."""
     table = output.partition("Job stats:")[2].partition("total")[0]
-    return set(re.findall(r"^(\w+) +\d+$", table, re.MULTILINE)) & OUTPUTS.keys()
+    return set(re.findall(r"^(\w+) +\d+$", table, re.MULTILINE)) & RULES.keys()
 
 
 def would_run(folder, *arguments):

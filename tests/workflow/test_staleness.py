@@ -10,13 +10,11 @@ import pytest
 from cdplab.errors import CdplabError
 from cdplab.storage.tables import read_table
 from cdplab.workflow.code_digest import PACKAGE_FOLDER
-from cdplab.workflow.job_files import start_run
+from cdplab.workflow.folder import alone_in, prune_results, start_run, working_in
 from cdplab.workflow.jobs import JOB_FILE
-from cdplab.workflow.locks import alone_in, working_in
 from cdplab.workflow.plan import load_plan
-from cdplab.workflow.pruning import prune_results
-from cdplab.workflow.stages import draw_templates
-from cdplab.workflow.stages.runner import run_job
+from cdplab.workflow.runner import run_job
+from cdplab.workflow.stages import prints
 from support import ROOT, copy_checkout, plan_of, snakemake
 
 EXPERIMENT = """
@@ -133,7 +131,7 @@ def test_a_file_system_without_locks_is_named_and_still_works(tmp_path, monkeypa
 
 
 def job_file(plan, rule):
-    return plan.folder / JOB_FILE.format(rule=rule, stem=plan.of(rule)[0].stem)
+    return plan.folder / plan.of(rule)[0].file(JOB_FILE)
 
 
 def test_a_job_left_over_from_other_settings_cannot_publish(tmp_path, monkeypatch):
@@ -150,13 +148,15 @@ def test_a_file_that_changes_under_a_job_leaves_no_result(tmp_path, monkeypatch,
     (weights := tmp_path / "weights").write_text("one")
     start_run(plan := plan_of("attacks: {sae: {initial_weights: weights}}"))
     # The quickest job stands in for the training that would read the file.
-    path, draw = job_file(plan, "draw_templates"), draw_templates.draw_templates
+    path, draw = job_file(plan, "draw_templates"), prints.draw
     external = {"external": plan.of("train_attack")[0].external}
     path.write_text(json.dumps(json.loads(path.read_text()) | external))
     if moment == "before":
         weights.write_text("two")
     monkeypatch.setattr(
-        draw_templates, "draw_templates", lambda *given: weights.write_text("two") and draw(*given)
+        prints,
+        "draw",
+        lambda *given: weights.write_text("two") and draw(*given),
     )
     with pytest.raises(CdplabError, match="weights has changed"):
         run_job(path)

@@ -34,3 +34,7 @@ def tune_memory() -> None:
         # Or every image-sized array goes back to the system, and is faulted in afresh.
         for option, value in MALLOC_OPTIONS:
             ctypes.CDLL(None).mallopt(option, value)
+
+
+def installed_memory_mb() -> int:
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 10**6

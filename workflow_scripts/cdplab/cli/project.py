@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from cdplab.storage.atomic import atomic_path
+from cdplab.storage.atomic import atomic_path, check_writable
 
 DRY_RUN_FLAGS = {"-n", "--dry-run", "--dryrun"}
 
@@ -49,7 +49,6 @@ def run(
 
     With -n it only sums up what would run. Add --quiet host to list every job, and its reason.
     """
-    from cdplab.workflow.locks import check_writable
     from cdplab.workflow.overrides import read_command_line
 
     given = read_command_line(context.args)
@@ -75,7 +74,7 @@ def prune(
 
     If that run stopped short of its report, the files of the last finished run are kept too.
     """
-    from cdplab.workflow.pruning import prune_results
+    from cdplab.workflow.folder import prune_results
 
     count, megabytes = prune_results(folder)
     typer.echo(f"Deleted {count} files, {megabytes:.1f} MB.")

@@ -1,5 +1,6 @@
 from cdplab.learning.devices import autocast as autocast
 from cdplab.learning.devices import choose_device as choose_device
+from cdplab.learning.devices import gpus_for as gpus_for
 from cdplab.learning.loop import Task as Task
 from cdplab.learning.loop import build as build
 from cdplab.learning.loop import device_of as device_of

@@ -5,9 +5,12 @@ import filecmp
 import os
 import secrets
 import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from cdplab.errors import CdplabError
 
 
 @contextmanager
@@ -90,3 +93,12 @@ def shared_folder(originals: Path) -> Iterator[Path]:
     with atomic_folder(originals) as folder:
         yield folder
     copy_out(originals)
+
+
+def check_writable(folder: Path) -> None:
+    """Makes the folder, if there is none."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise CdplabError(f"{folder} can't be written to: {error.strerror}.") from None

@@ -13,8 +13,7 @@ from cdplab.evaluation.threats import ORIGINAL, OTHER_TEMPLATE, SWAPPED, TRUE_TE
 from cdplab.method_names import name_of
 from cdplab.workflow.code_digest import code_of
 from cdplab.workflow.equipment import Device, Equipment, Scanner
-from cdplab.workflow.experiment import ExperimentSpec
-from cdplab.workflow.threats import swapped_attacks, targets_of, threat_of
+from cdplab.workflow.experiment import ExperimentSpec, swapped_attacks, targets_of, threat_of
 
 RESERVED_NAMES = (ORIGINAL, TRUE_TEMPLATE, OTHER_TEMPLATE)
 

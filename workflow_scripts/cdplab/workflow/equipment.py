@@ -17,7 +17,7 @@ from cdplab.config.preset_files import (
 from cdplab.config.spec import check_name, unknown
 from cdplab.errors import CdplabError
 from cdplab.workflow.experiment import DeviceChanges, ExperimentSpec
-from cdplab.workflow.limits import Demands
+from cdplab.workflow.survey import Demands
 
 DeviceSpec = TypeVar("DeviceSpec")
 

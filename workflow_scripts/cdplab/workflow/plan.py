@@ -1,7 +1,9 @@
 """Expanding an experiment into its plan of jobs."""
 
+import math
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, reduce
@@ -12,20 +14,20 @@ from cdplab.config.spec import validate
 from cdplab.config.yaml_files import read_settings
 from cdplab.data.layouts import list_dataset
 from cdplab.errors import CdplabError
+from cdplab.studies.design.settings import CODES_PER_RATE
 from cdplab.workflow.code_digest import code_of
 from cdplab.workflow.consistency import check_consistency, check_references
 from cdplab.workflow.equipment import FITTED, check_devices_are_used, load_equipment
-from cdplab.workflow.experiment import ExperimentSpec
-from cdplab.workflow.jobs import Job
+from cdplab.workflow.experiment import ExperimentSpec, Label, expand_sweep
+from cdplab.workflow.jobs import RULES, Job
 from cdplab.workflow.overrides import overridden
 from cdplab.workflow.planning import summaries
 from cdplab.workflow.planning.detectors import Planner
-from cdplab.workflow.planning.originals import MAX_JOBS, Originals
-from cdplab.workflow.planning.papers import paper_of
+from cdplab.workflow.planning.originals import MAX_JOBS, Originals, RealOriginals
 from cdplab.workflow.planning.questions import check_design, questions
-from cdplab.workflow.planning.real_originals import RealOriginals
+from cdplab.workflow.planning.summaries import paper_of
 from cdplab.workflow.real_data import fit_to_data
-from cdplab.workflow.sweeps import Label, expand_sweep
+from cdplab.workflow.resources import size_of
 
 DEFAULT_CONFIG = Path("config.yaml")
 
@@ -159,3 +161,51 @@ def planners(
                 shared = own, equipment, replicate, jobs
                 originals = RealOriginals(*shared, data) if data else Originals(*shared)
                 yield labels | {"replicate": replicate}, Planner(originals)
+
+
+MOST_VALUES_SHOWN = 12
+
+
+def overview(plan: Plan) -> str:
+    waiting = [job for job in plan.jobs if not (plan.folder / job.output).exists()]
+    return "\n".join([*_sweep(plan), "", *_jobs(plan, waiting), "", *_work(plan, waiting), ""])
+
+
+def _sweep(plan: Plan) -> Iterator[str]:
+    spec = plan.spec
+    points = math.prod(map(len, spec.sweep.values()))
+    repeats = f", each in {spec.replicates} replicates" if spec.replicates > 1 else ""
+    yield f"{plan.name}: {points} point{'s' * (points > 1)}{repeats}"
+    for path, values in spec.sweep.items():
+        yield _line(path, values)
+    yield "At each point, unless swept:" if spec.sweep else "With:"
+    for name in ("printers", "scanners", "attacks", "authenticators", "areas"):
+        if name not in spec.sweep and (values := getattr(spec, name)):
+            yield _line(name, values)
+
+
+def _line(name: str, values: list[object] | dict[str, object]) -> str:
+    shown = ", ".join(str(value) for value in list(values)[:MOST_VALUES_SHOWN])
+    rest = len(values) - MOST_VALUES_SHOWN
+    return f"  {name}: {shown}{f' and {rest} more' if rest > 0 else ''}"
+
+
+def _jobs(plan: Plan, waiting: list[Job]) -> Iterator[str]:
+    planned, missing = (Counter(job.rule for job in jobs) for jobs in (plan.jobs, waiting))
+    yield f"  {'Jobs':<22}{'planned':>8}{'done':>8}{'to run':>8}"
+    rows = [(rule, planned[rule], missing[rule]) for rule in RULES if planned[rule]]
+    for rule, total, left in [*rows, ("all", len(plan.jobs), len(waiting))]:
+        yield f"  {rule:<22}{total:>8,}{total - left:>8,}{left:>8,}"
+
+
+def _work(plan: Plan, waiting: list[Job]) -> Iterator[str]:
+    networks = sum(job.is_network and job.rule.startswith("train") for job in waiting)
+    printing = [job for job in waiting if job.rule.startswith("print")]
+    scans = sum(size.codes for size in map(size_of, printing) if size)
+    yield f"Still to do: {scans:,} simulated scans, and {networks:,} networks to train."
+    if design := plan.spec.design:
+        fewest = min(math.ceil(CODES_PER_RATE / design.p_fa), design.most_codes)
+        yield (
+            f"Each answer_design job then tries up to {design.attempts} designs. For each it "
+            f"retrains, and draws {fewest:,} to {design.most_codes:,} fresh fakes of every kind."
+        )

@@ -12,8 +12,8 @@ from cdplab.studies.design.remedies import remedies
 from cdplab.studies.design.robustness import robustness
 from cdplab.studies.design.streams import Bench
 from cdplab.workflow.equipment import load_equipment
+from cdplab.workflow.experiment import targets_of, threat_of
 from cdplab.workflow.planning.fresh import Design, changed, counted_attacks
-from cdplab.workflow.threats import targets_of, threat_of
 
 DESCRIBING = ("authenticator", "symbols", "side_mm", "ink_density", "dots_per_symbol")
 COUNTS = (

@@ -12,6 +12,7 @@ from cdplab.studies.design.answers import Row
 from cdplab.studies.design.candidates import Candidate, at_worst, forecasts, is_promising
 from cdplab.studies.design.settings import DesignSpec
 from cdplab.studies.design.streams import Bench, Probes, draw
+from cdplab.workflow.experiment import estimator_of
 from cdplab.workflow.planning.fresh import (
     Design,
     Judge,
@@ -20,7 +21,6 @@ from cdplab.workflow.planning.fresh import (
     counted_attacks,
     resized,
 )
-from cdplab.workflow.threats import estimator_of
 
 BETTER_SCANNERS = ("v850-2400", "v850-6400")
 CLEARLY_FINER = 1.5

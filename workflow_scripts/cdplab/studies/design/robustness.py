@@ -9,8 +9,8 @@ from cdplab.studies.design.answers import BROKEN, DOUBTFUL, HOLDS, Row
 from cdplab.studies.design.confirmation import Test, errors_of
 from cdplab.studies.design.settings import DesignSpec
 from cdplab.studies.design.streams import Bench, Kind, Probes, draw, measured
+from cdplab.workflow.experiment import estimator_of
 from cdplab.workflow.planning.fresh import UNCHANGED, Change
-from cdplab.workflow.threats import estimator_of
 
 # Every row has the same codes and prints, so that rows differ by their change alone.
 SPLIT = "robustness"

@@ -1,4 +1,4 @@
 """The jobs of one replicate of one point of a sweep.
 
-The arguments given here are those of `run` in each rule's module under `cdplab.workflow.stages`.
+The arguments given here are those of each rule's function in `cdplab.workflow.stages`.
 """

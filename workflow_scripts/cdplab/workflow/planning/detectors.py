@@ -11,10 +11,10 @@ from cdplab.errors import CdplabError, within
 from cdplab.evaluation.threats import ORIGINAL, SWAPPED
 from cdplab.workflow.consistency import MAX_TRAINING_GB, check_memory
 from cdplab.workflow.equipment import Device, Scanner
+from cdplab.workflow.experiment import swapped_attacks, threat_of
 from cdplab.workflow.jobs import Job
 from cdplab.workflow.planning.fakes import Fakes, Source
 from cdplab.workflow.planning.originals import Originals
-from cdplab.workflow.threats import swapped_attacks, threat_of
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,9 +11,9 @@ from cdplab.config.preset_files import Printer
 from cdplab.evaluation.threats import ORIGINAL, OTHER_TEMPLATE, SWAPPED, TRUE_TEMPLATE
 from cdplab.workflow.consistency import MAX_TRAINING_GB, attack_codes, check_memory, px_per_symbol
 from cdplab.workflow.equipment import Device, Scanner
+from cdplab.workflow.experiment import estimator_of
 from cdplab.workflow.jobs import Job
 from cdplab.workflow.planning.originals import Originals
-from cdplab.workflow.threats import estimator_of
 
 
 @dataclass(frozen=True)

@@ -11,13 +11,11 @@ from cdplab.config.preset_files import Printer
 from cdplab.config.spec import validate
 from cdplab.workflow.consistency import check_consistency
 from cdplab.workflow.equipment import FITTED, Device, Scanner, load_equipment
-from cdplab.workflow.experiment import ExperimentSpec, SplitsSpec
+from cdplab.workflow.experiment import ExperimentSpec, Label, SplitsSpec, estimator_of, threat_of
 from cdplab.workflow.jobs import Job
 from cdplab.workflow.overrides import merge
 from cdplab.workflow.planning.detectors import Detector, Planner
 from cdplab.workflow.planning.originals import Originals
-from cdplab.workflow.sweeps import Label
-from cdplab.workflow.threats import estimator_of, threat_of
 
 LARGEST_CHUNK = 1000
 MOST_CODES_IN_A_SPLIT = 1_000_000

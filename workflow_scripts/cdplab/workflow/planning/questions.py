@@ -11,12 +11,10 @@ from cdplab.config.preset_files import PRESET_FOLDER, is_preset_path
 from cdplab.errors import CdplabError
 from cdplab.evaluation.threats import ORIGINAL
 from cdplab.workflow.code_digest import PACKAGE_FOLDER, code_of, digest_of_users_file
-from cdplab.workflow.experiment import ExperimentSpec
+from cdplab.workflow.experiment import ExperimentSpec, Label, targets_of, threat_of
 from cdplab.workflow.jobs import Job
 from cdplab.workflow.planning.detectors import Detector, Planner
 from cdplab.workflow.planning.fresh import Change, FreshOriginals, counted_attacks, resized
-from cdplab.workflow.sweeps import Label
-from cdplab.workflow.threats import targets_of, threat_of
 
 # Swept settings that the defender chooses. A design has to hold under every value of any other.
 CHOICES = ("templates", "areas", "authenticators")

@@ -7,28 +7,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
-from pydantic import validate_call
 
 from cdplab.errors import CdplabError
 from cdplab.storage.tables import read_scores
 from cdplab.workflow.code_digest import PACKAGE_FOLDER, code_digest, digest_files
-from cdplab.workflow.jobs import CHECKPOINT_FILE, OUTPUTS, Job, to_json
-from cdplab.workflow.stages import (
-    draw_templates,
-    estimate_templates,
-    print_fakes,
-    print_originals,
-    score_probes,
-    train_attack,
-    train_authenticator,
-)
-from cdplab.workflow.stages.context import Context
+from cdplab.workflow.jobs import CHECKPOINT_FILE, RULES, Job, to_json
+from cdplab.workflow.runner import function_of
+from cdplab.workflow.stages import Context, attacks, authenticators, prints  # noqa: F401
 
-_MAKING_IMAGES = (draw_templates, print_originals, estimate_templates, print_fakes)
-_STAGES = {
-    module.__name__.rpartition(".")[2]: module
-    for module in (*_MAKING_IMAGES, train_attack, train_authenticator, score_probes)
-}
+_MAKING_IMAGES = ("draw_templates", "print_originals", "estimate_templates", "print_fakes")
+_STAGES = (*_MAKING_IMAGES, "train_attack", "train_authenticator", "score_probes")
 
 
 @dataclass
@@ -44,16 +32,15 @@ class Workbench:
     used: set[Path] = field(default_factory=set)
 
     def __post_init__(self) -> None:
-        self._stages = {rule: validate_call(module.run) for rule, module in _STAGES.items()}
+        self._stages = {rule: function_of(rule) for rule in _STAGES}
         self._code = {path: digest_files([path]) for path in PACKAGE_FOLDER.rglob("*.py")}
 
     def __call__(self, jobs: Sequence[Job]) -> list[pd.DataFrame]:
         try:
             return [read_scores([self._make(job)]) for job in jobs]
         finally:
-            for rule, module in _STAGES.items():
-                if module in _MAKING_IMAGES:
-                    shutil.rmtree((self.folder / OUTPUTS[rule]).parent, ignore_errors=True)
+            for rule in _MAKING_IMAGES:
+                shutil.rmtree((self.folder / RULES[rule].output).parent, ignore_errors=True)
 
     def tidy(self) -> None:
         """Deletes what only earlier settings needed, and what a killed run left half written."""
@@ -85,7 +72,7 @@ class Workbench:
     def _keep(self, job: Job) -> None:
         """Scores that are there already still keep the models that they came from."""
         if (path := self.folder / job.output) not in self.used:
-            if _STAGES[job.rule] not in _MAKING_IMAGES:
+            if job.rule not in _MAKING_IMAGES:
                 self.used.add(path)
             for source in job.inputs:
                 self._keep(source)

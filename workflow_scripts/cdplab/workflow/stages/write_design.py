@@ -10,7 +10,7 @@ from cdplab.storage.tables import write_table
 from cdplab.studies.design.answers import read_answer
 from cdplab.studies.design.words import headline
 from cdplab.workflow.jobs import RECOMMENDED
-from cdplab.workflow.stages.context import Context
+from cdplab.workflow.stages import Context
 
 TABLES = {
     "design": "candidates",
@@ -20,7 +20,7 @@ TABLES = {
 }
 
 
-def run(job: Context, answers: list[Path]) -> None:
+def write_design(job: Context, answers: list[Path]) -> None:
     found = [read_answer(path) for path in answers]
     for name, part in TABLES.items():
         rows = [
@@ -38,4 +38,4 @@ def run(job: Context, answers: list[Path]) -> None:
                     + yaml.safe_dump(answer.experiment, sort_keys=False),
                     encoding="utf-8",
                 )
-    job.vouch(headlines=[headline(answer) for answer in found])
+    job.record(headlines=[headline(answer) for answer in found])

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 if __name__ == "__main__":
-    package = Path(__file__).parents[2] / "__init__.py"
+    package = Path(__file__).parents[1] / "__init__.py"
     spec = importlib.util.spec_from_file_location("cdplab", package)
     assert spec is not None
     assert spec.loader is not None
@@ -20,6 +20,6 @@ if __name__ == "__main__":
 
     tune_memory()
 
-    from cdplab.workflow.stages.runner import main
+    from cdplab.workflow.runner import main
 
     main(Path(sys.argv[1]))

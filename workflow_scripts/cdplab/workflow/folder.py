@@ -1,27 +1,39 @@
-"""Laying a plan out in its results folder, where each job finds its instructions."""
+"""An experiment's results folder: starting a run in it, locking it, and pruning it.
 
+Snakemake's own lock is a file that outlives a killed run. These are locks that the system holds,
+and frees however their process ends.
+"""
+
+from __future__ import annotations
+
+import errno
+import fcntl
 import json
 import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from cdplab.errors import CdplabError
-from cdplab.storage.atomic import copy_out, withdraw
+from cdplab.storage.atomic import check_writable, copy_out, withdraw
 from cdplab.workflow.code_digest import code_digest
 from cdplab.workflow.jobs import (
     CHECKPOINT_FILE,
     FIGURES,
     JOB_FILE,
     LOG_FILE,
-    OUTPUTS,
-    PUBLISHED,
     RECOMMENDED,
+    RULES,
     Job,
     to_json,
 )
-from cdplab.workflow.locks import check_writable
-from cdplab.workflow.needs import needs_of
-from cdplab.workflow.plan import Plan
+from cdplab.workflow.resources import can_use_gpu
 from cdplab.workflow.survey import read_survey
+
+if TYPE_CHECKING:  # every job takes a lock, and shouldn't pay for importing the planner
+    from cdplab.workflow.plan import Plan
 
 PLAN_FILE, FINISHED_PLAN_FILE = "plan.json", ".finished-plan.json"
 OWNER_FILE = ".experiment"  # the path of the experiment's file
@@ -46,7 +58,7 @@ def start_run(plan: Plan, device: str | None = None) -> None:
     for partial in plan.folder.rglob(PARTIAL_FILES):
         partial.unlink()
     for job in plan.jobs:
-        path = plan.folder / JOB_FILE.format(rule=job.rule, stem=job.stem)
+        path = plan.folder / job.file(JOB_FILE)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(_describe(job, plan, device or plan.spec.device))
     # An earlier run's model is still in use if this one starts from it.
@@ -70,18 +82,18 @@ def check_folder_is_own(plan: Plan) -> None:
 
 
 def outdated_results(plan: Plan) -> list[Path]:
-    """Tables, figures and the report keep their names, so only their record can vouch for them."""
+    """Tables, figures and the report keep their names, so only a record shows whose they are."""
     return [
         plan.folder / name
-        for rule, names in PUBLISHED.items()
+        for rule in RULES
         if not any((plan.folder / job.output).exists() for job in plan.of(rule))
-        for name in names
+        for name in RULES[rule].published
         if (plan.folder / name).exists()
     ]
 
 
 def is_finished(folder: Path) -> bool:
-    return any(folder.glob(OUTPUTS["write_report"].format("report.*")))
+    return any(folder.glob(RULES["write_report"].output.format(stem="report.*")))
 
 
 def _check_surveyed_sizes(plan: Plan) -> None:
@@ -96,7 +108,7 @@ def _check_folders_are_writable(plan: Plan) -> None:
     """Those of the jobs still to run. Snakemake would meet one late, and with a traceback."""
     to_run = [job for job in plan.jobs if not (plan.folder / job.output).exists()]
     files = [job.output for job in to_run]
-    files += [LOG_FILE.format(rule=job.rule, stem=job.stem) for job in to_run]
+    files += [job.file(LOG_FILE) for job in to_run]
     folders = {plan.folder / parent for file in files for parent in Path(file).parents}
     for folder in sorted(filter(Path.exists, folders)):
         check_writable(folder)
@@ -104,10 +116,10 @@ def _check_folders_are_writable(plan: Plan) -> None:
 
 def _withdraw_outdated(plan: Plan) -> None:
     stems = {job.stem for job in plan.jobs}
-    for rule in PUBLISHED:
+    for name, rule in RULES.items():
         # Without its instructions, a job that an earlier run left in a queue can't publish.
-        for pattern in (OUTPUTS[rule].format(ANY_STEM), JOB_FILE.format(rule=rule, stem="*")):
-            for path in plan.folder.glob(pattern):
+        for pattern in (rule.output, JOB_FILE) if rule.published else ():
+            for path in plan.folder.glob(pattern.format(rule=name, stem=ANY_STEM)):
                 if path.stem not in stems:
                     path.unlink()
     for path in outdated_results(plan):
@@ -123,9 +135,9 @@ def _describe(job: Job, plan: Plan, device: str) -> str:
         "identity": job.identity,
         "results": str(plan.folder),
         "output": str(plan.folder / job.output),
-        "checkpoint": str(plan.folder / CHECKPOINT_FILE.format(rule=job.rule, stem=job.stem)),
-        "device": device if needs_of(job).can_use_gpu else "cpu",
-        "jobs_per_card": plan.spec.jobs_per_card,
+        "checkpoint": str(plan.folder / job.file(CHECKPOINT_FILE)),
+        "device": device if can_use_gpu(job) else "cpu",
+        "jobs_per_gpu": plan.spec.jobs_per_card,
         "sources": job.sources,
         "code_digest": code_digest(job.sources),
         "external": job.external,
@@ -133,3 +145,68 @@ def _describe(job: Job, plan: Plan, device: str) -> str:
         "checks": job.checks,
     }
     return to_json(description, lambda source: str(plan.folder / source.output))
+
+
+def prune_results(folder: Path) -> tuple[int, float]:
+    """Deletes what the folder's last plan doesn't use. Returns the files' number and megabytes."""
+    if not (folder / PLAN_FILE).is_file():
+        raise CdplabError(f"{folder} is not an experiment's results folder: it has no {PLAN_FILE}.")
+    with alone_in(folder):
+        unused = _unused_files(folder)
+        megabytes = sum(path.stat().st_size for path in unused) / 1e6
+        for path in unused:
+            path.unlink()
+    return len(unused), megabytes
+
+
+def _unused_files(folder: Path) -> list[Path]:
+    current = set(json.loads((folder / PLAN_FILE).read_text()))
+    # A brief trial of other settings mustn't cost a week's models.
+    if not is_finished(folder) and (folder / FINISHED_PLAN_FILE).exists():
+        current |= set(json.loads((folder / FINISHED_PLAN_FILE).read_text()))
+    patterns = {JOB_FILE, LOG_FILE, CHECKPOINT_FILE, *(rule.output for rule in RULES.values())}
+    patterns = {each.format(rule="*", stem=ANY_STEM) for each in patterns}
+    found = (path for pattern in patterns for path in folder.glob(pattern))
+    return sorted(path for path in found if path.stem not in current)
+
+
+RUN_LOCK, JOBS_LOCK = ".run.lock", ".jobs.lock"
+NO_LOCKS = errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP
+
+
+@contextmanager
+def alone_in(folder: Path) -> Iterator[None]:
+    """Waits for any other run, and for jobs that outlived theirs, and keeps later runs waiting."""
+    check_writable(folder)
+    with _locked(folder / RUN_LOCK, fcntl.LOCK_EX, f"another run in {folder}"):
+        with _locked(folder / JOBS_LOCK, fcntl.LOCK_EX, f"the jobs of a killed run in {folder}"):
+            pass
+        yield
+
+
+@contextmanager
+def working_in(folder: Path) -> Iterator[None]:
+    """Marks a job as running."""
+    with _locked(folder / JOBS_LOCK, fcntl.LOCK_SH, "a starting run"):
+        yield
+
+
+@contextmanager
+def _locked(path: Path, mode: int, holder: str) -> Iterator[None]:
+    # NFS wants a file open for reading to share its lock, and for writing to own it.
+    with path.open("a+") as file:
+        try:
+            fcntl.flock(file, mode | fcntl.LOCK_NB)
+        except BlockingIOError:
+            _say(f"waiting for {holder} to end.")
+            fcntl.flock(file, mode)
+        except OSError as error:
+            if error.errno not in NO_LOCKS:
+                raise
+            if path.name == RUN_LOCK:
+                _say(f"{path.parent} is on a file system with no locks. Start no second run in it.")
+        yield
+
+
+def _say(message: str) -> None:
+    print(f"cdplab: {message}", file=sys.stderr, flush=True)

@@ -25,7 +25,7 @@ from cdplab.storage.image_sets import read_image_set
 from cdplab.storage.models import read_model
 from cdplab.storage.tables import COLUMNS, read_scores, table_in_parts, write_table
 from cdplab.studies.papers.published import Reproduction, published_table
-from cdplab.workflow.stages.context import Context
+from cdplab.workflow.stages import Context
 from cdplab.workflow.survey import read_survey
 
 SCORE_COLUMNS = (*COLUMNS, "tile")
@@ -75,7 +75,7 @@ class PlannedReproduction(Reproduction):
         return Reproduction(self.name, casts)
 
 
-def run(
+def write_tables(
     job: Context,
     estimations: list[EstimateFiles],
     trials: list[DetectorScoreFiles],
@@ -104,7 +104,7 @@ def run(
     if paper:
         published = published_table(paper.surveyed(), estimation, metrics, read_test_scores(trials))
         write_table(job.results / "published.csv", published)
-    job.vouch()
+    job.record()
 
 
 def read_test_scores(trials: list[DetectorScoreFiles]) -> pd.DataFrame:

@@ -3,10 +3,10 @@
 from cdplab.storage.tables import write_table
 from cdplab.studies.theory.settings import TheorySpec
 from cdplab.studies.theory.tables import error_rate_table, minimax_table
-from cdplab.workflow.stages.context import Context, PlannedSeed
+from cdplab.workflow.stages import Context, PlannedSeed
 
 
-def run(job: Context, spec: TheorySpec, seed: PlannedSeed) -> None:
+def work_out_theory(job: Context, spec: TheorySpec, seed: PlannedSeed) -> None:
     write_table(job.results / "theory.csv", error_rate_table(spec, seed))
     write_table(job.results / "minimax.csv", minimax_table(spec))
-    job.vouch()
+    job.record()

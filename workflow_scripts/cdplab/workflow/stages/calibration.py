@@ -6,12 +6,11 @@ from cdplab.calibration.fit import fit_channel
 from cdplab.errors import CdplabError
 from cdplab.images import Pairs
 from cdplab.storage.image_sets import read_image_set
-from cdplab.workflow.stages.context import Context, PlannedSeed
-from cdplab.workflow.stages.devices import Calibrated
-from cdplab.workflow.survey import read_survey
+from cdplab.workflow.stages import Context, PlannedSeed
+from cdplab.workflow.survey import Calibrated, read_survey
 
 
-def run(
+def calibrate_devices(
     job: Context,
     survey: Path,
     seed: PlannedSeed,
@@ -41,4 +40,4 @@ def run(
     calibrated = Calibrated(
         printer=fit.printer, scanners=scanners, codes=len(fit.fitted), misfit=fit.misfit
     )
-    job.vouch(calibrated=calibrated.model_dump())
+    job.record(calibrated=calibrated.model_dump())

@@ -15,9 +15,8 @@ from cdplab.studies.design.answers import Answer, read_answer
 from cdplab.studies.design.tables import design_tables
 from cdplab.studies.papers.published import Reproduction, paper_findings, published_tables
 from cdplab.studies.theory.plots import theory_findings
-from cdplab.workflow.stages.context import Context
-from cdplab.workflow.stages.devices import read_calibrated
-from cdplab.workflow.survey import read_survey
+from cdplab.workflow.stages import Context
+from cdplab.workflow.survey import read_calibrated, read_survey
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ class DataFiles:
         return DataNotes(survey.symbols, px_per_symbol, self.areas, self.notes, left_out, fits)
 
 
-def run(
+def write_report(
     job: Context,
     tables: Path,
     theory: Path | None,
@@ -79,7 +78,7 @@ def run(
         study_tables=compared,
     )
     report.write(job.results / "report.html")
-    job.vouch()
+    job.record()
 
 
 def _section(

@@ -34,8 +34,8 @@ from cdplab.studies.design.plots import design_plots
 from cdplab.studies.papers.published import Reproduction
 from cdplab.studies.theory.plots import theory_plots
 from cdplab.workflow.jobs import FIGURES
-from cdplab.workflow.stages.context import Context
-from cdplab.workflow.stages.write_tables import DetectorScoreFiles, read_test_scores
+from cdplab.workflow.stages import Context
+from cdplab.workflow.stages.tables import DetectorScoreFiles, read_test_scores
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class Mapper:
         return map_picture(self.name, specimen, lambda pairs: method.suspect_map(*pairs.arrays))
 
 
-def run(
+def draw_figures(
     job: Context,
     tables: Path,
     theory: Path | None,
@@ -121,7 +121,7 @@ def run(
 
     with shared_folder(job.results / FIGURES) as folder:
         captions = save_all(plots(), folder)
-    job.vouch(captions=captions)
+    job.record(captions=captions)
 
 
 def _network_plots(models: dict[str, Path], features: dict[str, dict[str, Path]]) -> Iterator[Plot]:

@@ -1,6 +1,6 @@
-"""Trains an attack on the attacker's own pairs."""
+"""Training an attack on the attacker's own pairs, and estimating templates with it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +9,16 @@ from cdplab.authenticators.base import AnyAuthenticator
 from cdplab.errors import CdplabError
 from cdplab.images import Arrays
 from cdplab.runtime import Runtime
-from cdplab.storage.image_sets import read_codes, read_image_set, read_shards
-from cdplab.workflow.machine import check_fit_in_memory
-from cdplab.workflow.stages.context import Context, PlannedSeed
-from cdplab.workflow.stages.devices import Devices
+from cdplab.storage.image_sets import (
+    pattern_pixels,
+    read_averaged,
+    read_codes,
+    read_image_set,
+    read_shards,
+    write_image_set,
+)
+from cdplab.workflow.stages import Context, PlannedSeed, check_fit_in_memory
+from cdplab.workflow.stages.prints import Devices
 
 
 @dataclass(frozen=True)
@@ -41,7 +47,7 @@ class Granted:
         return given
 
 
-def run(
+def train_attack(
     job: Context,
     spec: AnyAttack,
     seed: PlannedSeed,
@@ -73,3 +79,19 @@ def run(
         given["validation"] = pairs(slice(spare, None))
     attack = spec.using(runtime, dots_per_symbol=like.dots_per_symbol)
     attack.fit(*pairs(slice(min(training_codes, spare))), **given).save(job.output, job.provenance)
+
+
+def estimate_templates(
+    job: Context, spec: AnyAttack, seed: PlannedSeed, model: Path | None, scans: list[Path]
+) -> None:
+    """`scans` holds every print that the attack averages."""
+    source = read_averaged(scans)
+    attack = spec.restored(model).using(
+        job.runtime(seed),
+        px_per_symbol=source.px_per_symbol,
+        dots_per_symbol=source.dots_per_symbol,
+    )
+    patterns = attack.estimate(source.images)
+    cells_per_symbol = patterns.shape[-1] // source.scans.symbols[1]
+    estimates = replace(source, images=pattern_pixels(patterns), px_per_symbol=cells_per_symbol)
+    write_image_set(job.output, estimates, job.provenance)

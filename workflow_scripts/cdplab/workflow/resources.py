@@ -1,0 +1,113 @@
+"""The memory, time and GPU that a job asks for.
+
+A job that overruns them on a cluster is killed, so they are generous, and each retry doubles them.
+`benchmarks/scaling.py` sets the memory beside what jobs really take.
+"""
+
+import math
+import shutil
+import subprocess
+import sys
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from cdplab.config.devices import UM_PER_INCH, MemorylessSpec
+from cdplab.method import NeuralMethod
+from cdplab.workflow.code_digest import PACKAGE_FOLDER
+from cdplab.workflow.jobs import Job
+
+# For libraries and small arrays. A job that holds no scans, such as the report, gets the last.
+NUMPY_MB, TORCH_MB, CUDA_MB, FLAT_MB = 800, 1200, 3300, 2500
+# To work on one code, in floats. The printer's grid has about four pixels along a dot.
+WORKING_BYTES_PER_PX, PX_PER_DOT = 250, 4
+# With gradients: for a value in a network's widest layer, and for a dot that it has printed.
+BYTES_PER_VALUE, BYTES_PER_DOT = 60, 200_000
+# The size of real scans is known only once they are read. So they are taken to be large.
+REAL_SYMBOLS, REAL_PX_PER_SYMBOL = 228, 8
+
+# Partitions refuse longer jobs, and training that is cut off goes on from its checkpoint.
+USUAL_HOURS, LONG_HOURS, MOST_HOURS = 4, 12, 24
+LONG_RULES = ("train_attack", "train_authenticator", "answer_design")
+
+
+def memory_mb(job: Job, on_gpu: bool = False, attempt: int = 1) -> int:
+    allowance = CUDA_MB if on_gpu else TORCH_MB if can_use_gpu(job) else NUMPY_MB
+    if job.rule == "answer_design":  # which repeats the jobs behind it, on more codes
+        mb = allowance + max(FLAT_MB, 2 * _most_behind(job))
+    else:
+        mb = allowance + own if (own := _data_mb(job)) else FLAT_MB
+    return math.ceil(mb / 100) * 100 * 2 ** (attempt - 1)
+
+
+def minutes(job: Job, attempt: int = 1) -> int:
+    hours = LONG_HOURS if job.rule in LONG_RULES else USUAL_HOURS
+    return 60 * min(hours * 2 ** (attempt - 1), MOST_HOURS)
+
+
+def can_use_gpu(job: Job) -> bool:
+    if job.rule.startswith("print_"):
+        return not isinstance(job.arguments["devices"]["printer"], MemorylessSpec)
+    return job.is_network or job.rule == "answer_design"
+
+
+@cache
+def has_usable_gpu() -> bool:
+    """Asking torch takes seconds and much memory, so another process does, if there is a driver."""
+    if not shutil.which("nvidia-smi"):
+        return False
+    question = "from cdplab.learning.devices import gpus_for; exit(not gpus_for('auto'))"
+    command = [sys.executable, "-c", question]
+    return not subprocess.run(command, cwd=PACKAGE_FOLDER.parent, capture_output=True).returncode
+
+
+class ImageSize(NamedTuple):
+    codes: int
+    symbols: int
+    dots_per_symbol: int
+    px_per_symbol: int = 1
+    bytes_per_px: int = 1
+
+
+@lru_cache(maxsize=4096)
+def size_of(job: Job) -> ImageSize | None:
+    """Of the images that it writes, if any."""
+    given = job.arguments
+    if job.rule == "draw_templates":
+        return ImageSize(given["count"], given["spec"].symbols, given["spec"].dots_per_symbol)
+    if job.rule == "import_images":
+        dots, px = given["survey"].arguments["dots_per_symbol"], REAL_PX_PER_SYMBOL
+        return ImageSize(len(given["templates"]), REAL_SYMBOLS, dots, px if given["scans"] else 1)
+    if job.rule not in ("estimate_templates", "print_originals", "print_fakes"):
+        return None
+    size = ImageSize(*next(filter(None, map(size_of, job.inputs)))[:3])
+    if not (devices := given.get("devices")) or not (scanner := devices["scanner"]):
+        return size
+    if devices["survey"]:
+        return size._replace(px_per_symbol=REAL_PX_PER_SYMBOL)
+    px = scanner.px_per_symbol(UM_PER_INCH / devices["code_dpi"], size.dots_per_symbol)
+    return size._replace(px_per_symbol=px, bytes_per_px=scanner.bit_depth // 8)
+
+
+def _data_mb(job: Job) -> float:
+    """For the images that it holds, one code that it works on, and any batch that it trains on."""
+    method = job.arguments.get("spec")
+    sizes = list(filter(None, map(size_of, [job, *job.inputs])))
+    if not (sizes and (method or size_of(job))):
+        return 0
+    _, symbols, dots, px, _ = max(sizes, key=lambda size: size.px_per_symbol)
+    # As they were read, and once more while they are joined, averaged or cut.
+    total = 2 * sum(s.codes * (s.symbols * s.px_per_symbol) ** 2 * s.bytes_per_px for s in sizes)
+    total += WORKING_BYTES_PER_PX * (symbols * max(px, PX_PER_DOT * dots)) ** 2
+    if isinstance(method, NeuralMethod) and job.rule.startswith("train_"):
+        # A sample has a scan from each source.
+        sources = job.arguments.get("training", {})
+        scans = sum(len(sources[kind]) for kind in sources if kind != "templates") or 1
+        cells = method.batch_size * scans * method.sample_side(symbols, px)[1] ** 2
+        printed = dots**2 * any(map(method.needs, ("channel", "verifier")))
+        total += cells * (method.width * BYTES_PER_VALUE + printed * BYTES_PER_DOT)
+    return total / 1e6
+
+
+@lru_cache(maxsize=4096)
+def _most_behind(job: Job) -> float:
+    return max([_data_mb(job), *map(_most_behind, job.inputs)])
