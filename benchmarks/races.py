@@ -16,14 +16,12 @@ from typing import Any
 from unittest import mock
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
 
-from cdplab.attacks import Compact, compact
+from cdplab import evaluate
+from cdplab.attacks import Compact
 from cdplab.authenticators import Mismatch, ResNet18
-from cdplab.images import Pairs, Tuples
 from cdplab.runtime import Runtime
 from cdplab.seeds import Seed
-from cdplab.storage.models import Model
 from cdplab.workflow.plan import load_plan
 from measuring import Ratio
 from prints import Shop
@@ -37,8 +35,8 @@ FIRST_STEPS, SEEDS = 25, 3
 
 @dataclass(frozen=True)
 class Race:
-    fit: Callable[[Any, Runtime], Model]
-    measure: Callable[[Any, Model], float]
+    fit: Callable[[Any, Runtime], Any]
+    measure: Callable[[Any], float]
     """On codes that neither trained nor validated the model."""
     is_reached: Callable[[float], bool]
     seed: Seed
@@ -53,10 +51,8 @@ class Race:
         with tempfile.TemporaryDirectory() as folder, every_epoch:
             runtime = Runtime(self.seed.child("published"), "cpu", Path(folder, "checkpoint"))
             for epochs in itertools.count(1):
-                model = self.fit(
-                    spec.model_copy(update={"epochs": epochs, "patience": None}), runtime
-                )
-                seconds, figure = model.history[-1]["elapsed_s"], self.measure(spec, model)
+                model = self.fit(spec.with_settings(epochs=epochs, patience=None), runtime)
+                seconds, figure = model.learnt.history[-1]["elapsed_s"], self.measure(model)
                 if self.is_reached(figure) or seconds >= self.limit_s:
                     break
         return seconds, figure
@@ -71,9 +67,9 @@ class Race:
         for doublings in itertools.count():
             cycle = {"epochs": 1, "steps_per_epoch": FIRST_STEPS * 2**doublings}
             started = time.perf_counter()
-            model = self.fit(spec.model_copy(update=cycle), Runtime(self.seed.child(seed), "cpu"))
+            model = self.fit(spec.with_settings(**cycle), Runtime(self.seed.child(seed), "cpu"))
             seconds += time.perf_counter() - started
-            figure = self.measure(spec, model)
+            figure = self.measure(model)
             if self.is_reached(figure):
                 return seconds, figure
             if seconds >= self.limit_s:
@@ -93,12 +89,13 @@ def attack_race(seed: Seed, limit_s: float) -> Iterator[Ratio]:
     pairs = Shop("phaser6500", seed).pairs("attacker", 80, "v850-9600", 100)
     training, validation, test = pairs[:59], pairs[59:60], pairs[60:]
 
-    def error_rate(spec: Any, model: Model) -> float:
-        estimates = attack_module(spec).estimate(spec, model, test.scans, Runtime(seed, "cpu"))
-        return float(np.mean(estimates != test.templates))
+    def error_rate(attack: Any) -> float:
+        return float(np.mean(attack.estimate(test.scans.pixels) != test.templates))
 
     race = Race(
-        lambda spec, runtime: attack_module(spec).fit(spec, training, validation, runtime),
+        lambda spec, runtime: spec.using(runtime).fit(
+            *training.arrays, validation=validation.arrays
+        ),
         error_rate,
         lambda ber: ber <= SAE_BER,
         seed,
@@ -106,7 +103,7 @@ def attack_race(seed: Seed, limit_s: float) -> Iterator[Ratio]:
     )
     ours = race.ours(Compact(batch_size=8, learning_rate=0.04))
     # A pass over its patches would outlast the limit, so it is looked at more often.
-    sae = _experiment("yadav2019").attacks["sae"].model_copy(update={"steps_per_epoch": 75})
+    sae = _experiment("yadav2019").attacks["sae"].with_settings(steps_per_epoch=75)
     work = f"Estimation attack: time to a BER of {SAE_BER:.2%}"
     yield race.ratio(work, "{:.1f} s, at {:.2%}", race.published(sae), ours)
 
@@ -115,16 +112,11 @@ def authenticator_races(seed: Seed, limit_s: float) -> Iterator[Ratio]:
     """On the codes and devices of Pulfer et al. (2022), against the compact estimator's fakes."""
     training, validation, test = _tuples(seed, 96, 24, 100)
 
-    def auc(spec: Any, model: Model) -> float:
-        method, runtime = authenticator_module(spec), Runtime(seed, "cpu")
-        scores = [
-            method.score(spec, model, Pairs(test.templates, scans), runtime).scores
-            for scans in test.fakes + test.originals
-        ]
-        return float(roc_auc_score(np.repeat([0, 1], len(test.templates)), np.concatenate(scores)))
+    def auc(detector: Any) -> float:
+        return evaluate(*(detector.score(test[0], scans) for scans in test[1:])).auc
 
     race = Race(
-        lambda spec, runtime: authenticator_module(spec).fit(spec, training, validation, runtime),
+        lambda spec, runtime: spec.using(runtime).fit(*training, validation=validation),
         auc,
         lambda value: value >= AUC,
         seed,
@@ -136,22 +128,22 @@ def authenticator_races(seed: Seed, limit_s: float) -> Iterator[Ratio]:
     }
     # Its probabilities could tie, and lower its AUC.
     resnet = _experiment("pulfer2022").authenticators["resnet18"]
-    published = race.published(resnet.model_copy(update={"score": "logit"}))
+    published = race.published(resnet.with_settings(score="logit"))
     for name, result in ours.items():
         yield race.ratio(f"{name}: time to AUC {AUC}", "{:.1f} s, at {:.3f}", published, result)
 
 
-def _tuples(seed: Seed, *counts: int) -> Iterator[Tuples]:
+def _tuples(seed: Seed, *counts: int) -> Iterator[tuple[Any, Any, Any]]:
+    """The templates, originals and fakes of each split."""
     shop, spec, runtime = Shop("indigo5500", seed), Compact(), Runtime(seed, "cpu")
     own = shop.pairs("attacker", 60, "v850-6400", 64)
-    estimator = compact.fit(spec, own[:55], own[55:], runtime)
+    estimator = spec.using(runtime).fit(*own[:55].arrays, validation=own[55:].arrays)
     for split, count in enumerate(counts):
         spied = shop.pairs(f"split {split}", count, "v850-6400", 228)
-        estimates = compact.estimate(spec, estimator, spied.scans, runtime)
+        estimates = estimator.estimate(spied.scans.pixels)
         originals = shop.scan(spied.templates, f"split {split}", "v850-2400", "verifier")
-        yield Tuples(
-            spied.templates, [originals], [shop.scan(estimates, f"fakes {split}", "v850-2400")]
-        )
+        fakes = shop.scan(estimates, f"fakes {split}", "v850-2400")
+        yield spied.templates, originals.pixels, fakes.pixels
 
 
 def _experiment(name: str) -> Any:

@@ -10,12 +10,11 @@ import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import scipy_baseline
-from cdplab.attacks import LDA, lda
+from cdplab.attacks import LDA
 from cdplab.attacks.symbol_classifiers import symbol_features
 from cdplab.channel.simulate import print_and_scan
 from cdplab.config.preset_files import load_printer, load_scanner
 from cdplab.images import Floats, Patterns, Pixels
-from cdplab.runtime import Runtime
 from cdplab.seeds import Seed
 from measuring import Ratio
 from prints import Shop
@@ -52,8 +51,7 @@ def lda_ratios(seed: Seed, symbols: int = 100, scanner: str = "v850-9600") -> It
         return np.reshape(estimates, test.templates.shape)
 
     def with_cdplab() -> Patterns:
-        spec, runtime = LDA(features="f2"), Runtime(seed)
-        return lda.estimate(spec, lda.fit(spec, training, training, runtime), test.scans, runtime)
+        return LDA(features="f2").fit(*training.arrays).estimate(test.scans.pixels)
 
     figures, estimates = [], []
     for work in (with_scikit_learn, with_cdplab):

@@ -6,7 +6,7 @@ import pytest
 
 import same_work
 import scipy_baseline
-from cdplab.attacks import Compact, compact
+from cdplab.attacks import Compact
 from cdplab.seeds import Seed
 from cdplab.storage.models import Model
 from races import FIRST_STEPS, Race
@@ -27,14 +27,14 @@ def test_a_baseline_that_computes_something_else_is_refused(monkeypatch):
 
 def race_to(steps, fit, limit_s=math.inf):
     """Its figure is the number of steps that a model was trained for."""
-    return Race(fit, lambda _, m: m.history[-1]["step"], lambda n: n >= steps, Seed(0), limit_s)
+    return Race(fit, lambda m: m.learnt.history[-1]["step"], lambda n: n >= steps, Seed(0), limit_s)
 
 
 def test_a_published_recipe_is_timed_until_the_goal_or_marked_as_stopped():
     pairs, spec = printed_pairs("attacker", 8), Compact(width=4, steps_per_epoch=2)
 
     def fit(spec, runtime):
-        return compact.fit(spec, pairs[:6], pairs[6:], runtime)
+        return spec.using(runtime).fit(*pairs.arrays)
 
     for race, steps, stopped in ((race_to(5, fit), 6, False), (race_to(5, fit, 0), 2, True)):
         published = race.published(spec)
@@ -44,7 +44,7 @@ def test_a_published_recipe_is_timed_until_the_goal_or_marked_as_stopped():
 
 def test_our_recipe_is_lengthened_until_the_goal_and_gets_no_ratio_short_of_it():
     def fit(spec, runtime):
-        return Model(history=[{"step": spec.steps_per_epoch}])
+        return spec.restored(Model(history=[{"step": spec.steps_per_epoch}]))
 
     assert race_to(3 * FIRST_STEPS, fit).ours(Compact())[1] == 4 * FIRST_STEPS
     race = race_to(3 * FIRST_STEPS, fit, limit_s=0)

@@ -2,16 +2,14 @@
 
 import subprocess
 import sys
-from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
 
-from cdplab.attacks import SAE, sae
-from cdplab.authenticators import Mismatch, mismatch
+from cdplab.attacks import SAE
+from cdplab.authenticators import Mismatch
 from cdplab.errors import CdplabError
-from cdplab.images import Tuples
 from cdplab.runtime import Runtime
 from cdplab.seeds import Seed
 from cdplab.workflow.runner import on_a_gpu
@@ -44,19 +42,17 @@ def slots_of_its_own(tmp_path, monkeypatch):
 
 def test_a_model_trained_on_cuda_estimates_alike_on_the_cpu():
     pairs, spec = printed_pairs("attacker", 8), SAE(width=8, epochs=1, precision="float32")
-    model = sae.fit(spec, pairs[:6], pairs[6:], CUDA)
-    here, there = (sae.estimate(spec, model, pairs.scans, runtime) for runtime in (CPU, CUDA))
+    fitted = spec.using(CUDA).fit(*pairs.arrays)
+    here, there = (fitted.using(runtime).estimate(pairs.scans.pixels) for runtime in (CPU, CUDA))
     assert np.mean(here != there) < 0.005
 
 
 def test_mixed_precision_scores_of_16_bit_scans_are_those_of_the_cpu():
     pairs, spec = printed_pairs("train", 96, 16, "v850-2400"), Mismatch(epochs=1)
-    pairs = replace(pairs, scans=replace(pairs.scans, pixels=pairs.scans.pixels * np.uint16(257)))
-    tuples = Tuples(pairs.templates, [pairs.scans], [])
-    model = mismatch.fit(spec, tuples, tuples, CUDA)
-    exact = mismatch.score(spec.model_copy(update={"precision": "float32"}), model, pairs, CPU)
-    gaps = mismatch.score(spec, model, pairs, CUDA).scores - exact.scores
-    assert np.abs(gaps).mean() < 0.1 * exact.scores.std()
+    probes = pairs.templates, pairs.scans.pixels * np.uint16(257)
+    fitted = spec.using(CUDA).fit(*probes)
+    exact = fitted.with_settings(precision="float32").using(CPU).score(*probes)
+    assert np.abs(fitted.score(*probes) - exact).mean() < 0.1 * exact.std()
 
 
 def test_two_jobs_never_hold_one_slot():
@@ -66,7 +62,7 @@ def test_two_jobs_never_hold_one_slot():
     assert first[1] <= second[0]
 
 
-def test_a_job_too_large_for_its_slot_gets_the_whole_card_or_advice():
+def test_a_job_too_large_for_its_slot_gets_the_whole_gpu_or_advice():
     memory, tries = torch.cuda.get_device_properties(0).total_memory, []
 
     def take(share):

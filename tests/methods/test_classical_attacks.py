@@ -12,17 +12,15 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from cdplab.attacks import LDA, Inverse, inverse, lda, symbol_features
-from cdplab.images import Pairs, Scans, binarise, otsu_level
-from cdplab.runtime import Runtime
-from cdplab.seeds import Seed
+from cdplab.attacks import LDA, Inverse, symbol_classifiers
+from cdplab.images import Scans, binarise, otsu_level
 from support import printed_pairs
-
-RUNTIME = Runtime(Seed(1))
 
 
 def feature_matrix(family, scans):
-    bands = (symbol_features.symbol_features(family, p, scans.px_per_symbol) for p in scans.pixels)
+    bands = (
+        symbol_classifiers.symbol_features(family, p, scans.px_per_symbol) for p in scans.pixels
+    )
     return np.concatenate([band for code in bands for band in code]).astype(float)
 
 
@@ -53,9 +51,7 @@ def test_classifier_agrees_with_scikit_learn(settings, reference):
     training, victims = (
         printed_pairs(who, 4, scanner="v850-2400") for who in ("attacker", "victim")
     )
-    ours = lda.estimate(
-        spec, lda.fit(spec, training, training[:0], RUNTIME), victims.scans, RUNTIME
-    )
+    ours = spec.fit(*training.arrays).estimate(victims.scans.pixels)
     pipeline = make_pipeline(*reference)
     pipeline.fit(feature_matrix(spec.features, training.scans), training.templates.ravel())
     theirs = pipeline.predict(feature_matrix(spec.features, victims.scans))
@@ -63,7 +59,7 @@ def test_classifier_agrees_with_scikit_learn(settings, reference):
 
 
 def test_features_are_the_pixels_and_moments_of_the_neighbourhood(monkeypatch):
-    monkeypatch.setattr(symbol_features, "CHUNK_VALUES", 500)  # several bands
+    monkeypatch.setattr(symbol_classifiers, "CHUNK_VALUES", 500)  # several bands
     scans = Scans(np.random.default_rng(0).integers(256, size=(1, 20, 24), dtype=np.uint8), 4)
     cells = [
         scans.pixels[0, 4 * row : 4 * row + 4, 4 * column : 4 * column + 4].ravel() / 255 - 0.5
@@ -100,10 +96,6 @@ def test_the_inverse_undoes_a_lopsided_linear_blur_that_defeats_a_threshold():
     templates = np.random.default_rng(0).random((4, 48, 48)) < 0.5
     spread = np.array([[[0, 0.22, 0], [0.05, 0.4, 0.23], [0, 0.1, 0]]])
     blurred = ndimage.convolve(1.0 - templates, spread, mode="constant", cval=0.5)
-    pairs, spec = (
-        Pairs(templates, Scans(np.round(255 * blurred).astype(np.uint8), 1)),
-        Inverse(),
-    )
-    model = inverse.fit(spec, pairs[:2], pairs[:0], RUNTIME)
-    assert np.mean(binarise(pairs.scans, 127) != templates) > 0.05
-    assert np.mean(inverse.estimate(spec, model, pairs.scans, RUNTIME) != templates) < 0.02
+    scans = np.round(255 * blurred).astype(np.uint8)
+    assert np.mean(binarise(Scans(scans, 1), 127) != templates) > 0.05
+    assert np.mean(Inverse().fit(templates[:2], scans[:2]).estimate(scans) != templates) < 0.02

@@ -6,20 +6,19 @@ import numpy as np
 import pytest
 import torch
 
-from cdplab.attacks import SAE, Compact, compact, sae
+from cdplab.attacks import SAE, Compact
 from cdplab.authenticators import ResNet18, resnet18
 from cdplab.config.training import TrainingSpec
 from cdplab.errors import CdplabError
-from cdplab.images import Pairs, Scans, Tuples, enlarge
+from cdplab.images import Pairs, Scans, enlarge
 from cdplab.learning import loop, tensors
 from cdplab.learning.devices import choose_device
 from cdplab.learning.loop import Task, build, train
-from cdplab.learning.networks import ResNet18, SelectionalAutoEncoder, SymbolNet
+from cdplab.learning.networks import ResidualClassifier, SelectionalAutoEncoder, SymbolNet
 from cdplab.learning.patches import Patches, Symmetries, TupleBatches, cut, grid_places
 from cdplab.learning.tensors import cells_as_channels, network_input, to_device
 from cdplab.runtime import Runtime
 from cdplab.seeds import Seed
-from cdplab.storage.models import write_model
 from support import printed_pairs
 
 CPU, RUNTIME = torch.device("cpu"), Runtime(Seed(1), "cpu")
@@ -38,20 +37,20 @@ def perfect_pairs(count, symbols, px_per_symbol, ink=0, paper=255):
 def test_networks_have_their_published_sizes():
     assert round(parameters(SelectionalAutoEncoder()), -3) == 927_000
     # The standard ResNet18 has 11,176,512 weights before its head, on three channels.
-    assert parameters(ResNet18().backbone) == 11_176_512 - 64 * 7 * 7
-    assert parameters(ResNet18().head) == 513 * 512 + 513
+    assert parameters(ResidualClassifier().backbone) == 11_176_512 - 64 * 7 * 7
+    assert parameters(ResidualClassifier().head) == 513 * 512 + 513
 
 
 def test_patch_counts_are_those_of_yadav_table_2():
     pairs = perfect_pairs(5, 100, 1)
-    assert len(grid_places(pairs, 256 // 16)) == 245
-    assert len(grid_places(pairs, 256 // 16, thirteen_fold=True)) == 1205
+    assert len(grid_places(pairs.templates, 256 // 16)) == 245
+    assert len(grid_places(pairs.templates, 256 // 16, thirteen_fold=True)) == 1205
 
 
 @pytest.mark.parametrize("on_grid", [False, True])
 def test_patches_stay_aligned_with_their_templates(on_grid):
     pairs = perfect_pairs(3, 21, 3)
-    patches = Patches(pairs, 8, CPU, grid_places(pairs, 8, True) if on_grid else None)
+    patches = Patches(pairs, 8, CPU, grid_places(pairs.templates, 8, True) if on_grid else None)
     scans, templates = patches.batch(np.arange(len(patches)), np.random.default_rng(0))
     np.testing.assert_array_equal(scans < 0, enlarge(templates.numpy() > 0, 3))
 
@@ -80,8 +79,7 @@ def test_a_mirrored_patch_keeps_the_offset_of_real_ones():
 
 def test_a_tuple_is_augmented_as_one():
     pairs = perfect_pairs(1, 8, 3, ink=30, paper=160)
-    tuples = Tuples(pairs.templates, [pairs.scans], [pairs.scans, pairs.scans])
-    batches = TupleBatches(tuples, 8, CPU, turn=True, gamma=True)
+    batches = TupleBatches(*pairs.arrays, [pairs.arrays] * 2, 8, CPU, turn=True, gamma=True)
     batch = batches.batch(np.zeros(200, int), np.random.default_rng(0))
     assert torch.equal(batch[0], batch[1])
     assert torch.equal(batch[0], batch[2])
@@ -100,18 +98,18 @@ def test_the_loss_weighs_the_classes_equally():
 
 def test_resnet_trains_on_whole_codes_too():
     pairs = perfect_pairs(4, 20, 3)
-    tuples = Tuples(pairs.templates, [pairs.scans], [perfect_pairs(4, 20, 3, ink=90).scans])
+    fakes = perfect_pairs(4, 20, 3, ink=90).scans.pixels
     spec = ResNet18(width=4, crop_symbols=None, epochs=8, steps_per_epoch=5, learning_rate=0.01)
-    history = resnet18.fit(spec, tuples, tuples, RUNTIME).history
+    history = spec.fit(*pairs.arrays, fakes).learnt.history
     assert history[-1]["training_loss"] < history[0]["training_loss"] / 2
 
 
 def test_tiles_decide_as_the_whole_image_would(monkeypatch):
     scans, network = printed_pairs("wide", 1, 70).scans, build(lambda: SymbolNet(8), RUNTIME)
     median = network(network_input(to_device(scans.pixels, CPU))).median()
-    whole = tensors.decide_symbols(lambda x: network(x) > median, scans, CPU, "float32")
+    whole = tensors.decide_symbols(lambda x: network(x) > median, scans.pixels, 8, CPU, "float32")
     monkeypatch.setattr(tensors, "TILE_PX", 160)
-    tiled = tensors.decide_symbols(lambda x: network(x) > median, scans, CPU, "float32")
+    tiled = tensors.decide_symbols(lambda x: network(x) > median, scans.pixels, 8, CPU, "float32")
     assert np.mean(whole != tiled) < 0.001
 
 
@@ -151,7 +149,7 @@ def test_a_tuned_network_is_never_made_worse():
 def test_interrupted_training_goes_on_to_the_same_weights(optimiser, tmp_path, monkeypatch):
     pairs = printed_pairs("attacker", 8)
     spec = Compact(width=8, epochs=4, steps_per_epoch=5, batch_size=5, optimiser=optimiser)
-    undisturbed = compact.fit(spec, pairs[:6], pairs[6:], RUNTIME)
+    undisturbed = spec.using(RUNTIME).fit(*pairs.arrays).learnt
 
     runtime, steps = Runtime(Seed(1), "cpu", tmp_path / "checkpoint"), []
 
@@ -165,8 +163,8 @@ def test_interrupted_training_goes_on_to_the_same_weights(optimiser, tmp_path, m
     monkeypatch.setattr(loop, "CHECKPOINT_INTERVAL_S", 0)
     monkeypatch.setattr(loop, "progress", counted)
     with pytest.raises(KeyboardInterrupt):
-        compact.fit(spec, pairs[:6], pairs[6:], runtime)
-    resumed = compact.fit(spec, pairs[:6], pairs[6:], runtime)
+        spec.using(runtime).fit(*pairs.arrays)
+    resumed = spec.using(runtime).fit(*pairs.arrays).learnt
     assert steps[13:] == list(range(11, 21))
     np.testing.assert_equal(resumed.arrays, undisturbed.arrays)
 
@@ -189,15 +187,15 @@ def test_the_sae_starts_from_a_weights_file(tmp_path):
     brief = {"width": 4, "patch_px": 64, "epochs": 1, "loss": "f_measure"}
 
     def fit(**settings):
-        return sae.fit(SAE(**brief | settings), pairs[:6], pairs[6:], RUNTIME)
+        return SAE(**brief | settings).using(RUNTIME).fit(*pairs.arrays)
 
-    write_model(tmp_path / "sae.safetensors", fit(steps_per_epoch=60), {})
-    cold, warm = (fit(steps_per_epoch=1, initial_weights=start) for start in (None, path))
+    fit(steps_per_epoch=60).save(path)
+    cold, warm = (fit(steps_per_epoch=1, initial_weights=start).learnt for start in (None, path))
     assert warm.history[0]["training_loss"] < 0.7 * cold.history[0]["training_loss"]
     with pytest.raises(CdplabError, match="width 8"):
         fit(width=8, initial_weights=path)
 
 
-def test_a_missing_card_is_named():
+def test_a_missing_gpu_is_named():
     with pytest.raises(CdplabError, match="cuda:99"):
         choose_device("cuda:99")

@@ -11,15 +11,21 @@ import torch
 
 from cdplab.learning.devices import autocast
 from cdplab.learning.loop import build
-from cdplab.learning.networks import GridNet, ResNet18, SelectionalAutoEncoder, SymbolNet, UNet
+from cdplab.learning.networks import (
+    GridNet,
+    PixelUNet,
+    ResidualClassifier,
+    SelectionalAutoEncoder,
+    SymbolNet,
+)
 from cdplab.runtime import Runtime
 from cdplab.seeds import Seed
 
 # Each with its input's channels and side.
 NETWORKS = {
-    "resnet": (ResNet18, 2, 96),
+    "resnet": (ResidualClassifier, 2, 96),
     "sae": (SelectionalAutoEncoder, 1, 64),
-    "unet": (UNet, 1, 32),
+    "unet": (PixelUNet, 1, 32),
     "compact": (lambda width: SymbolNet(2, width, conditioned=True), 1, 24),
     "grid": (lambda width: GridNet(2, 4, width), 2, 13),
 }

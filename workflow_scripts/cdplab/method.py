@@ -69,9 +69,25 @@ class Method(Spec):
         copy._runtime = runtime or self._runtime
         if device:
             copy._runtime = replace(copy._runtime or Runtime(Seed(0)), device=device)
+        if (
+            px_per_symbol
+            and self._fitted
+            and self.learns()
+            and self._px_per_symbol not in (None, px_per_symbol)
+        ):
+            raise CdplabError(
+                f"{type(self).__name__} was fitted to scans of {self._px_per_symbol} px per "
+                f"symbol, and these have {px_per_symbol}."
+            )
         copy._px_per_symbol = px_per_symbol or self._px_per_symbol
         copy._dots_per_symbol = dots_per_symbol or self._dots_per_symbol
         return copy
+
+    def with_settings(self, **changes: Any) -> Self:
+        """A copy with these settings changed, which keeps what this has learnt."""
+        kind = type(self)
+        changed = validate(kind, self._settings() | changes, kind.__name__)
+        return self.model_copy(update={name: getattr(changed, name) for name in kind.model_fields})
 
     def save(self, path: Path | str, provenance: Mapping[str, Any] | None = None) -> None:
         """Writes its settings and what it has learnt, as safetensors. Nothing is pickled."""
@@ -275,18 +291,19 @@ class Method(Spec):
         return not (self._fitted or other._fitted) and self.model_dump() == other.model_dump()
 
     def __repr_args__(self) -> Any:
-        return [(k, v) for k, v in self.model_dump(exclude_defaults=True).items() if k != "method"]
+        return self._settings(exclude_defaults=True).items()
 
     def __str__(self) -> str:
         return repr(self)
 
     def _new(self) -> Self:
         """As its constructor makes it."""
-        new = type(self).model_validate(
-            {k: v for k, v in self.model_dump().items() if k != "method"}
-        )
+        new = type(self).model_validate(self._settings())
         new._name = self._name
         return new
+
+    def _settings(self, **how: bool) -> dict[str, Any]:
+        return {k: v for k, v in self.model_dump(**how).items() if k != "method"}  # type: ignore[arg-type]
 
     @classmethod
     def _idle_settings(cls) -> Collection[str]:

@@ -159,14 +159,7 @@ class Authenticator(Method):
     def _probes(self, templates: Any, scans: Any) -> Pairs:
         self._check_fitted()
         probes = images.paired(templates, scans)
-        k = probes.scans.px_per_symbol
-        if not self.learns():
-            self._px_per_symbol = k
-        elif self._px_per_symbol not in (None, k):
-            raise CdplabError(
-                f"{type(self).__name__} was fitted to scans of {self._px_per_symbol} px per "
-                f"symbol, and these have {k}."
-            )
+        self._px_per_symbol = self.using(px_per_symbol=probes.scans.px_per_symbol).px_per_symbol
         return probes
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, overload
 
@@ -30,6 +30,7 @@ from cdplab.config.preset_files import (
 )
 from cdplab.config.spec import validate
 from cdplab.config.templates import MAX_DOTS_PER_SIDE, TemplateSpec
+from cdplab.data.dataset import Dataset
 from cdplab.deferred import memoryless, simulate
 from cdplab.errors import CdplabError
 from cdplab.images import Pixels, as_templates, is_one
@@ -38,6 +39,8 @@ from cdplab.seeds import Seed, Seeds, for_each
 if TYPE_CHECKING:
     from numpy.typing import NDArray
     from torch import Tensor
+
+    from cdplab.attacks.base import Attack
 
 
 class Channel:
@@ -139,6 +142,28 @@ class Channel:
             through = simulate.levels if is_tensor else simulate.pixels
             scans = through(patterns, self, cells, *seeds)
         return scans[0] if is_one(codes) else scans
+
+    def dataset(
+        self, codes: Any, seed: Seeds, attacks: Mapping[str, Attack] | None = None
+    ) -> Dataset:
+        """The codes with scans of their originals, and of fakes from each of the fitted `attacks`.
+
+        Here the forger has this printer and scanner too. `to_torch()` makes a torch data set of it.
+        """
+        codes, k, dots = as_templates(codes), self.px_per_symbol, self.dots_per_symbol
+        prints, fakes = for_each(seed, len(codes)), {}
+        for name, attack in (attacks or {}).items():
+            stolen = self(codes, prints, scan="forger")
+            estimates = attack.using(px_per_symbol=k, dots_per_symbol=dots).estimate(stolen)
+            reprints = [each.child("fake", name) for each in prints]
+            fakes[name] = self(estimates, reprints, symbols=codes.shape[-1])
+        return Dataset(
+            codes,
+            self(codes, prints),
+            fakes,
+            printer_dpi=self.code_dpi or None,
+            dots_per_symbol=dots,
+        )
 
     @property
     def px_per_symbol(self) -> int:

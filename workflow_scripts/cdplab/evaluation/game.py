@@ -35,7 +35,7 @@ class Forger:
 
     def fit(self, codes: Any, seed: Seeds) -> Self:
         """A forger whose attack has learnt from prints of these codes, which are its own."""
-        attack, given = self._prepared(self.attack), {}
+        attack, given = self.attack.using(dots_per_symbol=self.sees.dots_per_symbol), {}
         if isinstance(attack, Reprint):
             own = self.reprints_on.with_scanner(self.sees.scanner)
             given = {"channel": own, "verifier": self.reprints_on}

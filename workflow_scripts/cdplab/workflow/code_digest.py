@@ -6,7 +6,7 @@ import os
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -84,7 +84,7 @@ def _digest_once(file: Path) -> str:
     return _digests[key]
 
 
-@cache
+@lru_cache(maxsize=64)
 def _source_of(kind: type[Method]) -> tuple[list[str], list[Path]]:
     """A class's modules in cdplab, and its other files with all that those import.
 

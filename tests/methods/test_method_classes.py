@@ -1,0 +1,159 @@
+"""What a class of the user's own inherits: settings, checked calls, and saving."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from sklearn.linear_model import LogisticRegression
+
+import cdplab as cdp
+from cdplab.attacks import LDA, Compact, Otsu
+from cdplab.authenticators import Codebook, Correlation, EnrolledPrint, NeymanPearson
+from cdplab.storage.models import write_model
+
+CHANNEL = cdp.Channel("indigo5500", "v850-2400")
+CODES = cdp.random_codes(16, 16)
+SCANS, FAKES = CHANNEL(CODES, 1), CHANNEL(~CODES, 2)
+
+
+class Keeper(cdp.Authenticator):
+    """Keeps whatever it is handed."""
+
+    def fit(self, templates, scans, kept=None):
+        self.kept = kept
+
+
+def test_what_fit_assigns_comes_back_from_the_file_as_it_was(tmp_path):
+    kept = {
+        "numbers": [1, 2.5, True, None, "text", (np.float32(0.1), np.int64(3))],
+        3: np.arange(6, dtype=np.uint16).reshape(2, 3).T,
+        "weights": dict(torch.nn.Linear(2, 1).state_dict()),
+    }
+    Keeper().fit(CODES, SCANS, kept=kept).save(tmp_path / "model")
+    loaded = Keeper.load(tmp_path / "model")
+    assert repr(loaded.kept) == repr(kept)
+    assert loaded.px_per_symbol == 3
+
+
+class Linear(cdp.Authenticator):
+    inputs: int = 2
+
+    def model_post_init(self, _):
+        self.model = torch.nn.Linear(self.inputs, 1)
+
+    def fit(self, templates, scans):
+        torch.nn.init.constant_(self.model.weight, 7)
+
+
+def test_a_module_that_the_constructor_makes_gets_its_weights_back(tmp_path):
+    Linear(inputs=3).fit(CODES, SCANS).save(tmp_path / "model")
+    assert Linear.load(tmp_path / "model").model.weight.tolist() == [[7, 7, 7]]
+
+
+@pytest.mark.parametrize(
+    ("kept", "advice"),
+    [(LogisticRegression(), "as arrays"), ([torch.nn.Linear(1, 1)], "state_dict")],
+)
+def test_what_needs_pickling_is_refused(kept, advice, tmp_path):
+    with pytest.raises(cdp.CdplabError, match=f"self.kept holds a .*{advice}"):
+        Keeper().fit(CODES, SCANS, kept=kept).save(tmp_path / "model")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_file_is_loaded_by_its_own_class_and_never_names_code_to_run(tmp_path):
+    LDA(features="f1").fit(CODES, SCANS).save(tmp_path / "lda")
+    assert cdp.Attack.load(tmp_path / "lda").features == "f1"
+    with pytest.raises(cdp.CdplabError, match="holds the method lda"):
+        Compact.load(tmp_path / "lda")
+    (tmp_path / "mine.py").write_text("raise SystemExit('it ran')")
+    spec = {"method": f"{tmp_path}/mine.py:Mine"}
+    write_model(tmp_path / "mine", Keeper().learnt, {"arguments": {"spec": spec}})
+    with pytest.raises(cdp.CdplabError, match="so Attack can't load it"):
+        cdp.Attack.load(tmp_path / "mine")
+
+
+def test_a_model_that_release_0_3_trained_loads_as_its_method():
+    """The smoke experiment wrote it, from scans of 8 px per symbol."""
+    attack = LDA.load(Path(__file__).parents[1] / "formats/v1/lda.safetensors")
+    scans = cdp.Channel("indigo5500", "v850-6400")(CODES, 1)
+    estimates = attack.using(px_per_symbol=8).estimate(scans)
+    assert cdp.bit_error_rates(estimates, CODES).mean() < 0.19
+
+
+def test_a_method_is_given_what_it_names_and_no_more():
+    given = {}
+
+    class Asker(cdp.Authenticator):
+        def fit(self, templates, scans, fakes, validation):
+            given.update(codes=len(templates), fakes=fakes, validation=validation)
+
+    class Heir(Asker):
+        def fit(self, templates, scans, **others):
+            super().fit(templates, scans, **others)
+
+    assert [kind.needs("fakes") for kind in (Asker, Heir, Keeper)] == [True, True, False]
+    assert Heir().fit(CODES, SCANS, FAKES).learns()
+    [(templates, fakes)], (held_back, _, [(_, held_fakes)]) = given["fakes"], given["validation"]
+    assert given["codes"] == 14
+    np.testing.assert_equal((templates, fakes), (CODES[:14], FAKES[:14]))
+    np.testing.assert_equal((held_back, held_fakes), (CODES[14:], FAKES[14:]))
+    assert not Correlation().fit(CODES, SCANS, FAKES).learns()
+
+
+def test_the_seed_decides_what_a_network_learns():
+    brief = {"width": 4, "epochs": 1, "steps_per_epoch": 2}
+    first, again, other = (
+        Compact(seed=seed, **brief).fit(CODES, SCANS).learnt.arrays["head.weight"]
+        for seed in (1, 1, 2)
+    )
+    assert np.array_equal(first, again)
+    assert not np.array_equal(first, other)
+
+
+def test_other_settings_keep_what_was_learnt_and_leave_the_original_alone():
+    codebook = Codebook().fit(CODES, SCANS)
+    masked = codebook.with_settings(score="masked")
+    expected = Codebook(score="masked").fit(CODES, SCANS).score(CODES, FAKES)
+    np.testing.assert_array_equal(masked.score(CODES, FAKES), expected)
+    assert not np.array_equal(codebook.score(CODES, FAKES), expected)
+
+
+def define(body):
+    exec(f"class Mine(cdp.Authenticator):\n  {body}", scope := {"cdp": cdp, "np": np})
+    return scope["Mine"]()
+
+
+@pytest.mark.parametrize(
+    ("attempt", "message"),
+    [
+        (lambda: LDA(feature="f1"), "LDA: feature: .*Did you mean 'features'"),
+        (lambda: Otsu(training_codes=3), "unknown setting 'training_codes'"),
+        (lambda: Codebook(score="mask"), "Did you mean 'masked'"),
+        (lambda: LDA().estimate(SCANS), "Call fit first"),
+        (lambda: Otsu().estimate(SCANS), r"using\(px_per_symbol"),
+        (lambda: Otsu().fit(CODES, SCANS).estimate(SCANS[..., 1:]), "don't have 3 px"),
+        (lambda: NeymanPearson().fit(CODES, SCANS), "learns from fakes"),
+        (lambda: EnrolledPrint().score(CODES, SCANS), "needs enrolled"),
+        (lambda: Codebook().fit(CODES, SCANS).score(CODES, SCANS[:, ::3, ::3]), "fitted to .* 3"),
+        (lambda: define("def score(self, scans): ..."), "takes self, templates, scans"),
+        (lambda: define("def fit(self, templates, scans, labels): ..."), "give it labels"),
+        (lambda: define("def __init__(self, power=1): ..."), "needs no __init__"),
+        (lambda: define("mean: np.ndarray | None = None"), "annotated attribute is a setting"),
+        (
+            lambda: define("a: int = 0\n  def fit(self, t, s): self.a = 1").fit(CODES, SCANS),
+            "a is a setting",
+        ),
+        (
+            lambda: define("def score(self, t, s): return 1.0").score(CODES, SCANS),
+            "a number for each of the 16 probes",
+        ),
+        (
+            lambda: define("def score(self, t, s): return [np.nan] * 16").score(CODES, SCANS),
+            "isn't finite",
+        ),
+    ],
+)
+def test_a_mistake_is_named(attempt, message):
+    with pytest.raises(cdp.CdplabError, match=message):
+        attempt()
