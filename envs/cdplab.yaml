@@ -23,5 +23,6 @@ dependencies:
       - scikit-image==0.26.0
       - scikit-learn==1.9.1
       - scipy==1.17.1
+      - skops==0.16.0
       - tifffile==2026.3.3
       - torch==2.13.0

@@ -1,11 +1,13 @@
 """What a class of the user's own inherits: settings, checked calls, and saving."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from sklearn.linear_model import LogisticRegression
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.preprocessing import FunctionTransformer
 
 import cdplab as cdp
 from cdplab.attacks import LDA, Compact, Otsu
@@ -36,6 +38,14 @@ def test_what_fit_assigns_comes_back_from_the_file_as_it_was(tmp_path):
     assert loaded.px_per_symbol == 3
 
 
+def test_so_does_a_scikit_learn_estimator(tmp_path):
+    points = np.random.default_rng(0).random((40, 2))
+    forest = RandomForestClassifier(3, random_state=0).fit(points[:20], points[:20, 0] > 0.5)
+    Keeper().fit(CODES, SCANS, kept=forest).save(tmp_path / "model")
+    loaded = Keeper.load(tmp_path / "model").kept
+    np.testing.assert_array_equal(loaded.predict_proba(points), forest.predict_proba(points))
+
+
 class Linear(cdp.Authenticator):
     inputs: int = 2
 
@@ -51,12 +61,22 @@ def test_a_module_that_the_constructor_makes_gets_its_weights_back(tmp_path):
     assert Linear.load(tmp_path / "model").model.weight.tolist() == [[7, 7, 7]]
 
 
+def test_fitting_a_copy_leaves_the_original_alone():
+    untrained = Linear()
+    assert untrained.using(device="cpu").fit(CODES, SCANS).model.weight.min() == 7
+    assert untrained.model.weight.max() < 1
+
+
 @pytest.mark.parametrize(
     ("kept", "advice"),
-    [(LogisticRegression(), "as arrays"), ([torch.nn.Linear(1, 1)], "state_dict")],
+    [
+        (len, "as arrays"),
+        ([torch.nn.Linear(1, 1)], "state_dict"),
+        (FunctionTransformer(shutil.which), "can't name code"),
+    ],
 )
 def test_what_needs_pickling_is_refused(kept, advice, tmp_path):
-    with pytest.raises(cdp.CdplabError, match=f"self.kept holds a .*{advice}"):
+    with pytest.raises(cdp.CdplabError, match=f"self.kept holds .*{advice}"):
         Keeper().fit(CODES, SCANS, kept=kept).save(tmp_path / "model")
     assert not list(tmp_path.iterdir())
 

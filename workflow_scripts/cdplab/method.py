@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 from collections.abc import Callable, Collection, Mapping
+from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -65,21 +66,12 @@ class Method(Spec):
 
         `runtime` is the random stream, device and checkpoint file of a job.
         """
-        copy = self.model_copy()
+        copy = self._copy()
         copy._runtime = runtime or self._runtime
         if device:
             copy._runtime = replace(copy._runtime or Runtime(Seed(0)), device=device)
-        if (
-            px_per_symbol
-            and self._fitted
-            and self.learns()
-            and self._px_per_symbol not in (None, px_per_symbol)
-        ):
-            raise CdplabError(
-                f"{type(self).__name__} was fitted to scans of {self._px_per_symbol} px per "
-                f"symbol, and these have {px_per_symbol}."
-            )
-        copy._px_per_symbol = px_per_symbol or self._px_per_symbol
+        if px_per_symbol:
+            copy._note_resolution(px_per_symbol)
         copy._dots_per_symbol = dots_per_symbol or self._dots_per_symbol
         return copy
 
@@ -87,23 +79,19 @@ class Method(Spec):
         """A copy with these settings changed, which keeps what this has learnt."""
         kind = type(self)
         changed = validate(kind, self._settings() | changes, kind.__name__)
-        return self.model_copy(update={name: getattr(changed, name) for name in kind.model_fields})
+        return self._copy(**{name: getattr(changed, name) for name in kind.model_fields})
 
     def save(self, path: Path | str, provenance: Mapping[str, Any] | None = None) -> None:
         """Writes its settings and what it has learnt, as safetensors. Nothing is pickled."""
         self._check_fitted()
-        state = {
-            name: value
-            for name, value in vars(self).items()
-            if name not in type(self).model_fields
-            and not isinstance(getattr(type(self), name, None), functools.cached_property)
-        }
         described = {
             "settings": self.model_dump(mode="json"),
             "px_per_symbol": self._px_per_symbol,
             "dots_per_symbol": self._dots_per_symbol,
         }
-        models.write_method(Path(path), described, self.learnt, state, self._new(), provenance)
+        models.write_method(
+            Path(path), described, self.learnt, self._state(), self._new(), provenance
+        )
 
     @classmethod
     def load(cls, path: Path | str) -> Self:
@@ -253,6 +241,14 @@ class Method(Spec):
         if self.learns() and not self._fitted:
             raise CdplabError(f"{type(self).__name__} has learnt nothing yet. Call fit first.")
 
+    def _note_resolution(self, px_per_symbol: int) -> None:
+        if self._fitted and self.learns() and self._px_per_symbol not in (None, px_per_symbol):
+            raise CdplabError(
+                f"{type(self).__name__} was fitted to scans of {self._px_per_symbol} px per "
+                f"symbol, and these have {px_per_symbol}."
+            )
+        self._px_per_symbol = px_per_symbol
+
     def _fitting(self, fit: Callable[..., Any], pairs: Any, **given: Any) -> Self:
         # It counts as fitted meanwhile, so that `fit` can try it out.
         self._px_per_symbol, self._fitted = pairs.scans.px_per_symbol, True
@@ -295,6 +291,24 @@ class Method(Spec):
 
     def __str__(self) -> str:
         return repr(self)
+
+    def _state(self) -> dict[str, Any]:
+        """What it has assigned to itself."""
+        kind = type(self)
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if name not in kind.model_fields
+            and not isinstance(getattr(kind, name, None), functools.cached_property)
+        }
+
+    def _copy(self, /, **fields: Any) -> Self:
+        """Fitting the copy leaves this one as it is, even if that trains a network in place."""
+        copy = self.model_copy(update=fields)
+        for name in vars(self).keys() - type(self).model_fields.keys():
+            del vars(copy)[name]
+        vars(copy).update(deepcopy(self._state()))
+        return copy
 
     def _new(self) -> Self:
         """As its constructor makes it."""

@@ -91,8 +91,8 @@ def _check_alike(
     results = _unchanging(lambda *arrays: apply(fitted, *arrays), codes, scans)
     _require(
         _same(apply(again, codes, scans), results),
-        "the same seed has to give the same results. Draw from self.generator(), and seed torch "
-        "from that",
+        "the same seed has to give the same results. Draw from self.generator(), and call "
+        "torch.manual_seed(self.generator().integers(2**32)) before making a network",
     )
     _require(
         _same(apply(fitted, codes[-1:], scans[-1:]), results[-1:]),
@@ -130,7 +130,7 @@ def _printed(
 
 
 def _fresh(method: Method) -> Any:
-    return method.model_copy(deep=True)
+    return method._new().using(device=method.runtime.device)
 
 
 def _unchanging(function: Callable[..., Any], *arrays: Any) -> Any:

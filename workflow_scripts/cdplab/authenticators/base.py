@@ -159,7 +159,7 @@ class Authenticator(Method):
     def _probes(self, templates: Any, scans: Any) -> Pairs:
         self._check_fitted()
         probes = images.paired(templates, scans)
-        self._px_per_symbol = self.using(px_per_symbol=probes.scans.px_per_symbol).px_per_symbol
+        self._note_resolution(probes.scans.px_per_symbol)
         return probes
 
 

@@ -1,5 +1,6 @@
 """What a method has learnt, stored as safetensors so that nothing is ever unpickled."""
 
+import re
 from collections import OrderedDict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -94,12 +95,19 @@ def _pack(value: Any, place: str, arrays: dict[str, NDArray[Any]]) -> dict[str, 
         return {type(value).__name__: [_pack(each, place, arrays) for each in value]}
     elif type(value) in (dict, OrderedDict):
         return {"dict": [_pack(item, place, arrays) for item in value.items()]}
+    elif hasattr(value, "get_params") and type(value).__module__.startswith("sklearn."):
+        from skops.io import dumps
+
+        _check_trusted(content := dumps(value), f"self.{place}")
+        arrays[key := f"attribute/{len(arrays)}"] = np.frombuffer(content, np.uint8)
+        return {"estimator": key}
     advice = "Keep its numbers, as arrays."
     if hasattr(value, "state_dict"):
         advice = "Keep its state_dict(), or make the module in model_post_init(self, _)."
     raise CdplabError(
         f"self.{place} holds a {type(value).__name__}, which can't be saved without pickling. A "
-        f"method may keep numbers, text, arrays, tensors, and lists and dicts of those. {advice}"
+        f"method may keep numbers, text, arrays, tensors, scikit-learn's estimators, and lists "
+        f"and dicts of those. {advice}"
     )
 
 
@@ -110,7 +118,21 @@ def _unpack(packed: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Any:
     if container := {"list": list, "tuple": tuple, "dict": dict}.get(kind):
         return container(_unpack(each, arrays) for each in content)
     values = arrays.pop(content)
+    if kind == "estimator":
+        from skops.io import loads
+
+        return loads(values.tobytes(), trusted=_check_trusted(values.tobytes(), "The model"))
     return torch.tensor(values) if kind == "tensor" else values[()] if kind == "scalar" else values
+
+
+def _check_trusted(estimator: bytes, whose: str) -> list[str]:
+    """The types in it that skops asks about. Those may be scikit-learn's classes, and no others."""
+    from skops.io import get_untrusted_types
+
+    types = get_untrusted_types(data=estimator)
+    if others := [name for name in types if not re.fullmatch(r"sklearn\.[\w.]+\.[A-Z]\w+", name)]:
+        raise CdplabError(f"{whose} holds {', '.join(others)}, and a model file can't name code.")
+    return types
 
 
 def write_arrays(
