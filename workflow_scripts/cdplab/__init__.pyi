@@ -20,3 +20,4 @@ from cdplab.images import symbol_means as symbol_means
 from cdplab.scans.loading import load_dataset as load_dataset
 from cdplab.verification.enrolment import enroll as enroll
 from cdplab.verification.verifier import Verifier as Verifier
+from cdplab.workflow.runs import open_run as open_run

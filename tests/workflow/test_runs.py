@@ -1,0 +1,203 @@
+"""`open_run`, against a run's own tables and by calling the methods that it gives."""
+
+import contextlib
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import cdplab as cdp
+from cdplab.workflow.folder import prune_results
+from stand_ins import write_stand_in
+from support import plan_of, run_in_process
+
+SMALL = """
+templates: {symbols: 16}
+splits: {attacker: 5, train: 6, validation: 6, test: 7}
+codes_per_run: 2
+miss_rate: 0.3
+controls: false
+attacks: {otsu: }
+authenticators: {correlation: }
+"""
+SWEPT = {
+    "sweep": {"templates.ink_density": [0.4, 0.5]},
+    "replicates": 2,
+    "replicated": "authenticators",
+    "codes_per_shard": 5,
+    "attacks": {"lda": None, "copier": None},
+    "authenticators": {"ber": None, "two_class_svm": {"attacks": ["lda"]}},
+}
+OWN = """
+from pathlib import Path
+import cdplab as cdp
+
+Path(__file__).with_name("imported").touch()
+
+class Contrast(cdp.Authenticator):
+    offset: Path
+
+    def fit(self, templates, scans):
+        self.mean_ = float(scans.mean())
+        return self
+
+    def score(self, templates, scans):
+        return scans.std(axis=(1, 2)) / self.mean_ + float(self.offset.read_text())
+"""
+
+
+def made(folder, **changes):
+    with contextlib.chdir(folder):
+        return run_in_process(plan_of(SMALL, **changes), folder, "write_tables")
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    """Opened from another folder than it was run in, after a move."""
+    results = made(tmp_path_factory.mktemp("swept"), **SWEPT)
+    return cdp.open_run(shutil.move(results, tmp_path_factory.mktemp("elsewhere") / "renamed"))
+
+
+@pytest.fixture(scope="module")
+def plain(tmp_path_factory):
+    return made(tmp_path_factory.mktemp("plain")).parents[1]
+
+
+@pytest.fixture
+def project(plain, tmp_path):
+    return shutil.copytree(plain, tmp_path / "project")
+
+
+def test_each_codes_error_rate_adds_up_to_the_table(run):
+    assert len(run.estimation) == 4
+    for _, row in run.estimation.iterrows():
+        rates = run.bit_error_rates(row.attack, ink_density=row["templates.ink_density"])
+        assert len(rates) == 7
+        assert rates["ber"].agg(["mean", "max"]).tolist() == pytest.approx([row.ber, row.ber_worst])
+
+
+def test_the_accepted_probes_add_up_to_the_table(run):
+    assert 0 < run.metrics["p_miss"].mean() < 1
+    for _, row in run.metrics.iterrows():
+        point = dict(row[["templates.ink_density", "replicate", "authenticator"]])
+        assert run.scores(attack=row.attack, **point)["accepted"].mean() == pytest.approx(row.p_fa)
+        rejected = ~run.scores(attack="original", **point)["accepted"]
+        assert rejected.mean() == pytest.approx(row.p_miss)
+
+
+def test_the_worst_read_codes_come_with_their_own_images(run):
+    worst = run.bit_error_rates("lda", ink_density=0.4).nlargest(3, "ber")
+    estimates = run.estimates("lda", ink_density=0.4).of(worst["code"])
+    assert (estimates.images != estimates.templates).mean(axis=(1, 2)) == pytest.approx(worst.ber)
+    templates = run.templates(ink_density=0.4)
+    np.testing.assert_array_equal(templates.of(worst["code"]).images, estimates.templates)
+    assert templates.images.mean() == pytest.approx(0.4, abs=0.04)
+    assert templates.ids.tolist() == [f"test-{number:06}" for number in range(7)]
+
+
+@pytest.mark.parametrize("name", ["lda", "copier"])
+def test_an_attack_makes_its_estimates_again(run, name):
+    scans = run.scans(role="attacker", ink_density=0.5)
+    again = run.attack(name, ink_density=0.5).estimate(scans.images)
+    np.testing.assert_array_equal(again, run.estimates(name, ink_density=0.5).images)
+
+
+@pytest.mark.parametrize(("name", "replicate"), [("ber", 0), ("two_class_svm", 1)])
+def test_an_authenticator_gives_its_scores_again(run, name, replicate):
+    point = {"templates.ink_density": 0.4, "replicate": replicate}
+    for attack, probes in {
+        "original": run.scans(**point),
+        "lda": run.fakes("lda", **point),
+    }.items():
+        again = run.authenticator(name, **point).score(probes.templates, probes.images)
+        assert again == pytest.approx(run.scores(name, attack, **point)["score"])
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (lambda run: run.fakes("lda"), "Choose by templates.ink_density: 0.4, 0.5"),
+        (lambda run: run.fakes("ldb"), "Did you mean 'lda'"),
+        (lambda run: run.fakes("copier", split="train"), "with split 'train'.*Allowed: lda"),
+        (lambda run: run.scans(scaner="phone"), "Did you mean 'scanner'"),
+        (lambda run: run.table("theory"), "Allowed: estimation, metrics, scores"),
+        (lambda run: run.templates(ink_density=0.4).of(["7"]), "has no code '7'"),
+    ],
+)
+def test_an_unclear_request_lists_the_choices(run, call, words):
+    with pytest.raises(cdp.CdplabError, match=words):
+        call(run)
+
+
+def test_it_shows_what_it_holds(run):
+    assert "attacks: lda, copier\n" in repr(run)
+    assert "templates.ink_density: 0.4, 0.5" in repr(run)
+    assert set(run.choices("templates")["split"]) == {"attacker", "train", "validation", "test"}
+
+
+def test_files_of_earlier_settings_are_never_given(project):
+    before = cdp.open_run(project / "results/test")
+    earlier = before.fakes().images
+    after = cdp.open_run(made(project, seed=1))
+    assert after.settings["seed"] == 1
+    assert len(list(after.folder.glob("fakes/*.h5"))) == 2
+    assert not np.array_equal(after.fakes().images, earlier)
+    with pytest.raises(cdp.CdplabError, match="run again since"):
+        before.scores()
+
+    (after.folder / ".finished-plan.json").unlink(missing_ok=True)
+    prune_results(after.folder)
+    assert len(cdp.open_run(after.folder).fakes()) == 7
+    with pytest.raises(cdp.CdplabError, match="pruned"):
+        before.fakes()
+
+
+def test_it_says_why_a_folder_cannot_be_opened(project):
+    with pytest.raises(cdp.CdplabError, match=r"not an experiment's.*These are: .*results/test"):
+        cdp.open_run(project / "results")
+    results = run_in_process(plan_of(SMALL, seed=1), project, until="draw_templates")
+    with pytest.raises(cdp.CdplabError, match=r"unfinished: 2 of its \d+ jobs"):
+        cdp.open_run(results)
+    shutil.rmtree(results / "jobs/print_fakes")
+    with pytest.raises(cdp.CdplabError, match="lacks some of jobs/"):
+        cdp.open_run(results)
+
+
+def test_real_scans_come_back_as_their_files_hold_them(tmp_path):
+    written = write_stand_in("pulfer", tmp_path / "data", codes=16, symbols=16)
+    run = cdp.open_run(made(tmp_path, data=str(written.folder)))
+    scans = run.scans("indigo7600")
+    rows = [written.ids.index(code.removeprefix("test-")) for code in scans.ids]
+    np.testing.assert_array_equal(scans.templates, written.templates[rows])
+    np.testing.assert_array_equal(scans.images, written.originals["indigo7600"][rows])
+    where = {"printer": "indigo7600", "fake_printer": "indigo5500"}
+    fakes = run.fakes(**where)
+    again = run.authenticator().score(fakes.templates, fakes.images)
+    assert again == pytest.approx(run.scores(**where)["score"])
+    with pytest.raises(cdp.CdplabError, match="made no estimates"):
+        run.estimates()
+
+
+def test_only_asking_for_a_method_of_ones_own_runs_its_file(project, tmp_path):
+    (source := project / "mine.py").write_text(OWN)
+    (project / "offset.txt").write_text("3")
+    own = {"contrast": {"method": "mine.py:Contrast", "offset": "offset.txt"}}
+    results = made(project, authenticators=own)
+    (project / "imported").unlink()
+    looking = f"import cdplab; r = cdplab.open_run('{results}'); repr(r), r.scores(), r.attack()"
+    subprocess.run([sys.executable, "-c", looking], check=True)
+    assert not (project / "imported").exists()
+
+    moved = shutil.move(results, tmp_path / "moved")
+    with pytest.raises(cdp.CdplabError, match="project=FOLDER"):
+        cdp.open_run(moved).authenticator()
+    run = cdp.open_run(moved, project=project)
+    again = run.authenticator().score(run.scans().templates, run.scans().images)
+    assert again == pytest.approx(run.scores(attack="original")["score"])
+
+    source.write_text(OWN + "\n# edited")
+    with pytest.raises(cdp.CdplabError, match=r"mine\.py has changed"):
+        run.authenticator()
+    assert not (project / "imported").exists()
