@@ -159,6 +159,8 @@ def define(body):
         (lambda: define("def score(self, scans): ..."), "takes self, templates, scans"),
         (lambda: define("def fit(self, templates, scans, labels): ..."), "give it labels"),
         (lambda: define("def __init__(self, power=1): ..."), "needs no __init__"),
+        (lambda: define("def _copy(self): ..."), "Mine._copy hides"),
+        (lambda: setattr(Keeper(), "generator", 1), "self.generator is one of cdplab's own"),
         (lambda: define("mean: np.ndarray | None = None"), "annotated attribute is a setting"),
         (
             lambda: define("a: int = 0\n  def fit(self, t, s): self.a = 1").fit(CODES, SCANS),

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Mapping
 from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
+from types import FunctionType
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pydantic import ConfigDict, Field, PrivateAttr, model_serializer, model_validator
@@ -26,6 +27,10 @@ if TYPE_CHECKING:
 
 # 4 GB for one layer of a network, and training holds many layers.
 MAX_BATCH_VALUES = 2**30
+OVERRIDABLE = {
+    *("fit", "estimate", "score", "scorer", "suspect_map", "score_with_features"),
+    *("printer_settings", "check_size", "check_count", "model_post_init"),
+}
 
 
 class Method(Spec):
@@ -221,10 +226,21 @@ class Method(Spec):
                 f"{cls.__name__} needs no __init__. Declare each setting in the class, as in "
                 "`power: float = 1.0`, and make anything else in fit or model_post_init(self, _)."
             )
+        if "offers" not in vars(cls):  # as the base classes have it
+            for name in filter(cls._is_reserved, [*vars(cls), *cls.model_fields]):
+                raise CdplabError(f"{cls.__name__}.{name} hides one of cdplab's own. Rename it.")
         for name, offered in getattr(cls, "offers", {}).items():
             if not hasattr(function := getattr(cls, name), "is_checked"):
                 _check_signature(cls, name, offered)
                 setattr(cls, name, _checked(function, name))
+
+    @classmethod
+    def _is_reserved(cls, name: str) -> bool:
+        """Whether the base classes have a function of this name, which isn't for overriding."""
+        bases = [each for each in cls.__mro__ if "offers" in vars(each) or each is Method]
+        kinds = FunctionType, classmethod, property
+        is_theirs = any(isinstance(vars(each).get(name), kinds) for each in bases)
+        return is_theirs and name not in OVERRIDABLE and not name.startswith("__")
 
     def _call(self, name: str, function: Callable[..., Any], /, *arrays: Any, **given: Any) -> Any:
         """Calls one of its own functions with as much of `given` as that asks for."""
@@ -277,6 +293,8 @@ class Method(Spec):
                 f"{name} is a setting of {type(self).__name__}, and settings don't change. Keep "
                 f"what fit learns under a name that the class doesn't declare, such as {name}_."
             )
+        elif self._is_reserved(name) and name not in ("learnt", "px_per_symbol"):
+            raise CdplabError(f"self.{name} is one of cdplab's own. Use another name.")
         else:
             object.__setattr__(self, name, value)
 

@@ -22,9 +22,9 @@ class Copier(Attack):
 
     def estimate(self, scans: Pixels) -> Patterns:
         """One cell for each printer dot. The verifier's registration undoes the grid's offset."""
-        return np.stack([self._copy(pixels) for pixels in scans])
+        return np.stack([self._halftoned(pixels) for pixels in scans])
 
-    def _copy(self, pixels: Pixels) -> Patterns:
+    def _halftoned(self, pixels: Pixels) -> Patterns:
         from PIL import Image
 
         rows, columns = (n // self.px_per_symbol * self.dots_per_symbol for n in pixels.shape)
