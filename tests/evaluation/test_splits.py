@@ -25,15 +25,14 @@ def test_runs_stay_whole_and_one_that_is_too_large_is_passed_on(seed):
     assert (len(first), first & second, 0 in second) == (2, set(), True)
 
 
-@pytest.mark.parametrize("seed", [None, 0, 1])
-def test_any_stretch_has_its_share_of_each_group(seed):
+def test_any_stretch_has_its_share_of_each_group():
     codes = [code for run in runs_of(60, 30, 10) for code in run]
-    order = splits.interleaved(codes, lambda code: code[0], seed)
+    order = splits.interleaved(codes, lambda code: code[0])
     for own in splits.deal(order, {"a": 20, "b": 50, "c": 30}).values():
         counts = Counter(run for run, _ in own)
         assert [10 * counts[run] / len(own) for run in range(3)] == [6, 3, 1]
     neighbours = [n for run, n in order if run == 0]
-    assert (neighbours == sorted(neighbours)) == (seed is None)
+    assert neighbours == sorted(neighbours)
 
 
 def test_held_out_codes_are_evenly_spaced_and_none_that_is_kept():

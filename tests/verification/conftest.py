@@ -14,7 +14,6 @@ from cdplab.cli.main import app
 from cdplab.config.preset_files import PRESET_FOLDER
 from cdplab.data.image_files import write_scan
 from cdplab.seeds import Seed
-from cdplab.verification.settings import Settings
 from ordeals import BRIEF
 
 SIDE, ENROLLED, RESCANNED, FAKED = 48, 40, 6, 6
@@ -59,7 +58,7 @@ def folder(shop, tmp_path_factory):
 @pytest.fixture(scope="session")
 def verifier(folder):
     with one_thread():
-        return enroll(folder, Settings(calibration=folder, effort=BRIEF))
+        return enroll(folder, calibration=folder, effort=BRIEF)
 
 
 @pytest.fixture(scope="session")

@@ -130,3 +130,10 @@ def test_spoilt_originals_are_named_and_change_little(verifier, folder, shop, fr
 
     for scans in fresh[1][:20], shop.fakes(fresh[0][:20], wrong=0.03):
         assert np.ptp([passed(model, scans) for model in (verifier, spoilt)]) <= 2
+
+
+def test_a_setting_by_name_is_checked_and_overrides_the_others(folder):
+    with pytest.raises(CdplabError, match="miss_rate"):
+        enroll(folder, mis_rate=0.01)
+    with pytest.raises(CdplabError, match="needs at least 104"):
+        enroll(folder, Settings(miss_rate=0.5), miss_rate=0.01)

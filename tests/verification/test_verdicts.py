@@ -5,6 +5,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 from scipy.stats import binomtest
 
 import ordeals
@@ -173,6 +174,19 @@ def test_an_enrolled_scan_must_be_another_image_of_the_same_code(verifier, fresh
 def test_a_template_of_another_size_is_refused(verifier, fresh):
     with pytest.raises(CdplabError, match=r"32 by 48 symbols.*48 by 48 only"):
         verifier.verify(fresh[0][0][:, :32], fresh[1][0][:, :96])
+
+
+def test_a_template_may_be_an_image_and_other_arrays_are_explained(verifier, fresh):
+    template, scan = fresh[0][0], fresh[1][0]
+    as_images = Image.fromarray(~template * np.uint8(255)), Image.fromarray(scan)
+    assert verifier.verify(*as_images) == verifier.verify(template, scan)
+    for arguments, message in [
+        ((scan, template), "Templates are True or 1 for ink"),
+        ((template, scan / 255), "uint8 or uint16"),
+        ((template, fresh[1][:2]), "2-D"),
+    ]:
+        with pytest.raises(CdplabError, match=message):
+            verifier.verify(*arguments)
 
 
 def test_the_map_points_at_the_wrong_symbols(verifier, shop, fresh):

@@ -14,7 +14,7 @@ from cdplab.errors import CdplabError
 from cdplab.process import prepare
 
 if TYPE_CHECKING:
-    from cdplab.verification.verdicts import Result
+    from cdplab.verification.verdicts import Decision
 
 
 def verify(
@@ -71,7 +71,7 @@ def verify(
     raise typer.Exit(batch.overall(verdicts).exit_code)
 
 
-def _row(result: "Result", image: Path) -> str:
+def _row(result: "Decision", image: Path) -> str:
     figures = [
         f"{name} {score:.4g} (threshold {threshold:.4g})"
         for name, score, threshold in (

@@ -68,19 +68,10 @@ def deal(order: Iterable[Code], counts: Mapping[str, int]) -> dict[str, list[Cod
     return {name: list(islice(waiting, count)) for name, count in counts.items()}
 
 
-def interleaved(
-    codes: Sequence[Code], group_of: Callable[[Code], Hashable], seed: int | None = None
-) -> list[Code]:
-    """An order in which any stretch has its share of each group.
-
-    Each group keeps its own order, so that neighbours stay together. A `seed` shuffles it.
-    """
-    shuffler, places = random.Random(seed), {}
-    for group in grouped(codes, group_of):
-        if seed is not None:
-            shuffler.shuffle(group)
-        for n, code in enumerate(group):
-            places[code] = (n + (0.5 if seed is None else shuffler.random())) / len(group)
+def interleaved(codes: Sequence[Code], group_of: Callable[[Code], Hashable]) -> list[Code]:
+    """An order in which any stretch has its share of each group. Each group keeps its own order."""
+    groups = grouped(codes, group_of)
+    places = {code: (n + 0.5) / len(group) for group in groups for n, code in enumerate(group)}
     return sorted(codes, key=places.__getitem__)
 
 

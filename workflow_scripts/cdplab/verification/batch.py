@@ -12,7 +12,7 @@ from cdplab.data.image_files import read_scan, write_scan
 from cdplab.errors import CdplabError
 from cdplab.images import enlarge
 from cdplab.scans.loading import in_threads, threads_for
-from cdplab.verification.verdicts import Result, Verdict
+from cdplab.verification.verdicts import Decision, Verdict
 from cdplab.verification.verifier import Examined, Verifier
 
 
@@ -48,11 +48,11 @@ def find_items(
     return items
 
 
-def verify_item(verifier: Verifier, item: Item) -> Result:
+def verify_item(verifier: Verifier, item: Item) -> Decision:
     return _conclude(verifier, item, _examine(verifier, item))
 
 
-def verify_items(verifier: Verifier, items: Sequence[Item]) -> Iterator[tuple[Item, Result]]:
+def verify_items(verifier: Verifier, items: Sequence[Item]) -> Iterator[tuple[Item, Decision]]:
     """In order. A file that can't be judged has the verdict `error`, and stops nothing."""
     with_enrolled = any(item.enrolled for item in items)
     threads = threads_for(path for item in items for path in (item.image, item.enrolled) if path)
@@ -94,7 +94,7 @@ def _examine(verifier: Verifier, item: Item) -> Examined:
     return verifier.examine(item.template, item.image, item.enrolled)
 
 
-def _conclude(verifier: Verifier, item: Item, examined: Examined) -> Result:
+def _conclude(verifier: Verifier, item: Item, examined: Examined) -> Decision:
     if item.map:
         _write_map(verifier, examined, item.map)
     return examined.result

@@ -155,17 +155,17 @@ class Split:
 
 def split_originals(runs: Sequence[str], miss_rate: float, seed: Seed) -> Split:
     """Holds out about half: whole print runs if there are enough, or else some of every run."""
-    count, shuffle = len(runs), int(seed.generator().integers(2**63))
+    count, generator = len(runs), seed.generator()
     check_enough(count, miss_rate, "The set")
     fewest = fewest_for_threshold(miss_rate)
     wanted = max(fewest, count // 2, count - MOST_LEARNING)
-    order = interleaved(range(count), runs.__getitem__, shuffle)
+    order = interleaved(generator.permutation(count).tolist(), runs.__getitem__)
 
     # Whole runs serve only if two or more can be spared, and still leave enough to learn from.
     groups = grouped(range(count), runs.__getitem__)
     most = count - max(FEWEST_LEARNING, (count - wanted) // 2)
     quotas = {"held out": Quota(wanted, most=most, fewest_runs=2), "rest": Quota(count - wanted)}
-    held_out = deal_runs(groups, quotas, shuffle)["held out"]
+    held_out = deal_runs(groups, quotas, int(generator.integers(2**63)))["held out"]
     whole_runs = (
         len(groups) >= FEWEST_RUNS_TO_HOLD_OUT_WHOLE
         and len(held_out) >= fewest

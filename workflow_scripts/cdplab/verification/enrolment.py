@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from cdplab.authenticators import Correlation
+from cdplab.config.spec import validate
 from cdplab.runtime import log
 from cdplab.scans.loading import ASSUMED_DOTS, USUAL_DPI
 from cdplab.seeds import Seed
@@ -51,12 +53,14 @@ def enroll(
     folder: File,
     settings: Settings | None = None,
     on_left_out: Callable[[Path, str], None] = lambda path, why: log.warning("%s: %s", path, why),
+    **changes: Any,
 ) -> Verifier:
     """Trains on some of the folder's originals, and sets the threshold on the others.
 
-    It is an error if the fakes that `settings` are `against` would pass.
+    A setting can be given by name, as in `enroll(folder, miss_rate=0.01)`. `on_left_out` is told of
+    each file that isn't used, and why. It is an error if the fakes that it is `against` would pass.
     """
-    settings = settings or Settings()
+    settings = validate(Settings, dict(settings or ()) | changes)
     seed, effort = Seed(settings.seed).child("enroll"), settings.effort
     presets = settings.calibration and read_calibration(settings.calibration)
     log.info("Reading and aligning the scans")

@@ -44,7 +44,9 @@ CHANCE_SDS, IMITATION_SDS = 5.0, 2.5
 UNMODELLED_LIKENESS = 0.1
 
 
-class Threshold(NamedTuple):
+class ChosenThreshold(NamedTuple):
+    """The threshold of the template test, with what is known of its miss rate."""
+
     value: float
     miss_rate: float
     """As asked, unless the gate's refusals alone put it higher."""
@@ -59,7 +61,7 @@ def set_limits(
     simulated: SimulatedProbes,
     settings: Settings,
     seed: Seed,
-) -> tuple[Threshold, Doubts]:
+) -> tuple[ChosenThreshold, Doubts]:
     """Those of the template test, from the held-out originals and from fakes."""
     split, detector = trained.split, trained.detector
     [held_out], few = scans.parts(split.held_out), slice(ENOUGH_FOR_A_MEDIAN)
@@ -121,7 +123,7 @@ def set_threshold(
     miss_rate: float,
     nearly_perfect: Floats,
     forged: Iterable[Floats],
-) -> Threshold:
+) -> ChosenThreshold:
     """Halfway to the nearest fakes, which leaves originals room to drift and forgers to improve.
 
     `nearly_perfect` fakes are stopped as far as that leaves the originals clear. The `forged`
@@ -141,7 +143,7 @@ def set_threshold(
     size = count if runs is None else ScoreSample(originals, np.array(runs)).effective_size
     low = miss_rate_quantile(missed + (value == highest), count, TAIL, size)
     high = miss_rate_quantile(missed + 1, count, 1 - TAIL, size)
-    return Threshold(value, max(miss_rate, (refused + 1) / (count + 1)), (low, high), refused)
+    return ChosenThreshold(value, max(miss_rate, (refused + 1) / (count + 1)), (low, high), refused)
 
 
 def highest_threshold(originals: Floats, miss_rate: float) -> float:

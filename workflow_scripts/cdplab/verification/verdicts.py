@@ -40,7 +40,9 @@ class Verdict(StrEnum):
 
 
 @dataclass(frozen=True)
-class Result:
+class Decision:
+    """What is said of one capture. Act on the `verdict`: a refused capture may score high."""
+
     verdict: Verdict
     score: float | None
     """Higher means more likely genuine. None if no code was found to score."""

@@ -19,7 +19,7 @@ from cdplab.config.training import TrainingSpec
 from cdplab.data.image_files import read_scan, read_template
 from cdplab.errors import CdplabError
 from cdplab.evaluation.intervals import clopper_pearson
-from cdplab.images import Floats, Patterns, Pixels
+from cdplab.images import Floats, Patterns, Pixels, as_array, as_patterns
 from cdplab.scans.registration.single import CodeNotFoundError, RegistrationError
 from cdplab.storage.models import Model, read_arrays, write_arrays
 from cdplab.verification.captures import RIM_SYMBOLS, Capture, Flaw, Gate, align, is_cropped
@@ -27,9 +27,9 @@ from cdplab.verification.damage import Damage
 from cdplab.verification.settings import Protection
 from cdplab.verification.verdicts import (
     POOR_ENROLLED_SCAN,
+    Decision,
     Doubts,
     Reading,
-    Result,
     SamePrintRule,
     Verdict,
     likeness,
@@ -131,10 +131,10 @@ class Record(Spec):
 class Examined:
     capture: Capture | None
     """None if no code was found."""
-    result: Result
+    result: Decision
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Verifier:
     """What `enroll` makes. It judges captures of codes from one printer, paper and scanner."""
 
@@ -143,6 +143,7 @@ class Verifier:
 
     @classmethod
     def load(cls, path: File) -> Self:
+        """What `save` or `cdplab enroll` wrote, in this version or an earlier one."""
         arrays, header = read_arrays(Path(path), FORMAT)
         try:
             record = Record.model_validate(header.get("record"))
@@ -162,6 +163,7 @@ class Verifier:
         return cls(record, models)
 
     def save(self, path: File, replace_existing: bool = False) -> None:
+        """One safetensors file, which holds no template, scan, id or path."""
         if Path(path).exists() and not replace_existing:
             raise CdplabError(f"{path} exists already, and was left as it is.")
         arrays = {
@@ -178,8 +180,11 @@ class Verifier:
         template: Patterns | File,
         image: Pixels | File,
         enrolled: Pixels | File | None = None,
-    ) -> Result:
-        """`enrolled` is the factory's scan of the very item that `image` should show."""
+    ) -> Decision:
+        """Judges one image, which needn't be cropped or aligned. Each may be an array or a file.
+
+        `enrolled` is the factory's scan of the very item that `image` should show.
+        """
         return self.examine(template, image, enrolled).result
 
     def examine(
@@ -204,7 +209,7 @@ class Verifier:
             return Examined(None, self.result(Verdict.TOO_POOR, str(error)))
         return Examined(capture, self.judge(capture, reference))
 
-    def judge(self, capture: Capture, enrolled: Capture | None = None) -> Result:
+    def judge(self, capture: Capture, enrolled: Capture | None = None) -> Decision:
         """The verdict on a capture that is aligned already."""
         record, reading = self.record, self._read(capture)
         score = reading.score
@@ -229,16 +234,20 @@ class Verifier:
         result = self.result(verdict, reason)
         return replace(result, score=score, enrolled_score=alike, enrolled_threshold=limit)
 
-    def result(self, verdict: Verdict, reason: str) -> Result:
+    def result(self, verdict: Verdict, reason: str) -> Decision:
         """With no score."""
         record = self.record
-        return Result(
+        return Decision(
             verdict, None, record.threshold, record.method, reason, against=record.against
         )
 
     def suspect_map(self, capture: Capture) -> Floats:
         """The probability that each symbol is wrong. It shows a forger what to mend."""
         return np.pad(suspicion_of(capture, self._detector), RIM_SYMBOLS)
+
+    def __repr__(self) -> str:
+        record, (rows, columns) = self.record, self.record.symbols
+        return f"<Verifier of {columns} by {rows} symbols, at {record.px_per_symbol} px per symbol>"
 
     def _why_genuine(self, reading: Reading, with_enrolled: bool) -> str:
         said = ["It matches its template" + " and its enrolled scan" * with_enrolled + "."]
@@ -261,10 +270,10 @@ class Verifier:
         return fitted.using(device="cpu", px_per_symbol=self.record.px_per_symbol)
 
     def _pattern(self, template: Patterns | File) -> Patterns:
-        if isinstance(template, np.ndarray):
-            pattern, name = template, "The template"
-        else:
+        if isinstance(template, str | PathLike):
             pattern, name = read_template(Path(template), MAX_DOTS_PER_SIDE), str(template)
+        else:
+            pattern, name = as_patterns(as_array(template)), "The template"
         if pattern.shape != self.record.symbols:
             its, ours = (
                 " by ".join(map(str, s[::-1])) for s in (pattern.shape, self.record.symbols)
@@ -278,7 +287,7 @@ class Verifier:
         return pattern
 
     def _reference(self, pattern: Patterns, enrolled: Pixels | File, probe: Pixels) -> Capture:
-        name = "The enrolled scan" if isinstance(enrolled, np.ndarray) else str(enrolled)
+        name = str(enrolled) if isinstance(enrolled, str | PathLike) else "The enrolled scan"
         pixels = _pixels(enrolled)
         if np.array_equal(pixels, probe):
             raise CdplabError(
@@ -305,4 +314,4 @@ class Verifier:
 
 
 def _pixels(image: Pixels | File) -> Pixels:
-    return image if isinstance(image, np.ndarray) else read_scan(Path(image))
+    return read_scan(Path(image)) if isinstance(image, str | PathLike) else as_array(image)
