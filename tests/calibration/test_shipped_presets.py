@@ -2,6 +2,9 @@
 
 The measure is the fit's own: the sum of squared misses, each in its target's tolerance. Moving one
 setting shifts many figures a little, which the sum shows long before any one figure does.
+
+The bounds suit this seed. If a change to the channel's random numbers breaks one, compare the
+presets with moved ones again before you raise it.
 """
 
 import pytest
@@ -30,19 +33,22 @@ def assert_fits(figures, targets, most):
 def test_the_phaser_has_the_papers_error_rates():
     channel = on_cpu(load_printer("phaser6500"), load_scanner("v850-9600"))
     figures = phaser.figures(channel, Sample(SEED, 32, 100), StandInTrainer(SEED).learn)
-    assert_fits(figures, phaser.TARGETS, most=1000)
+    # It is 72. With a tenth less threshold it is 141, and with a tenth less dot_spread_um 291.
+    assert_fits(figures, phaser.TARGETS, most=95)
 
 
 def test_the_indigo_has_the_statistics_of_real_scans():
     devices = load_printer("indigo5500"), load_scanner("v850-2400"), load_scanner("v850-6400")
     train = StandInTrainer(SEED).learn
     figures = indigo.figures(*devices, Sample(SEED, 90, 64), train, train)
-    assert_fits(figures, indigo.TARGETS, most=1000)
+    # It is 13. With a tenth less threshold it is 22, and with a tenth more blur_um 24.
+    assert_fits(figures, indigo.TARGETS, most=19)
 
 
 def test_the_phone_has_those_of_real_photos():
     problem = indigo.phone_problem(SEED, load_printer("indigo5500"), load_scanner("v850-6400"))
-    assert_fits(problem.measure(shipped_values(problem.priors)), problem.targets, most=1000)
+    # It is 1.5. With a tenth less blur_um it is 13, and with a tenth more 21.
+    assert_fits(problem.measure(shipped_values(problem.priors)), problem.targets, most=6)
 
 
 def test_the_indigos_differ_by_the_stated_assumption_alone():

@@ -23,7 +23,7 @@ from cdplab.calibration.paired import (
     View,
     crop,
 )
-from cdplab.calibration.search import Candidate, misses, pull, settle, share_between_runs, weigh
+from cdplab.calibration.search import FitState, misses, pull, settle, share_between_runs, weigh
 from cdplab.calibration.statistics import template_correlations
 from cdplab.channel.simulate import one_thread
 from cdplab.config.devices import LONGEST_UM, PrinterSpec, ScannerSpec
@@ -125,9 +125,9 @@ def fit_channel(
                 templates, unknowns, seed.child(number), stage.prints, stage.work
             )
             settled = [settle(paired, start, stage.rounds) for start in starts]
-            weights = weigh(paired, [candidate for candidate, _ in settled])
+            weights = weigh(paired, [state for state, _ in settled])
             costs = [
-                cost(g.position, misses(paired, weights, g.effects, g.position)) for g, _ in settled
+                cost(s.position, misses(paired, weights, s.effects, s.position)) for s, _ in settled
             ]
             best, slopes = settled[np.argmin(costs)]
             starts = [best.position]
@@ -136,10 +136,10 @@ def fit_channel(
         run_share = share_between_runs(ink, [runs[index] for index in chosen]) if runs else None
         strict = weigh(paired, [best], lenient=False)
 
-        def devices(candidate: Candidate) -> Alternative:
-            misfit = np.square(misses(paired, strict, candidate.effects, candidate.position)).mean()
-            printer = _printer(unknowns, candidate, run_share)
-            return Alternative(printer, _scanner(unknowns, candidate, SCANNER), float(misfit))
+        def devices(state: FitState) -> Alternative:
+            misfit = np.square(misses(paired, strict, state.effects, state.position)).mean()
+            printer = _printer(unknowns, state, run_share)
+            return Alternative(printer, _scanner(unknowns, state, SCANNER), float(misfit))
 
         fit, others = devices(best), {}
         if alternatives and not rough:
@@ -211,19 +211,19 @@ def _check_likeness(pairs: Pairs, view: str) -> None:
         )
 
 
-def _printer(unknowns: Unknowns, candidate: Candidate, run_share: float | None) -> PrinterSpec:
+def _printer(unknowns: Unknowns, state: FitState, run_share: float | None) -> PrinterSpec:
     run_share = RUN_SHARE_OF_VARIANCE if run_share is None else run_share
-    sds = candidate.effect_sds[SCANNER]
+    sds = state.effect_sds[SCANNER]
     return _rounded(
-        unknowns.printer(unknowns.priors.values_at(candidate.position)),
+        unknowns.printer(unknowns.priors.values_at(state.position)),
         print_amount_sd=min(sds[INK], 2) * math.sqrt(1 - run_share),
         run_amount_sd=min(sds[INK], 2) * math.sqrt(run_share),
         print_jitter_sd=min(sds[JITTER], 2),
     )
 
 
-def _scanner(unknowns: Unknowns, candidate: Candidate, view: str) -> ScannerSpec:
-    values, sds = unknowns.priors.values_at(candidate.position), candidate.effect_sds[view]
+def _scanner(unknowns: Unknowns, state: FitState, view: str) -> ScannerSpec:
+    values, sds = unknowns.priors.values_at(state.position), state.effect_sds[view]
     offsets = np.array([values[f"{view}.down"], values[f"{view}.across"]])
     # A scanner has one offset for both axes, so a difference between them counts as shift.
     shift = math.sqrt(np.square(sds[DOWN:]).mean() + offsets.var())

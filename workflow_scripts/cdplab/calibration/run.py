@@ -173,34 +173,28 @@ def _read_folder(
         notes.append(f"Calibrated {first}. For {' or '.join(others)}, use --printer.")
     loader = Loader(listing, printer)
     data = loader.load(px_per_symbol, parts=())
-    data.repeats, data.high_resolution = repeats, finer = [
-        loader.second_scans(data.genuine, files.get(loader.printer, {}), wanted_px, MOST_RESCANS)
-        for files, wanted_px in [
-            (listing.repeats, data.px_per_symbol),
-            (listing.high_resolution, None),
-        ]
-    ]
-    data.left_out |= repeats.left_out | finer.left_out
+    repeats, finer = (f.get(loader.printer, {}) for f in (listing.repeats, listing.high_resolution))
+    data.repeats = loader.second_scans(data.genuine, repeats, data.px_per_symbol, MOST_RESCANS)
+    data.high_resolution = loader.second_scans(data.genuine, finer, None, MOST_RESCANS)
+    data.left_out |= data.repeats.left_out | data.high_resolution.left_out
     return data, notes
 
 
 def _check_rescans(name: str, data: Dataset) -> None:
-    def any_is_a_copy(again: ScanSet) -> bool:
+    def has_a_copy(again: ScanSet) -> bool:
+        """The loader has left any copy out, but a data set made from arrays still holds it."""
         firsts = data.genuine.of(again.ids).scans
         left_out = COPY_OF_ORIGINAL in again.left_out.values()
         return left_out or any(map(np.array_equal, again.scans, firsts))
 
-    if (finer := data.high_resolution) is not None:
-        px_per_symbol = (
-            data.px_per_symbol if any_is_a_copy(finer) else required(finer).px_per_symbol
+    finer, k = data.high_resolution, data.px_per_symbol
+    if finer is not None and (has_a_copy(finer) or (required(finer) and finer.px_per_symbol <= k)):
+        raise CdplabError(
+            f"{name}: the high-resolution scans have {finer.px_per_symbol} px per symbol, and the "
+            f"originals {k}. Scan finer, or remove them."
         )
-        if (finer or finer.left_out) and px_per_symbol <= data.px_per_symbol:
-            raise CdplabError(
-                f"{name}: the high-resolution scans have {px_per_symbol} px per symbol, and the "
-                f"originals {data.px_per_symbol}. Scan finer, or remove them."
-            )
     if data.repeats is not None:
-        if any_is_a_copy(data.repeats):
+        if has_a_copy(data.repeats):
             raise CdplabError(
                 f"{name}: a repeat scan is a copy of its original, which would make the scanner "
                 "seem free of noise. Scan the print again, or remove the copy."

@@ -36,7 +36,9 @@ Weights = Mapping[str, Floats]
 
 
 @dataclass(frozen=True)
-class Candidate:
+class FitState:
+    """Where a search stands: the settings, and the effects of each print."""
+
     position: Floats
     effects: Effects
     effect_sds: Mapping[str, Floats] = field(default_factory=dict)
@@ -53,53 +55,53 @@ class Slopes:
         return np.vstack([weights[view] @ self.settings[view] for view in weights])
 
 
-def settle(paired: PairedSimulation, start: Floats, rounds: int) -> tuple[Candidate, Slopes]:
+def settle(paired: PairedSimulation, start: Floats, rounds: int) -> tuple[FitState, Slopes]:
     """Up to `rounds` descents, each with fresh slopes, weights and effects."""
-    candidate, stride = Candidate(start, paired.no_effects()), FIRST_STRIDE_WIDTHS
+    state, stride = FitState(start, paired.no_effects()), FIRST_STRIDE_WIDTHS
     for _ in range(rounds):
-        slopes = measure_slopes(paired, candidate)
-        candidate = _with_better_effects(paired, candidate, slopes)
-        weights = weigh(paired, [candidate])
-        misses_at = partial(misses, paired, weights, candidate.effects)
-        before = cost(candidate.position, misses_at(candidate.position))
+        slopes = measure_slopes(paired, state)
+        state = _with_better_effects(paired, state, slopes)
+        weights = weigh(paired, [state])
+        misses_at = partial(misses, paired, weights, state.effects)
+        before = cost(state.position, misses_at(state.position))
         position, after, stride = descend(
-            misses_at, slopes.weighted(weights), paired.priors, candidate.position, stride
+            misses_at, slopes.weighted(weights), paired.priors, state.position, stride
         )
-        candidate = replace(candidate, position=position)
+        state = replace(state, position=position)
         log.debug("cost %.0f to %.0f, stride %.2f", before, after, stride)
         if after > (1 - SETTLED) * before:
             break
-    return candidate, slopes
+    return state, slopes
 
 
 def pull(
     paired: PairedSimulation,
-    candidate: Candidate,
+    state: FitState,
     slopes: Slopes,
     weights: Weights,
     factors: Mapping[str, float],
-) -> Candidate:
+) -> FitState:
     """Refitted with some settings drawn towards `factors` times their values."""
     priors = paired.priors
-    values = priors.values_at(candidate.position)
+    values = priors.values_at(state.position)
     towards = priors.position_of({name: v * factors.get(name, 1) for name, v in values.items()})
     moved = [list(priors).index(name) for name in factors]
-    strengths = np.sqrt(COST_OF_STAYING) / (towards - candidate.position)[moved]
+    strengths = np.sqrt(COST_OF_STAYING) / (towards - state.position)[moved]
     springs = np.eye(len(priors))[moved] * strengths[:, None]
 
     def misses_at(position: Floats) -> Floats:
-        found = misses(paired, weights, candidate.effects, position)
+        found = misses(paired, weights, state.effects, position)
         return np.concatenate([found, springs @ (position - towards)])
 
     def descent(slopes: Slopes, start: Floats, stride: float) -> Descent:
         matrix = np.vstack([slopes.weighted(weights), springs])
         return descend(misses_at, matrix, priors, start, stride)
 
-    position, _, stride = descent(slopes, candidate.position, FIRST_STRIDE_WIDTHS)
+    position, _, stride = descent(slopes, state.position, FIRST_STRIDE_WIDTHS)
     if len(factors) > 1:  # blur and noise bend the slopes more than the ink does
-        slopes = measure_slopes(paired, replace(candidate, position=position))
+        slopes = measure_slopes(paired, replace(state, position=position))
         position = descent(slopes, position, stride).position
-    return replace(candidate, position=position)
+    return replace(state, position=position)
 
 
 def misses(
@@ -109,20 +111,18 @@ def misses(
     return np.concatenate([weights[view] @ differences[view].mean(axis=0) for view in weights])
 
 
-def weigh(
-    paired: PairedSimulation, candidates: Sequence[Candidate], lenient: bool = True
-) -> Weights:
+def weigh(paired: PairedSimulation, states: Sequence[FitState], lenient: bool = True) -> Weights:
     """Weights from how the difference between real and simulated scans scatters over the blocks.
 
     If the channel can't match everything, `lenient` weights put the misreadings first, since
     error rates are what it is there to predict, and the mean scan second.
     """
-    simulated = [paired.simulate(candidate.position, candidate.effects) for candidate in candidates]
+    simulated = [paired.simulate(state.position, state.effects) for state in states]
     weights = {}
     for view, real in paired.real.items():
         scatter = np.concatenate([each[view].scatter() - real.scatter() for each in simulated])
         scatter = scatter.reshape(-1, scatter.shape[-1]).astype(np.float64)
-        blocks = len(scatter) / len(candidates)
+        blocks = len(scatter) / len(states)
         covariance = scatter.T @ scatter / len(scatter) / blocks
         # Correlations from few blocks are partly chance.
         shrinkage = np.clip((len(covariance) / blocks) ** 2, 0.02, 0.5)
@@ -139,49 +139,47 @@ def weigh(
     return weights
 
 
-def measure_slopes(paired: PairedSimulation, candidate: Candidate) -> Slopes:
+def measure_slopes(paired: PairedSimulation, state: FitState) -> Slopes:
     """Forward differences, the scanners' first, since those need no new prints."""
-    base, count = paired.differences(candidate.position, candidate.effects), len(paired.priors)
+    base, count = paired.differences(state.position, state.effects), len(paired.priors)
     by_setting = {view: np.zeros((base[view].shape[1], count)) for view in base}
     by_effect = {view: np.zeros((base[view].shape[1], EFFECTS)) for view in base}
 
-    def fill(slopes: Mapping[str, Floats], column: int, nudged: Candidate, nudge: float) -> None:
+    def fill(slopes: Mapping[str, Floats], column: int, nudged: FitState, nudge: float) -> None:
         for view, differences in paired.differences(nudged.position, nudged.effects).items():
             slopes[view][:, column] = (differences - base[view]).mean(axis=0) / nudge
 
     for printing in (False, True):
         for column, name in enumerate(paired.priors):
             if name.startswith(PRINTER) == printing:
-                position = candidate.position - NUDGE_WIDTHS * np.eye(count)[column]
-                fill(by_setting, column, replace(candidate, position=position), -NUDGE_WIDTHS)
-        if len(candidate.effects[SCANNER]) > 1:
+                position = state.position - NUDGE_WIDTHS * np.eye(count)[column]
+                fill(by_setting, column, replace(state, position=position), -NUDGE_WIDTHS)
+        if len(state.effects[SCANNER]) > 1:
             for column in range(FOCUS) if printing else range(FOCUS, EFFECTS):
                 nudge = NUDGE_EFFECT * np.eye(EFFECTS)[column]
-                effects = {view: each + nudge for view, each in candidate.effects.items()}
-                fill(by_effect, column, replace(candidate, effects=effects), NUDGE_EFFECT)
+                effects = {view: each + nudge for view, each in state.effects.items()}
+                fill(by_effect, column, replace(state, effects=effects), NUDGE_EFFECT)
     return Slopes(by_setting, by_effect)
 
 
-def _with_better_effects(
-    paired: PairedSimulation, candidate: Candidate, slopes: Slopes
-) -> Candidate:
-    sds = dict.fromkeys(candidate.effects, EXPECTED_SDS)
-    if len(candidate.effects[SCANNER]) == 1:
-        return replace(candidate, effect_sds=sds)
-    chance = paired.chance_differences(candidate.position, candidate.effects)
+def _with_better_effects(paired: PairedSimulation, state: FitState, slopes: Slopes) -> FitState:
+    sds = dict.fromkeys(state.effects, EXPECTED_SDS)
+    if len(state.effects[SCANNER]) == 1:
+        return replace(state, effect_sds=sds)
+    chance = paired.chance_differences(state.position, state.effects)
     for _ in range(2):  # a shift's effect is far from linear
-        weights, effects = weigh(paired, [candidate]), {}
-        for view, differences in paired.differences(candidate.position, candidate.effects).items():
+        weights, effects = weigh(paired, [state]), {}
+        for view, differences in paired.differences(state.position, state.effects).items():
             # The originals settle what belongs to the prints.
             movable = np.arange(EFFECTS) >= (0 if view == SCANNER else FOCUS)
             effects[view], sds[view] = refine_effects(
-                candidate.effects[view],
+                state.effects[view],
                 differences @ weights[view].T,
                 weights[view] @ slopes.effects[view] * movable,
                 chance[view] @ weights[view].T,
             )
-        candidate = Candidate(candidate.position, effects, sds)
-    return candidate
+        state = FitState(state.position, effects, sds)
+    return state
 
 
 def refine_effects(
