@@ -43,7 +43,10 @@ def plan_of(text, **changes):
 
 
 def run_in_process(plan, folder, until="write_report"):
-    """Runs a plan's missing jobs without Snakemake, and returns its results folder."""
+    """Runs a plan's missing jobs without Snakemake, and returns its results folder.
+
+    `until` is a rule, or a list of jobs.
+    """
 
     def make(job):
         if not (plan.folder / job.output).exists():
@@ -53,7 +56,7 @@ def run_in_process(plan, folder, until="write_report"):
 
     with contextlib.chdir(folder):
         start_run(plan)
-        for job in plan.of(until):
+        for job in plan.of(until) if isinstance(until, str) else until:
             make(job)
     return folder / plan.folder
 

@@ -1,11 +1,15 @@
 """Which jobs a change touches, and what each job can see."""
 
 import shutil
+import subprocess
+import sys
 
 import yaml
 
 from cdplab.config.preset_files import PRESET_FOLDER
-from support import plan_of
+from cdplab.method_names import built_in_names
+from stand_ins import write_stand_in
+from support import ROOT, plan_of
 
 BASE = """
 printers: [indigo5500, indigo7600]
@@ -69,8 +73,9 @@ def test_a_sweep_reaches_device_settings_singly_or_in_named_groups():
         "devices.indigo7600": {"same": {"preset": "indigo5500"}, "dark": {"threshold": 0.2}},
     }
     plan = plan_of(BASE, sweep=sweep)
-    prints = [job.arguments for job in plan.of("print_originals") if "7600.verifier" in job.name]
-    assert len({(each["scanner"].gamma, each["printer"].threshold) for each in prints}) == 4
+    prints = [job for job in plan.of("print_originals") if "7600.verifier" in job.name]
+    devices = [job.arguments["devices"] for job in prints]
+    assert len({(each["scanner"].gamma, each["printer"].threshold) for each in devices}) == 4
 
 
 def test_a_device_that_only_one_point_uses_is_allowed():
@@ -116,3 +121,37 @@ def test_the_contents_of_the_users_files_count(tmp_path):
     assert new_jobs(before, after)[0].rule == "train_attack"
     shutil.copy(PRESET_FOLDER / "indigo7600.yaml", preset)
     assert new_jobs(after, plan_of("", **settings))[0].rule == "print_originals"
+
+
+# Snakemake's own environment has only pydantic and PyYAML.
+PLANNING_WITHOUT_LIBRARIES = """
+import sys
+from pathlib import Path
+
+for name in "numpy torch scipy pandas sklearn skimage cv2 h5py PIL matplotlib filelock".split():
+    sys.modules[name] = None  # so that importing it fails
+
+from cdplab.workflow.folder import start_run
+from cdplab.workflow.plan import load_plan, overview
+from cdplab.workflow.resources import memory_mb
+
+for file in map(Path, sys.argv[2:]):
+    plan = load_plan([file], {"data": sys.argv[1]} if file.stem == "real-scans" else {})
+    overview(plan), max(map(memory_mb, plan.jobs))
+start_run(plan)
+for job in plan.of("score_probes", "train_attack", "estimate_templates"):
+    print(job.arguments["spec"].method)
+"""
+
+
+def test_planning_needs_no_numerical_library(tmp_path):
+    methods = {
+        section: dict.fromkeys(built_in_names(f"cdplab.{section}"))
+        for section in ("attacks", "authenticators")
+    }
+    (every := tmp_path / "every.yaml").write_text(yaml.safe_dump(methods))
+    data = write_stand_in("csgc", tmp_path / "data", codes=24, symbols=16).folder
+    files = [ROOT / "config.yaml", *ROOT.glob("experiments/*.yaml"), every]
+    command = [sys.executable, "-c", PLANNING_WITHOUT_LIBRARIES, data, *files]
+    planned = subprocess.check_output(command, cwd=tmp_path, text=True)
+    assert set(planned.split()) == {*methods["attacks"], *methods["authenticators"]}

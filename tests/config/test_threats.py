@@ -3,6 +3,7 @@
 import pytest
 
 from cdplab.errors import CdplabError
+from cdplab.workflow.resources import size_of
 from support import plan_of
 
 ARENA = """
@@ -48,10 +49,7 @@ def test_the_outsider_never_learns_on_the_defenders_printer():
         [job] = named("train_attack", f"outsider.{defender}")
         [[scans]] = job.arguments["scans"]
         assert scans.name.startswith(own)
-        assert (
-            scans.arguments["scanner"].px_per_symbol(scans.arguments["printer"].dot_pitch_um, 1)
-            == 8
-        )
+        assert size_of(scans).px_per_symbol == 8
 
 
 def test_only_the_adaptive_attack_has_the_detector_and_no_detector_has_its_fakes():

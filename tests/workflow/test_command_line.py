@@ -81,13 +81,13 @@ def test_jobs_keep_to_the_cores_under_j(run, options):
     assert set(re.findall(r"Execute (\d+) jobs", said)) == {"1"}
 
 
-STAND_IN_FOR_A_CARD = """
+STAND_IN_FOR_A_GPU = """
 import sys
 if "gpus_for" in " ".join(sys.orig_argv):
     import torch
     torch.cuda.is_available, torch.cuda.device_count = lambda: True, lambda: 1
-    torch.cuda.get_arch_list, torch.cuda.get_device_name = lambda: ["sm_90"], lambda card: "A card"
-    torch.cuda.get_device_capability = lambda card: {}
+    torch.cuda.get_arch_list, torch.cuda.get_device_name = lambda: ["sm_90"], lambda gpu: "A GPU"
+    torch.cuda.get_device_capability = lambda gpu: {}
 """
 
 
@@ -95,13 +95,13 @@ if "gpus_for" in " ".join(sys.orig_argv):
 def test_jobs_are_sized_for_a_gpu_only_if_torch_can_use_it(
     tmp_path, monkeypatch, capability, on_gpu
 ):
-    (tmp_path / "sitecustomize.py").write_text(STAND_IN_FOR_A_CARD.format(capability))
+    (tmp_path / "sitecustomize.py").write_text(STAND_IN_FOR_A_GPU.format(capability))
     (tmp_path / "nvidia-smi").touch(0o755)
     for variable in ("PATH", "PYTHONPATH"):
         monkeypatch.setenv(variable, str(tmp_path), prepend=os.pathsep)
     folder = copy_checkout(tmp_path / "checkout")
     for rules in folder.glob("rules/*.smk"):  # a message would hide the job's resources
-        text = re.sub(r"    message:\n.*\n", "", rules.read_text())
+        text = re.sub(r" +message:\n.*\n", "", rules.read_text())
         rules.write_text(text.replace("available_cpu_count()", "8"))
     said = snakemake(folder, "estimates", *SMOKE, "--dry-run", "--cores", "8")
     assert ("gpu=1" in said, "threads: 4" in said) == (on_gpu, not on_gpu)

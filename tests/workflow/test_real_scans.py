@@ -96,7 +96,8 @@ def test_fakes_and_controls_are_made_by_devices_calibrated_outside_the_test_spli
     plan, _, metrics = finished
     [calibration] = plan.of("calibrate_devices")
     for job in plan.of("print_fakes", "print_originals"):
-        assert job.arguments["printer"] is job.arguments["scanner"] is calibration
+        assert job.arguments["devices"]["printer"] is calibration
+        assert job.arguments["devices"]["scanner"] is calibration
     printed = metrics.query("threat != 'swapped'")
     assert set(printed["fake_printer"]) == set(printed["fake_scanner"]) == {"calibrated"}
     assert not set(codes_of(plan, "calibration")) & set(codes_of(plan, "test"))
@@ -105,7 +106,7 @@ def test_fakes_and_controls_are_made_by_devices_calibrated_outside_the_test_spli
 def test_the_default_experiment_calibrates_too_and_keeps_the_result(csgc):
     plan = load_plan([ROOT / "config.yaml"], {"data": str(csgc)})
     [calibration] = plan.of("calibrate_devices")
-    assert {job.arguments["printer"] for job in plan.of("print_fakes")} == {calibration}
+    assert {job.arguments["devices"]["printer"] for job in plan.of("print_fakes")} == {calibration}
     changes = {"attacks": {"sae": {"width": 8}}, "areas": [8]}
     other = load_plan([ROOT / "config.yaml"], {"data": str(csgc)}, changes)
     assert other.of("calibrate_devices")[0].identity == calibration.identity
@@ -131,7 +132,7 @@ def test_a_row_carries_the_names_of_the_devices_that_made_it(csgc, named, printe
     assert [fakes["attack"] for fakes in printed] == ["otsu", "true_template", "other_template"]
     for fakes in printed:
         [probe] = fakes["scores"][0].arguments["probes"]
-        made_by = probe["scans"].arguments
+        made_by = probe["scans"].arguments["devices"]
         assert (probe["fake_printer"], fakes["scanner"]) == (printer, scanner)
         assert (made_by["printer"].resolution_dpi, made_by["code_dpi"]) == (dpi, 600)
 

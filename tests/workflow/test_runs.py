@@ -107,10 +107,8 @@ def test_an_attack_makes_its_estimates_again(run, name):
 @pytest.mark.parametrize(("name", "replicate"), [("ber", 0), ("two_class_svm", 1)])
 def test_an_authenticator_gives_its_scores_again(run, name, replicate):
     point = {"templates.ink_density": 0.4, "replicate": replicate}
-    for attack, probes in {
-        "original": run.scans(**point),
-        "lda": run.fakes("lda", **point),
-    }.items():
+    for attack in ("original", "lda"):
+        probes = run.scans(**point) if attack == "original" else run.fakes(attack, **point)
         again = run.authenticator(name, **point).score(probes.templates, probes.images)
         assert again == pytest.approx(run.scores(name, attack, **point)["score"])
 

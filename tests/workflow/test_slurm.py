@@ -47,7 +47,7 @@ def test_every_job_declares_memory_and_time_and_a_gpu_only_if_it_uses_one(tmp_pa
     listed = "--dry-run", "--quiet", "host", "--config", f"device={device}"
     folder = copy_checkout(tmp_path)
     for rules in folder.glob("rules/*.smk"):  # a message would hide the job's resources
-        rules.write_text(re.sub(r"    message:\n.*\n", "", rules.read_text()))
+        rules.write_text(re.sub(r" +message:\n.*\n", "", rules.read_text()))
     output = snakemake(folder, *SMOKE, *listed)
     jobs = re.findall(
         r"rule (\w+):\n(?:    .*\n)*?    log: .*\n(?:    .*\n)*?    resources: (.*)", output

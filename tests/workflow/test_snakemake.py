@@ -131,13 +131,15 @@ def test_adding_a_method_leaves_other_results_untouched(checkout):
 @pytest.mark.parametrize(
     ("file", "rules"),
     [
-        ("channel/printer.py", SIMULATING - {"draw_templates", "work_out_theory"}),
+        ("channel/printer.py", SIMULATING - {"work_out_theory"}),
         ("authenticators/resnet18.py", {"train_authenticator", "score_probes", *SUMMARIES}),
         ("evaluation/intervals.py", SUMMARIES),
         ("report/score_plots.py", {"draw_figures", "write_report"}),
         ("report/page.html", {"write_report"}),
         ("attacks/copier.py", set()),
-        ("config/attacks.py", set()),
+        ("workflow/stages/report.py", {"write_report"}),
+        ("workflow/resources.py", set()),
+        ("workflow/experiment.py", set()),
     ],
 )
 def test_editing_code_reruns_what_uses_it(checkout, file, rules):
@@ -166,8 +168,8 @@ def test_one_core_gives_the_same_images_and_tables_as_eight(finished, tmp_path):
     sets = [path for name in ("templates", "prints") for path in ours.glob(f"{name}/*.h5")]
     assert len(sets) > 10
     for path in sets + list(ours.glob("fakes/[ol]*.h5")):
-        twin = theirs / path.relative_to(ours)
-        np.testing.assert_array_equal(read_image_set(path).images, read_image_set(twin).images)
+        same = theirs / path.relative_to(ours)
+        np.testing.assert_array_equal(read_image_set(path).images, read_image_set(same).images)
     assert (ours / "theory.csv").read_text() == (theirs / "theory.csv").read_text()
 
 

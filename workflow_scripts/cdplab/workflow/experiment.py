@@ -49,6 +49,17 @@ TEXT_SETTINGS = {
     *("data", "folder", "preset", "initial_weights", "attacks", "estimator", "target"),
     *("printers", "fake_printers", "training_printers", "scanners", "scanner", "attacker_scanner"),
 }
+# What an attacker pays for. Attacks that differ in nothing else follow one recipe.
+_MEANS = {"prints", "scanner", "training_codes", "training_printers", "fake_printers"}
+
+MAX_POINTS = 500
+PATH_PATTERN = r"[\w-]+(\.[\w-]+){0,4}"
+NEVER_SWEPT = {
+    *("description", "replicates", "replicated", "sweep", "paper", "theory"),
+    *("device", "jobs_per_card", "assumptions", "design"),
+}
+
+Label = str | int | float | bool
 
 
 def _table_of(kind: type[Method], section: str) -> BeforeValidator:
@@ -232,8 +243,7 @@ class ExperimentSpec(Spec):
         return {path: read(path.rpartition(".")[2], values) for path, values in sweep.items()}
 
 
-# What an attacker pays for. Attacks that differ in nothing else follow one recipe.
-_MEANS = {"prints", "scanner", "training_codes", "training_printers", "fake_printers"}
+# What each attack is granted
 
 
 def estimator_of(spec: ExperimentSpec, name: str) -> tuple[str, Attack]:
@@ -270,14 +280,7 @@ def recipe_of(spec: ExperimentSpec, name: str) -> str:
     return next(n for n, each in spec.attacks.items() if each.model_dump(exclude=_MEANS) == recipe)
 
 
-MAX_POINTS = 500
-PATH_PATTERN = r"[\w-]+(\.[\w-]+){0,4}"
-NEVER_SWEPT = {
-    *("description", "replicates", "replicated", "sweep", "paper", "theory"),
-    *("device", "jobs_per_card", "assumptions", "design"),
-}
-
-Label = str | int | float | bool
+# Sweeps
 
 
 @dataclass(frozen=True)

@@ -39,6 +39,11 @@ PLAN_FILE, FINISHED_PLAN_FILE = "plan.json", ".finished-plan.json"
 OWNER_FILE = ".experiment"  # the path of the experiment's file
 ANY_STEM = "*." + "[0-9a-f]" * 12
 PARTIAL_FILES = ".*.partial.*"  # as storage.atomic names them
+RUN_LOCK, JOBS_LOCK = ".run.lock", ".jobs.lock"
+NO_LOCKS = errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP
+
+
+# Starting a run
 
 
 def start_run(plan: Plan, device: str | None = None) -> None:
@@ -147,6 +152,9 @@ def _describe(job: Job, plan: Plan, device: str) -> str:
     return to_json(description, lambda source: str(plan.folder / source.output))
 
 
+# Pruning
+
+
 def prune_results(folder: Path) -> tuple[int, float]:
     """Deletes what the folder's last plan doesn't use. Returns the files' number and megabytes."""
     if not (folder / PLAN_FILE).is_file():
@@ -170,8 +178,7 @@ def _unused_files(folder: Path) -> list[Path]:
     return sorted(path for path in found if path.stem not in current)
 
 
-RUN_LOCK, JOBS_LOCK = ".run.lock", ".jobs.lock"
-NO_LOCKS = errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP
+# Locks
 
 
 @contextmanager

@@ -27,6 +27,13 @@ from cdplab.workflow.experiment import DataSpec, ExperimentSpec, estimator_of
 CALIBRATED = "calibrated"
 # Calibration needs second scans of a few codes only, and an experiment needs them of most.
 FEWEST_RESCANNED = 0.8
+# Whole runs go to one split if there are this many for each split.
+RUNS_PER_SPLIT = 3
+FEWEST_CODES = 3
+# The Saint-Etienne prints drift in steps of about 50 ids. An interval needs a few blocks.
+BLOCK_CODES, FEWEST_BLOCKS = 50, 4
+
+Splits = dict[str, list[str]]
 
 
 @dataclass(frozen=True)
@@ -34,7 +41,7 @@ class RealData:
     files: Listing
     fakes: dict[tuple[str, str, str], Files]
     """The real fakes that the experiment uses."""
-    splits: dict[str, list[str]]
+    splits: Splits
     runs: dict[str, str]
     notes: list[str]
     """What a reader of the results should be warned of."""
@@ -216,13 +223,7 @@ def _with_possible_methods(
     return spec.model_copy(update={"attacks": attacks, "authenticators": authenticators})
 
 
-Splits = dict[str, list[str]]
-
-# Whole runs go to one split if there are this many for each split.
-RUNS_PER_SPLIT = 3
-FEWEST_CODES = 3
-# The Saint-Etienne prints drift in steps of about 50 ids. An interval needs a few blocks.
-BLOCK_CODES, FEWEST_BLOCKS = 50, 4
+# Splits
 
 
 def split_codes(

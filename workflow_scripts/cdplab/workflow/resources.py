@@ -16,12 +16,14 @@ from cdplab.method import NeuralMethod
 from cdplab.workflow.code_digest import PACKAGE_FOLDER
 from cdplab.workflow.jobs import Job
 
-# For libraries and small arrays. A job that holds no scans, such as the report, gets the last.
-NUMPY_MB, TORCH_MB, CUDA_MB, FLAT_MB = 800, 1200, 3300, 2500
-# To work on one code, in floats. The printer's grid has about four pixels along a dot.
-WORKING_BYTES_PER_PX, PX_PER_DOT = 250, 4
+# For libraries and working arrays, whatever the job's size.
+PLAIN_MB, NETWORK_MB, GPU_MB = 1000, 1500, 3200
+# For a job that holds no set of images, such as the report.
+FLAT_MB = 2500
+# To work on one code, in floats: for a pixel of its scan, and for a dot on the printer's grid.
+BYTES_PER_PX, BYTES_PER_DOT = 100, 3000
 # With gradients: for a value in a network's widest layer, and for a dot that it has printed.
-BYTES_PER_VALUE, BYTES_PER_DOT = 60, 200_000
+BYTES_PER_VALUE, BYTES_PER_TRAINED_DOT = 45, 200_000
 # The size of real scans is known only once they are read. So they are taken to be large.
 REAL_SYMBOLS, REAL_PX_PER_SYMBOL = 228, 8
 
@@ -31,11 +33,13 @@ LONG_RULES = ("train_attack", "train_authenticator", "answer_design")
 
 
 def memory_mb(job: Job, on_gpu: bool = False, attempt: int = 1) -> int:
-    allowance = CUDA_MB if on_gpu else TORCH_MB if can_use_gpu(job) else NUMPY_MB
+    mb: float = GPU_MB if on_gpu else NETWORK_MB if job.is_network else PLAIN_MB
     if job.rule == "answer_design":  # which repeats the jobs behind it, on more codes
-        mb = allowance + max(FLAT_MB, 2 * _most_behind(job))
+        mb += max(FLAT_MB, 2 * _most_behind(job))
+    elif sizes := _images_held(job):
+        mb += _images_mb(sizes) + (0 if on_gpu else _batch_mb(job, sizes))
     else:
-        mb = allowance + own if (own := _data_mb(job)) else FLAT_MB
+        mb = FLAT_MB
     return math.ceil(mb / 100) * 100 * 2 ** (attempt - 1)
 
 
@@ -88,26 +92,32 @@ def size_of(job: Job) -> ImageSize | None:
     return size._replace(px_per_symbol=px, bytes_per_px=scanner.bit_depth // 8)
 
 
-def _data_mb(job: Job) -> float:
-    """For the images that it holds, one code that it works on, and any batch that it trains on."""
-    method = job.arguments.get("spec")
-    sizes = list(filter(None, map(size_of, [job, *job.inputs])))
-    if not (sizes and (method or size_of(job))):
+def _images_held(job: Job) -> list[ImageSize]:
+    """The finest first. Tables and figures read theirs a piece at a time."""
+    held = [job, *job.inputs] if size_of(job) or "spec" in job.arguments else []
+    return sorted(filter(None, map(size_of, held)), key=lambda size: -size.px_per_symbol)
+
+
+def _images_mb(sizes: list[ImageSize]) -> float:
+    """They are held as they were read, and once more while they are joined, averaged or cut."""
+    held = sum(s.codes * (s.symbols * s.px_per_symbol) ** 2 * s.bytes_per_px for s in sizes)
+    _, symbols, dots, px, _ = sizes[0]
+    return (2 * held + symbols**2 * (px**2 * BYTES_PER_PX + dots**2 * BYTES_PER_DOT)) / 1e6
+
+
+def _batch_mb(job: Job, sizes: list[ImageSize]) -> float:
+    method, (_, symbols, dots, px, _) = job.arguments.get("spec"), sizes[0]
+    if not (isinstance(method, NeuralMethod) and job.rule.startswith("train_")):
         return 0
-    _, symbols, dots, px, _ = max(sizes, key=lambda size: size.px_per_symbol)
-    # As they were read, and once more while they are joined, averaged or cut.
-    total = 2 * sum(s.codes * (s.symbols * s.px_per_symbol) ** 2 * s.bytes_per_px for s in sizes)
-    total += WORKING_BYTES_PER_PX * (symbols * max(px, PX_PER_DOT * dots)) ** 2
-    if isinstance(method, NeuralMethod) and job.rule.startswith("train_"):
-        # A sample has a scan from each source.
-        sources = job.arguments.get("training", {})
-        scans = sum(len(sources[kind]) for kind in sources if kind != "templates") or 1
-        cells = method.batch_size * scans * method.sample_side(symbols, px)[1] ** 2
-        printed = dots**2 * any(map(method.needs, ("channel", "verifier")))
-        total += cells * (method.width * BYTES_PER_VALUE + printed * BYTES_PER_DOT)
-    return total / 1e6
+    # An authenticator's sample has a scan from each source.
+    sources = job.arguments.get("training", {})
+    scans = sum(len(sources[kind]) for kind in sources if kind != "templates") or 1
+    cells = method.batch_size * scans * method.sample_side(symbols, px)[1] ** 2
+    printed = dots**2 * any(map(method.needs, ("channel", "verifier")))
+    return cells * (method.width * BYTES_PER_VALUE + printed * BYTES_PER_TRAINED_DOT) / 1e6
 
 
 @lru_cache(maxsize=4096)
 def _most_behind(job: Job) -> float:
-    return max([_data_mb(job), *map(_most_behind, job.inputs)])
+    own = _images_mb(sizes) + _batch_mb(job, sizes) if (sizes := _images_held(job)) else 0
+    return max([own, *map(_most_behind, job.inputs)])

@@ -13,13 +13,13 @@ from cdplab.workflow.consistency import MAX_TRAINING_GB, check_memory
 from cdplab.workflow.equipment import Device, Scanner
 from cdplab.workflow.experiment import swapped_attacks, threat_of
 from cdplab.workflow.jobs import Job
-from cdplab.workflow.planning.fakes import Fakes, Source
+from cdplab.workflow.planning.fakes import FakesPlanner, Source
 from cdplab.workflow.planning.originals import Originals
 
 
 @dataclass(frozen=True, eq=False)
 class Detector:
-    """An authenticator with one model, or none, and the printers whose codes it judges."""
+    """An authenticator with one model, or none, and the printers whose codes it scores."""
 
     authenticator: str
     scanner: Scanner
@@ -40,8 +40,8 @@ class Detector:
         names = [self.authenticator, self.scanner.name]
         if self.fakes_seen:
             reprinters = {source.reprinted_on for source in self.fakes_seen}
-            judged = {printer.name for printer in self.printers}
-            a, d = (group.pop() if len(group) == 1 else "all" for group in (reprinters, judged))
+            scored = {printer.name for printer in self.printers}
+            a, d = (group.pop() if len(group) == 1 else "all" for group in (reprinters, scored))
             return [*names, f"{a}-from-{d}"]
         return names if self.trained_on == "nothing" else [*names, self.printers[0].name]
 
@@ -53,8 +53,8 @@ class Planner:
     """Another planner, whose authenticators' models this one uses."""
 
     @cached_property
-    def fakes(self) -> Fakes:
-        return Fakes(self.originals, self._target_model)
+    def fakes(self) -> FakesPlanner:
+        return FakesPlanner(self.originals, self._target_model)
 
     def detectors(self) -> Iterator[Detector]:
         """Those that this replicate runs."""
@@ -233,15 +233,15 @@ class Planner:
         return list(sets.values())
 
     def _target_model(self, name: str, source: Source, scanner: Scanner) -> Job | None:
-        judges = [d for d in self._detectors(name, scanner) if source.printer in d.printers]
-        prepared = [d for d in judges if source.reprinter in [s.reprinter for s in d.fakes_seen]]
-        return self.model((prepared or judges)[0])
+        own = [d for d in self._detectors(name, scanner) if source.printer in d.printers]
+        prepared = [d for d in own if source.reprinter in [s.reprinter for s in d.fakes_seen]]
+        return self.model((prepared or own)[0])
 
 
 def _of_fakes(name: str, scanner: Scanner, seen: list[Source]) -> Detector:
-    judged = list(dict.fromkeys(source.printer for source in seen))
+    scored = list(dict.fromkeys(source.printer for source in seen))
     attacks, printers, reprinters = (
         "+".join(dict.fromkeys(names))
         for names in zip(*((s.attack, s.printer.name, s.reprinter.name) for s in seen), strict=True)
     )
-    return Detector(name, scanner, judged, seen, f"{attacks} fakes of {printers} on {reprinters}")
+    return Detector(name, scanner, scored, seen, f"{attacks} fakes of {printers} on {reprinters}")

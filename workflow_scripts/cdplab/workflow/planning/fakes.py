@@ -37,10 +37,10 @@ class Source:
 
 
 @dataclass(eq=False)
-class Fakes:
+class FakesPlanner:
     originals: Originals
     target_model: Callable[[str, Source, Scanner], Job | None]
-    """The model of the named authenticator that would judge a source."""
+    """The model of the named authenticator that would score a source."""
 
     def sources(
         self, attack: str, printers: list[Device[Printer]], swapped: bool = False

@@ -23,6 +23,10 @@ from cdplab.workflow.real_data import RealData
 # At 16 px per dot, a shard of scans then takes half a gigabyte.
 SHARD_DOTS = 2**21
 MAX_JOBS = 20_000
+# Of real data.
+SHARD_CODES = 250
+SURVEYED_SCANS = 8
+CALIBRATION_CODES = 16
 
 
 @dataclass(eq=False)
@@ -163,11 +167,6 @@ class Originals:
         modules, files = code_of(*methods)
         job = Job(rule, ".".join(names), arguments, modules, files | (external or {}))
         return self.jobs.setdefault(job.identity, job)
-
-
-SHARD_CODES = 250
-SURVEYED_SCANS = 8
-CALIBRATION_CODES = 16
 
 
 @dataclass(eq=False)

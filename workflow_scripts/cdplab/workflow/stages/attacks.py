@@ -18,15 +18,15 @@ from cdplab.storage.image_sets import (
     write_image_set,
 )
 from cdplab.workflow.stages import Context, PlannedSeed, check_fit_in_memory
-from cdplab.workflow.stages.prints import Devices
+from cdplab.workflow.stages.prints import PlannedDevices
 
 
 @dataclass(frozen=True)
 class Granted:
     """What a `Reprint` asks for besides pairs. A method comes with its model, if it learns."""
 
-    channel: Devices | None = None
-    verifier: Devices | None = None
+    channel: PlannedDevices | None = None
+    verifier: PlannedDevices | None = None
     estimator: tuple[AnyAttack, Path | None] | None = None
     detector: tuple[AnyAuthenticator, Path | None] | None = None
 
@@ -64,11 +64,8 @@ def train_attack(
         raise CdplabError("The attacker's split has too few scans to learn from.")
     share = min(training_codes / spare, 1)
     check_fit_in_memory((copies[0] for copies in scans), "Lower training_codes.", share)
-    known, like, runtime = (
-        read_shards(templates),
-        read_image_set(scans[0][0], slice(0)),
-        job.runtime(seed),
-    )
+    known, like = read_shards(templates), read_image_set(scans[0][0], slice(0))
+    runtime = job.runtime(seed)
 
     def pairs(rows: slice) -> Arrays:
         scanned = read_shards(scans, rows)

@@ -32,10 +32,9 @@ class TupleFiles:
         templates, *estimates = (
             read_shards(shards).of(codes).patterns for shards in [self.templates, *self.estimates]
         )
+        fakes = [(templates, each) for each in scans[printers:]]
         # Checked against a forger's estimates, the originals are fakes.
-        fakes = [(templates, each) for each in scans[printers:]] + [
-            (e, scans[0]) for e in estimates
-        ]
+        fakes += [(each, scans[0]) for each in estimates]
         if printers == 1:
             return templates, scans[0], fakes
         return np.tile(templates, (printers, 1, 1)), np.concatenate(scans[:printers]), fakes

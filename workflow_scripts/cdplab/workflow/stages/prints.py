@@ -24,6 +24,7 @@ def draw_templates(
     count: int,
     codes_per_run: int,
 ) -> None:
+    """One shard of a split."""
     numbers = range(first, first + count)
     codes = [f"{split}-{number:06}" for number in numbers]
     runs = [f"{split}-run{number // codes_per_run:06}" for number in numbers]
@@ -33,7 +34,9 @@ def draw_templates(
 
 
 @dataclass(frozen=True)
-class Devices:
+class PlannedDevices:
+    """The devices that a job simulates: given by their settings, or by a calibration's file."""
+
     printer: PrinterSpec | MemorylessSpec | Path
     scanner: ScannerSpec | Path | None
     code_dpi: float | None
@@ -57,7 +60,7 @@ def print_and_scan(
     job: Context,
     patterns: Path,
     tuning: tuple[AnyAttack, Path] | None,
-    devices: Devices,
+    devices: PlannedDevices,
     role: str,
     seed: PlannedSeed,
     scan: str,

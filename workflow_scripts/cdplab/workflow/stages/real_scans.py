@@ -30,7 +30,10 @@ def survey_data(
     dots_per_symbol: int,
     demands: list[Demands],
 ) -> None:
-    """`scans` holds a few files of each role. The folder's sheets overrule `dpi` and the dots."""
+    """Checks the templates as a whole, and settles the size and depth that all scans will have.
+
+    `scans` holds a few files of each role. The folder's sheets overrule `dpi` and the dots.
+    """
     # Real templates are secrets, and so are the estimates and models made from them.
     job.results.chmod(0o700)
     patterns = load_templates(templates)
@@ -67,6 +70,7 @@ def import_images(
     runs: dict[str, str],
     registered: bool,
 ) -> None:
+    """One shard of templates, or of scans registered against them."""
     surveyed = read_survey(survey)
     if scans is None:
         ids, px_per_symbol, left_out = list(templates), 1, {}
