@@ -53,7 +53,7 @@ def begin():
 
 
 def forget_fresh_codes_if_forced(job):
-    """An answer runs jobs of its own, which Snakemake doesn't know of."""
+    """An answer keeps models and scores of its own, which Snakemake does not know of."""
     if workflow.dag_settings.forceall and job in PLAN.of("answer_design"):
         forget_fresh_codes()
 

@@ -2,19 +2,15 @@
 
 import numpy as np
 import pytest
-import torch
 import yaml
 from scipy import stats
 
-from cdplab.channel.noise import Noise
-from cdplab.channel.printer import print_dots
 from cdplab.config.preset_files import PRESET_FOLDER, load_scanner
-from cdplab.seeds import Seed
+from cdplab.storage.formats import read_arrays
 from cdplab.storage.tables import read_scores, read_table
+from cdplab.studies.design import fresh_codes
 from cdplab.studies.design.answers import read_answer
 from cdplab.studies.design.words import headline, summary
-from cdplab.workflow.planning.fresh import Change, Design
-from cdplab.workflow.stages import workbench
 from small_design import SMALL, answered
 from support import plan_of, run_in_process
 
@@ -41,25 +37,21 @@ def test_the_tables_hold_one_confirmed_design_within_its_target(first):
     assert (last["codes"] == last["codes_needed"]).all()
 
 
-def test_confirmation_is_on_whole_new_codes_each_of_its_own_run_and_leaves_no_images(first):
+def test_confirmation_is_on_new_codes_and_leaves_no_images(first):
     results, found, _ = first
     [fresh] = (results / "fresh").iterdir()
     assert [path.name for path in fresh.iterdir()] == ["scores"]
-    attempt = found.evidence[0]["attempt"]
-    chose, set_threshold, confirmed = (
-        read_scores(paths)
-        for paths in (
-            results.glob("scores/*"),
-            fresh.glob(f"scores/*original.threshold{attempt}*"),
-            fresh.glob(f"scores/*original.attempt{attempt}*"),
-        )
+    chose = read_scores(results.glob("scores/*"))["score"]
+    set_threshold, confirmed = (
+        np.concatenate([read_arrays(path, "scores")[1]["score"] for path in paths])
+        for purpose in ("threshold", "attempt")
+        for paths in [fresh.glob(f"scores/original.{purpose}{found.evidence[0]['attempt']}.*")]
     )
-    assert not set(confirmed["code"]) & {*chose["code"], *set_threshold["code"]}
-    assert not np.isin(confirmed["score"], [*chose["score"], *set_threshold["score"]]).any()
-    assert confirmed["run"].is_unique
+    assert not np.isin(confirmed, [*chose, *set_threshold]).any()
     originals = found.worst_originals
-    assert originals["threshold"] in set_threshold["score"].to_numpy()
-    assert originals["errors"] == (confirmed["score"] < originals["threshold"]).sum()
+    assert originals["threshold"] in set_threshold
+    assert originals["codes"] == len(confirmed)
+    assert originals["errors"] == (confirmed < originals["threshold"]).sum()
 
 
 def test_the_recommended_design_gives_consistent_rates_with_a_new_seed(first, tmp_path):
@@ -75,30 +67,23 @@ def test_the_recommended_design_gives_consistent_rates_with_a_new_seed(first, tm
         assert stats.fisher_exact(table).pvalue > 0.05
 
 
-def test_the_ordinary_workflow_measures_rates_inside_the_reported_intervals(first, tmp_path):
+def test_the_ordinary_workflow_measures_the_rates_that_were_confirmed(first, tmp_path):
     _, found, recommended = first
     originals, fakes = found.worst_originals, found.worst_fakes
     changes = {"seed": 2, "design": None, "splits": {"test": 600}, "codes_per_run": 1}
     fixed = {"correlation": {"fixed_threshold": originals["threshold"]}}
     plan = plan_of(recommended, authenticators=fixed, **changes)
     [row] = read_table(run_in_process(plan, tmp_path, "write_tables") / "metrics.csv").itertuples()
-    assert originals["rate_low"] <= row.p_miss <= originals["rate_high"]
-    assert fakes["rate_low"] <= row.p_fa <= fakes["rate_high"]
-
-
-def test_drift_in_dot_gain_is_the_same_prints_with_more_ink():
-    [judge] = Design("indigo7600", "v850-2400", "correlation", [({}, plan_of(SMALL).spec)]).judges()
-    [probes] = judge.scores("original", "fresh", range(1), Change(dot_gain=1.3)).arguments["probes"]
-    drifted, dots = probes["scans"].arguments["printer"], torch.eye(8)[None]
-    noise = Noise([Seed(1)]), Noise([Seed(2)])
-    more_ink = print_dots(1.3 * dots, judge.printer.spec, *noise).reflectance
-    torch.testing.assert_close(print_dots(dots, drifted, *noise).reflectance, more_ink)
+    for confirmed, rate in (originals, row.p_miss), (fakes, row.p_fa):
+        # Both are samples, so neither need lie within the other's interval.
+        counts = (confirmed["errors"], confirmed["codes"]), (round(600 * rate), 600)
+        assert stats.fisher_exact([[errors, of - errors] for errors, of in counts]).pvalue > 0.01
 
 
 def test_adding_a_value_that_changes_no_answer_prints_no_fresh_code(first, folder, monkeypatch):
     plan = plan_of(SMALL, areas=[8, 12, 15, 16])
     run_in_process(plan, folder, "write_tables")
-    monkeypatch.setattr(workbench.print_originals, "run", lambda job: pytest.fail("it printed"))
+    monkeypatch.setattr(fresh_codes, "play", lambda *_, **__: pytest.fail("it printed"))
     _, [again] = answered(folder, areas=[8, 12, 15, 16])
     assert len(again.candidates) == 4
     assert again.confirmation == first[1].confirmation

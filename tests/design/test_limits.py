@@ -3,6 +3,7 @@
 import pytest
 
 from cdplab.errors import CdplabError
+from cdplab.studies.design.words import summary
 from small_design import SMALL, answered
 from support import plan_of
 
@@ -14,7 +15,7 @@ def test_only_a_targeted_authenticator_can_be_confirmed_against_adaptive_attacks
     }
     for threat, expected in {"adaptive": 1, "single_print": 2}.items():
         [job] = plan_of(SMALL, design={"threats": threat}, **methods).of("answer_design")
-        assert len(job.arguments["points"][0]["trials"]) == expected
+        assert len(job.arguments["points"][0]["scores"]) == expected
 
 
 def test_a_drift_past_a_devices_range_is_refused():
@@ -34,3 +35,15 @@ def test_the_recommended_experiment_sweeps_the_counts_that_were_confirmed(tmp_pa
     design["drift"] = dict.fromkeys(["dot_gain", "focus", "noise"], 0)
     _, [found] = answered(tmp_path, attacks={"lda": None}, sweep=sweep, areas=[8], design=design)
     assert found.experiment["sweep"] == {"attacks.lda.training_codes": [4, 8]}
+
+
+def test_a_remedy_past_a_limit_is_named_in_the_answer(tmp_path, monkeypatch):
+    monkeypatch.setattr("cdplab.workflow.consistency.MAX_SCAN_PX", 16 * 3)
+    attacks = {"lda": {"prints": 4, "training_codes": 4, "scanner": "v850-2400"}}
+    design, splits = {"threats": "multi_print"}, {"attacker": 4, "validation": 19, "test": 50}
+    _, [found] = answered(tmp_path, design=design, attacks=attacks, areas=[16], splits=splits)
+    assert list(found.barred_remedies) == ["better_scanner", "larger_code"]
+    assert "A larger code couldn't be tried" in " ".join(summary(found, [found]))
+    unique, enrolled = found.remedies
+    assert (unique["remedy"], enrolled["authenticator"]) == ("unique_code", "enrolled_print")
+    assert unique["eer"] < found.closest["eer"]

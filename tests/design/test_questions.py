@@ -8,9 +8,9 @@ import pytest
 import yaml
 
 from cdplab.errors import CdplabError
-from cdplab.studies.design.question import _experiment
 from cdplab.workflow.plan import load_plan, overview
-from cdplab.workflow.planning.fresh import Design, resized
+from cdplab.workflow.planning.design import resized
+from cdplab.workflow.stages.answer_design import recommended
 from small_design import SMALL
 from support import ROOT, plan_of
 
@@ -74,7 +74,7 @@ def test_the_recommended_experiment_keeps_conditions_and_drops_other_verifiers()
     conditions = {"devices.indigo7600.jitter_um": [4, 6], "devices.v850-2400.gamma": [0.5, 0.6]}
     devices = {"v850-2400": {"noise_sd": 0.02}, "mine": {"preset": "phone"}}
     spec = plan_of(SMALL, scanners=["v850-2400", "mine"], devices=devices).spec
-    settings = _experiment(Design("indigo7600", "mine", "correlation", [({}, spec)]), conditions)
+    settings = recommended([spec], "mine", "correlation", conditions)
     [job] = plan_of(yaml.safe_dump(settings)).of("answer_design")
     assert job.name == "indigo7600.mine"
     assert [list(point["conditions"].values()) for point in job.arguments["points"]] == [[4], [6]]
@@ -98,3 +98,12 @@ def test_a_dry_run_shows_the_shipped_sweep_on_a_screen_or_two_and_starts_nothing
     assert re.search(rf"all +{len(load_plan([experiment]).jobs)} +0 ", said)
     assert len(said.splitlines()) < 80
     assert not (tmp_path / "results").exists()
+
+
+def test_an_answer_depends_on_the_code_of_every_job_that_it_runs_but_not_on_its_wording():
+    plan = plan_of(SMALL, attacks={"lda": {"training_codes": 2}}, authenticators={"mismatch": None})
+    [job] = plan.of("answer_design")
+    for training in plan.of("train_attack", "train_authenticator"):
+        for each in (training, *training.inputs):
+            assert set(each.sources) <= set(job.sources)
+    assert "studies/design/words.py" not in job.sources

@@ -6,7 +6,7 @@ from scipy import stats
 
 from cdplab.evaluation.intervals import ScoreSample
 from cdplab.studies.design import tails
-from cdplab.studies.design.acceptance import POWER, sampling_plan
+from cdplab.studies.design.confirmation import POWER, sampling_plan
 
 
 def singly(scores):

@@ -1,7 +1,8 @@
 """The game in memory: print, scan, estimate, reprint and score."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import Any, Self
 
 import numpy as np
@@ -33,6 +34,16 @@ class Forger:
         if isinstance(self.attack, Reprint) and self.estimator is None:
             raise CdplabError(f"{type(self.attack).__name__} builds on a fitted estimator.")
 
+    @property
+    def prints(self) -> int:
+        """How many of each code it collects."""
+        return (self.estimator or self.attack).prints
+
+    @property
+    def estimating(self) -> Attack:
+        """The attack that makes its estimates."""
+        return self.attack if self.attack.has("estimate") else self.estimator or self.attack
+
     def fit(self, codes: Any, seed: Seeds) -> Self:
         """A forger whose attack has learnt from prints of these codes, which are its own."""
         attack, given = self.attack.using(dots_per_symbol=self.sees.dots_per_symbol), {}
@@ -45,14 +56,16 @@ class Forger:
     def scan(self, codes: Any, seed: Seeds) -> Pixels:
         """The forger's scans of the originals, averaged over as many prints as it collects."""
         prints = for_each(seed, len(as_templates(codes)))
-        further = range(1, (self.estimator or self.attack).prints)
+        further = range(1, self.prints)
         copies = [prints, *([each.child("copy", n) for each in prints] for n in further)]
         return averaged(self.sees(codes, seeds, scan="forger") for seeds in copies)
 
     def estimate(self, codes: Any, seed: Seeds) -> Patterns:
         """What the attack makes of those scans. It never sees `codes`."""
-        attack = self.attack if self.attack.has("estimate") else self.estimator or self.attack
-        return self._prepared(attack).estimate(self.scan(codes, seed))
+        return self.estimate_from(self.scan(codes, seed))
+
+    def estimate_from(self, scans: Pixels) -> Patterns:
+        return self._prepared(self.estimating).estimate(scans)
 
     def reprint(self, estimates: Patterns, seed: Seeds, symbols: int | None = None) -> Pixels:
         """The verifier's scans of prints of the estimates, for codes that are `symbols` wide."""
@@ -76,16 +89,41 @@ def play(
     forgers: Mapping[str, Forger],
     authenticators: Mapping[str, Authenticator],
     seed: Seeds,
+    *,
+    factory: Channel | None = None,
+    originals: bool = True,
 ) -> dict[str, dict[str, Floats]]:
-    """Each fitted authenticator's scores: of the "original" codes, and of each forger's fakes."""
+    """Each fitted authenticator's scores: of the "original" codes, and of each forger's fakes.
+
+    `factory` scans the prints that are enrolled, if not `channel`. Without `originals`, only fakes
+    are scored.
+    """
     if ORIGINAL in forgers:
         raise CdplabError(f"'{ORIGINAL}' names the originals, so a forger needs another name.")
     codes, enrolled = as_templates(codes), None
     if any(each.needs("enrolled") for each in authenticators.values()):
-        enrolled = channel(codes, seed, scan="factory")
+        enrolled = (factory or channel)(codes, seed, scan="factory")
     scores: dict[str, dict[str, Floats]] = {name: {} for name in authenticators}
-    for kind in [ORIGINAL, *forgers]:
-        probes = forgers[kind].forge(codes, seed) if kind in forgers else channel(codes, seed)
+
+    def score(kind: str, probes: Pixels) -> None:
         for name, authenticator in authenticators.items():
             scores[name][kind] = np.asarray(authenticator.score(codes, probes, enrolled))
+
+    if originals:
+        score(ORIGINAL, channel(codes, seed))
+    for kind, estimates in _estimates(codes, forgers, seed):
+        score(kind, forgers[kind].reprint(estimates, seed, codes.shape[-1]))
     return scores
+
+
+def _estimates(
+    codes: Patterns, forgers: Mapping[str, Forger], seed: Seeds
+) -> Iterator[tuple[str, Patterns]]:
+    """Forgers in a row that would make the same scans, or the same estimates, make them once."""
+    for _, alike in groupby(forgers, lambda name: (vars(forgers[name].sees), forgers[name].prints)):
+        names, estimates = list(alike), dict[int, Patterns]()
+        scans = forgers[names[0]].scan(codes, seed)
+        for name in names:
+            if (key := id(forgers[name].estimating)) not in estimates:
+                estimates[key] = forgers[name].estimate_from(scans)
+            yield name, estimates[key]

@@ -22,9 +22,9 @@ from cdplab.workflow.experiment import ExperimentSpec, Label, expand_sweep
 from cdplab.workflow.jobs import RULES, Job
 from cdplab.workflow.overrides import overridden
 from cdplab.workflow.planning import summaries
+from cdplab.workflow.planning.design import check_design, questions
 from cdplab.workflow.planning.detectors import Planner
 from cdplab.workflow.planning.originals import MAX_JOBS, Originals, RealOriginals
-from cdplab.workflow.planning.questions import check_design, questions
 from cdplab.workflow.planning.summaries import paper_of
 from cdplab.workflow.real_data import fit_to_data
 from cdplab.workflow.resources import size_of

@@ -14,6 +14,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -31,33 +32,34 @@ from cdplab.workflow.stages import Context
 CHANGED = "has changed since this run was planned. Start it again."
 
 
-def function_of(rule: str) -> Callable[..., None]:
-    """Takes a `Context`, and the job's arguments as JSON with a path for each input."""
-    return validate_call(getattr(importlib.import_module(module_of(rule)), rule))
-
-
 def run_job(job_file: Path) -> None:
     job = json.loads(job_file.read_text())
+    output, checkpoint = Path(job["output"]), Path(job["checkpoint"])
+    provenance = {key: job[key] for key in ("identity", "code_digest", "arguments")}
+
+    def work(device: str) -> None:
+        made_by, check = provenance | {"device": device}, partial(_check_unchanged, job)
+        context = Context(output, device, checkpoint, made_by, check)
+        run_stage(job["rule"], context, job["arguments"] | job["checks"])
+
     with working_in(Path(job["results"])):
-        stage = function_of(job["rule"])
-        _check_unchanged(job)
-        output, checkpoint = Path(job["output"]), Path(job["checkpoint"])
-
-        def work(device: str) -> None:
-            provenance = {key: job[key] for key in ("identity", "code_digest", "arguments")}
-            context = Context(output, device, checkpoint, provenance | {"device": device})
-            stage(context, **job["arguments"], **job["checks"])
-
         if job["device"] == "cpu":
             work("cpu")
         else:
             on_a_gpu(work, job["device"], job["jobs_per_gpu"])
-        checkpoint.unlink(missing_ok=True)
-        try:
-            _check_unchanged(job)  # again, since a library is imported only as it is used
-        except CdplabError:
-            output.unlink()
-            raise
+
+
+def run_stage(rule: str, context: Context, arguments: dict[str, Any]) -> None:
+    """Calls a rule's function. `arguments` are JSON, with a path for each input."""
+    stage = validate_call(getattr(importlib.import_module(module_of(rule)), rule))
+    context.check_unchanged()
+    stage(context, **arguments)
+    context.checkpoint.unlink(missing_ok=True)
+    try:
+        context.check_unchanged()  # again, since a library is imported only as it is used
+    except CdplabError:
+        context.output.unlink()
+        raise
 
 
 def main(job_file: Path) -> None:

@@ -20,7 +20,8 @@ from cdplab.report.style import (
     shared_legend,
     styled,
 )
-from cdplab.studies.design.answers import FAILED, Answer, weakness
+from cdplab.studies.design.answers import Answer, weakness
+from cdplab.studies.design.confirmation import FAILED
 from cdplab.studies.design.words import FAR_BELOW, change_of, share
 
 WIDTH_INCHES = 4.6

@@ -1,9 +1,10 @@
 """The design question: what a code has to achieve, and how much evidence to gather."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from cdplab.config.devices import PrinterSpec, ScannerSpec
 from cdplab.config.spec import OneOrMore, Spec
 
 # With no error in n codes, the rate is under about 3 / n at 95% confidence.
@@ -15,6 +16,25 @@ Threats = Annotated[list[Threat], OneOrMore, Field(min_length=1)]
 Share = Annotated[float, Field(ge=0, le=0.9)]
 
 
+class Drift(NamedTuple):
+    """Factors by which conditions differ from those that a model was made under."""
+
+    dot_gain: float = 1.0
+    focus: float = 1.0
+    noise: float = 1.0
+
+    def of_printer(self, printer: PrinterSpec) -> dict[str, float]:
+        """The settings that change."""
+        # More ink in a dot is the same as a lower level at which ink covers the paper.
+        return {name: getattr(printer, name) / self.dot_gain for name in ("threshold", "softness")}
+
+    def of_scanner(self, scanner: ScannerSpec) -> dict[str, float]:
+        return {"blur_um": scanner.blur_um * self.focus, "noise_sd": scanner.noise_sd * self.noise}
+
+
+NO_DRIFT = Drift()
+
+
 class DriftSpec(Spec):
     """How far each condition is pushed, either way, as a share of its value. 0 leaves it out."""
 
@@ -24,6 +44,11 @@ class DriftSpec(Spec):
     """The blur of the verifier's optics."""
     noise: Share = 0.5
     """The noise of the verifier's sensor."""
+
+    def drifts(self) -> dict[tuple[str, float], Drift]:
+        """One at a time, by the condition and its signed share."""
+        pushes = [(name, sign * share) for name, share in self if share for sign in (-1, 1)]
+        return {(name, share): Drift(**{name: 1 + share}) for name, share in pushes}
 
 
 class DesignSpec(Spec):

@@ -42,9 +42,9 @@ class Tail:
     intercept: Floats
     slope: Floats
     everything: Floats
-    worth: float
-    """How many independent codes `everything` is worth."""
-    luck: Floats
+    effective_size: float
+    """The number of independent codes that would be as telling as `everything`."""
+    quantiles: Floats
     """For each resample, the quantile at which a counted share is drawn."""
 
     @classmethod
@@ -72,8 +72,9 @@ class Tail:
         x_mean, y_mean = (weights * x).sum(axis=-1), weights @ y
         dx, dy = x - x_mean[..., None], y - y_mean[:, None]
         slope = np.maximum((weights * dx * dy).sum(axis=-1) / (weights * dx**2).sum(axis=-1), 1e-12)
-        luck = np.append(0.5, generator.random(RESAMPLES))
-        return cls(y, y_mean - slope * x_mean, slope, np.sort(values), sample.effective_size, luck)
+        quantiles = np.append(0.5, generator.random(RESAMPLES))
+        intercept = y_mean - slope * x_mean
+        return cls(y, intercept, slope, np.sort(values), sample.effective_size, quantiles)
 
     def level(self, rate: float) -> Floats:
         """The value that this share reaches, by each fit."""
@@ -92,7 +93,8 @@ class Tail:
         return np.where(countable, self._resampled(counted), fitted)
 
     def _resampled(self, shares: Floats) -> Floats:
-        drawn = betaincinv(shares * self.worth + 0.5, (1 - shares) * self.worth + 0.5, self.luck)
+        size = self.effective_size
+        drawn = betaincinv(shares * size + 0.5, (1 - shares) * size + 0.5, self.quantiles)
         return np.where(np.arange(RESAMPLES + 1) == 0, shares, drawn)
 
 

@@ -1,21 +1,19 @@
-"""The answer to the design question, in plain sentences."""
+"""An answer in plain sentences, and its evidence in tables.
+
+A measured rate and an extrapolated one are never in the same sentence or column unmarked.
+"""
 
 from collections.abc import Iterator
 from decimal import ROUND_FLOOR, Context
+from itertools import groupby
 
 import numpy as np
+import pandas as pd
 
+from cdplab.report.base import Table
 from cdplab.scans.sheets.layout import MIN_SHEET_SYMBOLS
-from cdplab.studies.design.answers import (
-    BROKEN,
-    CONFIRMED,
-    DOUBTFUL,
-    FAILED,
-    UNTRIED,
-    Answer,
-    Row,
-    weakness,
-)
+from cdplab.studies.design.answers import UNTRIED, Answer, weakness
+from cdplab.studies.design.confirmation import BROKEN, CONFIRMED, DOUBTFUL, FAILED, Row
 
 # An extrapolation this many times under its target says "far below", and no more.
 FAR_BELOW = 1000
@@ -28,46 +26,7 @@ _REMEDIES = {
     "better_scanner": "A better scanner",
     "larger_code": "A larger code",
 }
-
-
-def share(rate: float) -> str:
-    """As a percentage with two significant digits, since targets are small."""
-    return np.format_float_positional(100 * rate, 2, fractional=False, trim="-") + "%"
-
-
-def measured(row: Row, name: str) -> str:
-    low, high = (share(row[f"{name}_{end}"]).rstrip("%") for end in ("low", "high"))
-    return f"{share(row[name])} ({low} to {high})"
-
-
-def extrapolated(row: Row, name: str, target: float) -> str:
-    floor = target / FAR_BELOW
-    rate, low, high = (row[name + end] for end in ("", "_low", "_high"))
-    if high < floor:
-        return f"under {share(floor)}"
-    if rate < floor:
-        return f"under {share(floor)} (up to {share(high).rstrip('%')})"
-    return measured(row | {f"{name}_low": low * (low >= floor)}, name)
-
-
-def code_of(row: Row, choices: list[str]) -> str:
-    dots, side = row["dots_per_symbol"], row["symbols"]
-    others = "".join(f", {key} = {row[key]}" for key in choices if key not in _STATED)
-    return (
-        f"{row['side_mm']:.3g} mm square: {side} by {side} symbols of {dots} "
-        f"dot{'s' * (dots > 1)}, at {100 * row['ink_density']:g}% ink{others}"
-    )
-
-
-def fakes_of(row: Row) -> str:
-    return f"{row['attack']} fakes reprinted on {row['fake_printer']}"
-
-
-def change_of(row: Row) -> str:
-    if row["change"] in DRIFTS:
-        amount = f"{abs(row['amount']):.0%} {'more' if row['amount'] > 0 else 'less'}"
-        return f"{amount} {DRIFTS[row['change']]}"
-    return "no change" if row["change"] == "none" else f"{row['amount']:g} prints averaged"
+_EXTRAPOLATED = "An extrapolated rate comes from the tail of the scores, and isn't a measurement."
 
 
 def target_of(answer: Answer) -> str:
@@ -204,6 +163,145 @@ def _refusal(answer: Answer, answers: list[Answer]) -> Iterator[str]:
             yield f"With {other.scanner} instead, a code of {side} meets it{how}."
     if "unique_code" not in {*answer.barred_remedies, *(row["remedy"] for row in answer.remedies)}:
         yield "These rates already assume a unique code for each item."
+
+
+# The tables.
+
+
+def design_tables(answer: Answer) -> Iterator[Table]:
+    if answer.confirmation:
+        yield _confirmation(answer)
+    if answer.robustness:
+        yield _robustness(answer)
+    if answer.remedies:
+        yield _remedies(answer)
+    by_size = groupby(answer.candidates, lambda row: row["side_mm"])
+    note = (
+        "From the sweep's test codes, at the worst attack and condition, with a threshold that "
+        f"rejects a third of the originals allowed. {_EXTRAPOLATED} design.csv has every candidate."
+    )
+    cells = pd.DataFrame(_candidate(next(rows), answer) for _, rows in by_size)
+    yield Table("The best candidate of each size", note, cells, folded=True)
+
+
+def _confirmation(answer: Answer) -> Table:
+    first = list(answer.confirmation[0])
+    conditions = first[first.index("dots_per_symbol") + 1 : first.index("attack")]
+    several = answer.confirmation[-1]["attempt"] > 1
+    rows = []
+    for row in answer.confirmation:
+        genuine = row["attack"] == "original"
+        cells = {"Design": f"{row['side_mm']:.3g} mm, {row['authenticator']}"} if several else {}
+        rows.append(
+            cells
+            | {key: row.get(key, "") for key in conditions}
+            | {
+                "Errors on": "originals" if genuine else fakes_of(row),
+                "Measured": measured(row, "rate"),
+                "Errors": f"{row['errors']:,} of {row['codes']:,}",
+                "Allowed": f"{row['errors_allowed']:,} of {row['codes_needed']:,}",
+                "Outcome": row["outcome"],
+                "Extrapolated": extrapolated(row, "extrapolated", row["target"]),
+            }
+        )
+    note = (
+        "Codes of the design's own size, each from a print run of its own, that played no part in "
+        "choosing it or in setting its threshold. Intervals are exact."
+    )
+    if chosen := answer.chosen:
+        forecast = extrapolated(chosen, "p_fa_extrapolated", answer.p_fa)
+        note += f" From the sweep, the extrapolation for the chosen design was {forecast} of fakes."
+    if any(row["outcome"] == FAILED for row in answer.confirmation):
+        note += " An attempt stops once it has too many errors, so a failed rate may read high."
+    return Table("Confirmation on fresh codes", f"{note} {_EXTRAPOLATED}", pd.DataFrame(rows))
+
+
+def _robustness(answer: Answer) -> Table:
+    cells = pd.DataFrame(
+        {
+            "Change": change_of(row),
+            "Target": row["outcome"].replace("_", " "),
+            "Originals rejected": measured(row, "p_miss"),
+            "Fakes accepted": measured(row, "p_fa"),
+            "Fakes accepted, extrapolated": extrapolated(row, "p_fa_extrapolated", answer.p_fa),
+        }
+        for row in answer.robustness
+    )
+    first = answer.robustness[0]
+    note = (
+        f"The model and the threshold stay as they are. Each row has the same {first['codes']:,} "
+        f"fresh codes, and {first['attack']} fakes of them. The target is broken where a measured "
+        "interval lies above it, and doubtful where a measured or extrapolated rate reaches it."
+    )
+    return Table("Robustness", note, cells)
+
+
+def _remedies(answer: Answer) -> Table:
+    cells = pd.DataFrame(
+        {"With": remedy_of(row), "Side (mm)": f"{row['side_mm']:.3g}"} | _rates(row, answer)
+        for row in answer.remedies
+    )
+    note = (
+        "Each is one change to the closest design at its largest size, tried on "
+        f"{answer.remedies[0]['codes']:,} fresh codes and not confirmed. {_EXTRAPOLATED}"
+    )
+    return Table("What might meet the target", note, cells)
+
+
+def _candidate(row: Row, answer: Answer) -> Row:
+    names = {"Code": code_of(row, answer.choices), "Authenticator": row["authenticator"]}
+    return names | _rates(row, answer) | {"Outcome": row["outcome"].replace("_", " ")}
+
+
+def _rates(row: Row, answer: Answer) -> Row:
+    return {
+        "Closest attack": row["attack"] if any(weakness(row)) else "none comes near",
+        "Equal error rate, measured": measured(row, "eer"),
+        "Fakes accepted, extrapolated": extrapolated(row, "p_fa_extrapolated", answer.p_fa),
+    }
+
+
+# Phrases.
+
+
+def share(rate: float) -> str:
+    """As a percentage with two significant digits, since targets are small."""
+    return np.format_float_positional(100 * rate, 2, fractional=False, trim="-") + "%"
+
+
+def measured(row: Row, name: str) -> str:
+    low, high = (share(row[f"{name}_{end}"]).rstrip("%") for end in ("low", "high"))
+    return f"{share(row[name])} ({low} to {high})"
+
+
+def extrapolated(row: Row, name: str, target: float) -> str:
+    floor = target / FAR_BELOW
+    rate, low, high = (row[name + end] for end in ("", "_low", "_high"))
+    if high < floor:
+        return f"under {share(floor)}"
+    if rate < floor:
+        return f"under {share(floor)} (up to {share(high).rstrip('%')})"
+    return measured(row | {f"{name}_low": low * (low >= floor)}, name)
+
+
+def code_of(row: Row, choices: list[str]) -> str:
+    dots, side = row["dots_per_symbol"], row["symbols"]
+    others = "".join(f", {key} = {row[key]}" for key in choices if key not in _STATED)
+    return (
+        f"{row['side_mm']:.3g} mm square: {side} by {side} symbols of {dots} "
+        f"dot{'s' * (dots > 1)}, at {100 * row['ink_density']:g}% ink{others}"
+    )
+
+
+def fakes_of(row: Row) -> str:
+    return f"{row['attack']} fakes reprinted on {row['fake_printer']}"
+
+
+def change_of(row: Row) -> str:
+    if row["change"] in DRIFTS:
+        amount = f"{abs(row['amount']):.0%} {'more' if row['amount'] > 0 else 'less'}"
+        return f"{amount} {DRIFTS[row['change']]}"
+    return "no change" if row["change"] == "none" else f"{row['amount']:g} prints averaged"
 
 
 def remedy_of(row: Row) -> str:

@@ -5,7 +5,7 @@ wherever an edit to one mustn't rerun the other: the report reruns no training, 
 import of real scans.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -28,6 +28,8 @@ class Context:
     device: str
     checkpoint: Path
     provenance: dict[str, Any]
+    check_unchanged: Callable[[], None] = lambda: None
+    """Raises if the code, or a file of the user's, is no longer what the run was planned with."""
 
     @property
     def results(self) -> Path:

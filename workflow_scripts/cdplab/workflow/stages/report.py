@@ -12,7 +12,6 @@ from cdplab.storage.formats import read_arrays
 from cdplab.storage.tables import read_tables
 from cdplab.studies.design import words as design_words
 from cdplab.studies.design.answers import Answer, read_answer
-from cdplab.studies.design.tables import design_tables
 from cdplab.studies.papers.published import Reproduction, paper_findings, published_tables
 from cdplab.studies.theory.plots import theory_findings
 from cdplab.workflow.stages import Context
@@ -91,6 +90,6 @@ def _section(
         design_words.target_of(answer),
         design_words.headline(answer),
         design_words.summary(answer, answers),
-        list(design_tables(answer)),
+        list(design_words.design_tables(answer)),
         [pictures[stem] for stem in stems if stem in pictures],
     )

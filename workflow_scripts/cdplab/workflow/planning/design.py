@@ -1,26 +1,34 @@
-"""The jobs that answer the design question: one for each printer and verifier."""
+"""The jobs that answer the design question, and the experiments that stand for a design.
 
-from collections.abc import Iterator
-from itertools import product
+There is one job for each printer and verifier. Which models it needs depends on the sweep's
+scores, so it plans those itself. What can be refused before the sweep is refused here.
+"""
+
+import math
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from cdplab.authenticators.base import Authenticator
 from cdplab.config.devices import PrinterSpec
 from cdplab.config.preset_files import PRESET_FOLDER, is_preset_path
+from cdplab.config.spec import validate
 from cdplab.errors import CdplabError
 from cdplab.evaluation.threats import ORIGINAL
 from cdplab.workflow.code_digest import PACKAGE_FOLDER, code_of, digest_of_users_file
-from cdplab.workflow.experiment import ExperimentSpec, Label, targets_of, threat_of
-from cdplab.workflow.jobs import Job
+from cdplab.workflow.equipment import Device
+from cdplab.workflow.experiment import ExperimentSpec, Label, estimator_of, targets_of, threat_of
+from cdplab.workflow.jobs import Job, module_of
+from cdplab.workflow.overrides import merge
 from cdplab.workflow.planning.detectors import Detector, Planner
-from cdplab.workflow.planning.fresh import Change, FreshOriginals, counted_attacks, resized
+from cdplab.workflow.planning.originals import Originals
 
 # Swept settings that the defender chooses. A design has to hold under every value of any other.
 CHOICES = ("templates", "areas", "authenticators")
 # These tell one question from another.
 EQUIPMENT = ("printers", "scanners")
 FEWEST_CODES, FEWEST_RUNS = 50, 10
+MOST_CODES_IN_A_SPLIT = 1_000_000
 # None of these bears on an answer, so changing one doesn't confirm it again.
 _IDLE = {"description", "device", "jobs_per_card", "paper", "theory", "sweep", "replicates"}
 
@@ -66,6 +74,8 @@ def questions(spec: ExperimentSpec, planned: list[tuple[dict[str, Label], Planne
     specs = [planner.originals.spec for _, planner in planned]
     methods = [m for each in specs for m in (*each.attacks.values(), *each.authenticators.values())]
     modules, files = code_of(*methods, Authenticator.named({"method": "enrolled_print"}))
+    # It runs the jobs that train its models, and those that they need, so their code is its own.
+    modules += tuple(map(module_of, ("print_originals", "train_attack", "train_authenticator")))
     sweep = spec.model_dump()["sweep"]
     conditions = {path: values for path, values in sweep.items() if _is_condition(path)}
     # A remedy may try a scanner that the experiment doesn't name.
@@ -83,6 +93,34 @@ def questions(spec: ExperimentSpec, planned: list[tuple[dict[str, Label], Planne
         )
         for (printer, scanner), own in points.items()
     ]
+
+
+def counted_attacks(spec: ExperimentSpec) -> list[str]:
+    threats = spec.design and spec.design.threats
+    return [name for name in spec.attacks if not threats or threat_of(spec, name) in threats]
+
+
+def changed(spec: ExperimentSpec, **changes: Any) -> ExperimentSpec:
+    return validate(ExperimentSpec, merge(spec.model_dump(), changes), "design")
+
+
+def resized(spec: ExperimentSpec, symbols: int) -> ExperimentSpec:
+    """Whole codes of this side. Everyone learns from at least as many symbols as before."""
+    times = math.ceil((spec.templates.symbols / symbols) ** 2)
+
+    def more(settings: Any, *counts: str) -> dict[str, int]:
+        given = {name: count for name in counts if (count := settings.model_dump().get(name))}
+        return {name: min(count * times, MOST_CODES_IN_A_SPLIT) for name, count in given.items()}
+
+    attacks = {n: more(a, "training_codes", "validation_codes") for n, a in spec.attacks.items()}
+    splits = more(spec.splits, "attacker", "train", "validation")
+    return changed(spec, templates={"symbols": symbols}, areas=None, splits=splits, attacks=attacks)
+
+
+def averaging(spec: ExperimentSpec, prints: int) -> ExperimentSpec:
+    """Every attack sees this many prints of each code."""
+    estimators = {estimator_of(spec, name)[0] for name in spec.attacks}
+    return changed(spec, attacks={name: {"prints": prints} for name in estimators})
 
 
 def _points(
@@ -105,9 +143,11 @@ def _points(
             )
         symbol_mm = printer.spec.dot_pitch_um * spec.templates.dots_per_symbol / 1000
         for scanner in equipment.scanners:
-            judges = [d for d in defences if d.scanner == scanner and printer in d.printers]
-            trials = [_trial(planner, detector) for detector in judges]
-            yield (printer.name, scanner.name), shared | {"symbol_mm": symbol_mm, "trials": trials}
+            assert scanner.spec is not None
+            own = [d for d in defences if d.scanner == scanner and printer in d.printers]
+            point = shared | {"symbol_mm": symbol_mm, "scanner_ppi": scanner.spec.resolution_ppi}
+            scores = [(detector.authenticator, _scores(planner, detector)) for detector in own]
+            yield (printer.name, scanner.name), point | {"scores": scores}
     _check_confirmation(planner)
 
 
@@ -121,29 +161,32 @@ def _check_confirmation(planner: Planner) -> None:
     """Plans what a chosen design would need, so that a limit is met before the sweep, not after."""
     spec, equipment = planner.originals.spec, planner.originals.equipment
     assert spec.design is not None
-    for sign in (-1, 1):
-        change = Change(**{name: 1 + sign * share for name, share in spec.design.drift})
-        for printer, scanner in product(equipment.printers, equipment.scanners):
-            change.of_printer(printer)
-            change.of_scanner(scanner)
+    for drift in spec.design.drift.drifts().values():
+        _check_drift(equipment.printers, drift.of_printer)
+        _check_drift(equipment.scanners, drift.of_scanner)
     sizes = [resized(spec, symbols) for symbols in spec.areas or [spec.templates.symbols]]
     largest = max(sizes, key=lambda each: each.splits.train * each.templates.symbols**2)
-    trial = Planner(FreshOriginals(largest, equipment, 0, {}))
+    confirming = Planner(Originals(largest, equipment, 0, {}))
     try:
-        for detector in trial.detectors():
-            trial.model(detector)
+        for detector in confirming.detectors():
+            confirming.model(detector)
         for attack in counted_attacks(spec):
-            for source in trial.fakes.sources(attack, equipment.printers):
-                trial.fakes.model(source, equipment.scanners[0])
+            for source in confirming.fakes.sources(attack, equipment.printers):
+                confirming.fakes.model(source, equipment.scanners[0])
     except CdplabError as error:
         side = largest.templates.symbols
         raise CdplabError(f"design: to confirm a code of {side} symbols, {error}") from None
 
 
-def _trial(planner: Planner, detector: Detector) -> dict[str, Any]:
+def _check_drift(devices: list[Device[Any]], changes: Callable[[Any], dict[str, float]]) -> None:
+    for device in devices:
+        settings = device.spec.model_dump() | changes(device.spec)
+        validate(type(device.spec), settings, f"design.drift is too large for {device.name}")
+
+
+def _scores(planner: Planner, detector: Detector) -> dict[str, list[Job]]:
     kinds = [ORIGINAL, *counted_attacks(planner.originals.spec)]
-    scores = {kind: planner.scores(detector, kind, "test") for kind in kinds}
-    return {"authenticator": detector.authenticator, "scores": scores}
+    return {kind: planner.scores(detector, kind, "test") for kind in kinds}
 
 
 def _is_condition(path: str) -> bool:
