@@ -32,7 +32,7 @@ format: $(INSTALLED)
 	$(BIN)/snakefmt Snakefile rules
 
 docs: $(INSTALLED)
-	$(BIN)/python docs/write_settings.py
+	$(BIN)/python docs/write_reference.py
 
 # The conda environment's pins are the tested versions, so .venv takes the same.
 $(INSTALLED): pyproject.toml envs/cdplab.yaml

@@ -1,7 +1,7 @@
 # The default experiment. Its results go to results/default/.
 #
 # Edit anything and run again: only what the change affects is redone. To keep this file, copy it to
-# experiments/NAME.yaml and pass that with --configfile. docs/configuration.md lists every setting.
+# experiments/NAME.yaml and pass that with --configfile. docs/reference/settings.md lists every setting.
 
 description: >-
   Two industrial printers, four estimation attacks, and four kinds of authenticator.

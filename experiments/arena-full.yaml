@@ -1,5 +1,5 @@
 # Every defence against every attack, on every pair of printers, with two verifiers. Meant for a GPU:
-# arena.yaml is the cut for a laptop. docs/arena.md has the results.
+# arena.yaml is the cut for a laptop. docs/results.md has the results.
 description: >-
   Every defence against every attack, on two simulated HP Indigo presses, verified with a flatbed
   scanner and with a phone.
@@ -32,7 +32,7 @@ attacks:
     steps_per_epoch: 300
     augment: true
     validation_codes: 4
-  # As docs/arena.md measured it. With `conditioned: true` it is about as strong as the U-Net.
+  # As docs/results.md measured it. With `conditioned: true` it is about as strong as the U-Net.
   compact: &compact {method: compact, conditioned: false, steps_per_epoch: 400, validation_codes: 4}
   other_printer: {<<: *compact, training_printers: [indigo7600, indigo5500]}
   compact_2_prints: {<<: *compact, prints: 2}

@@ -1,5 +1,5 @@
 # Every defence against every attack: the cut of arena-full.yaml that a laptop can run.
-# docs/arena.md has the results, and docs/methods.md the threat models.
+# docs/results.md has the results, and docs/methods.md the threat models.
 description: >-
   Every defence against every attack, on codes from one simulated HP Indigo press, verified with a
   flatbed scanner.

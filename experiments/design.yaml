@@ -1,4 +1,4 @@
-# Which code is secure on this printer? docs/design.md explains the method, and this run's answer.
+# Which code is secure on this printer? docs/design.md explains the method.
 # For your own devices, give the paths of the files that `cdplab calibrate` wrote.
 description: >-
   The smallest code for a simulated HP Indigo press, verified with a flatbed scanner or a phone.

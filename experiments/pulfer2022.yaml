@@ -1,5 +1,5 @@
 # Pulfer et al. (2022) at their own sizes and recipe. Meant for a GPU: pulfer2022-cpu.yaml gives the
-# same rows on a laptop. docs/papers.md explains both.
+# same rows on a laptop. docs/results.md has the findings.
 description: >-
   The supervised authenticator of Pulfer et al. (2022) on two simulated HP Indigo presses.
 paper: pulfer2022 # finds its rows by the methods' settings and the printers' names

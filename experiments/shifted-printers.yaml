@@ -14,7 +14,7 @@ codes_per_shard: 250
 printers: [indigo5500, indigo7600]
 
 attacks:
-  compact: {conditioned: false, steps_per_epoch: 400} # as docs/arena.md measured it
+  compact: {conditioned: false, steps_per_epoch: 400} # as docs/results.md measured it
 
 authenticators:
   correlation:

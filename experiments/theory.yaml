@@ -1,4 +1,4 @@
-# What the best possible test achieves on memoryless channels: see docs/theory.md.
+# What the best possible test achieves on memoryless channels: see docs/channel.md.
 description: >-
   Exact error rates and the minimax game on memoryless channels, with one small case also played
   through the pipeline.

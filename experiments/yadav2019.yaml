@@ -1,5 +1,5 @@
 # Yadav, Tkachenko, Trémeau and Fournel (2019) at their own sizes and recipe. Meant for a GPU:
-# yadav2019-cpu.yaml gives the same rows on a laptop. docs/papers.md explains both.
+# yadav2019-cpu.yaml gives the same rows on a laptop. docs/results.md has the findings.
 description: >-
   The estimation attacks of Yadav et al. (2019) on a simulated Xerox Phaser 6500 and Epson V850.
 paper: yadav2019
@@ -49,7 +49,7 @@ attacks:
 
   # Later estimators, on the same codes.
   unet: {patch_px: 128, learning_rate: 0.002, schedule: one_cycle, steps_per_epoch: 300, augment: true}
-  compact: {conditioned: false, steps_per_epoch: 400} # as docs/arena.md measured it
+  compact: {conditioned: false, steps_per_epoch: 400} # as docs/results.md measured it
 
 authenticators:
   ber_127: {method: ber, level: 127}

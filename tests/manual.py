@@ -8,12 +8,24 @@ from typing import NamedTuple
 
 from support import ROOT
 
-PAGES = [ROOT / "README.md", ROOT / "results/README.md", *sorted(ROOT.glob("docs/*.md"))]
+MANUAL = sorted(ROOT.glob("docs/**/*.md"))
+PAGES = [
+    *sorted(ROOT.glob("*.md")),
+    ROOT / "results/README.md",
+    ROOT / "examples/README.md",
+    *MANUAL,
+]
 
 
 class Block(NamedTuple):
     language: str
     text: str
+
+    @property
+    def file(self):
+        """The name that its first line gives it, if a reader is to save it."""
+        named = re.match(r"# (\w+\.(?:py|yaml))\n", self.text)
+        return named and named[1]
 
 
 def name_of(page):

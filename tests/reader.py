@@ -39,13 +39,15 @@ class Reader:
         self.programs |= {f".venv/bin/{name}": run for name, run in self.programs.items()}
 
     def follow(self, block):
-        if block.language == "python":
+        if block.file:
+            Path(block.file).write_text(block.text, encoding="utf-8")
+        elif block.language == "python":
             exec(block.text, self.variables)
-            return
-        script = block.text
-        for word, value in self.placeholders.items():
-            script = re.sub(rf"\b{word}\b", value, script)
-        self.type(script)
+        elif block.language == "sh":
+            script = block.text
+            for word, value in self.placeholders.items():
+                script = re.sub(rf"\b{word}\b", value, script)
+            self.type(script)
 
     def type(self, script):
         for program, *arguments in commands(script, self.programs):
@@ -98,6 +100,9 @@ def python(*arguments):
         pip(*arguments[2:])
     elif arguments[0].startswith("benchmarks/"):
         benchmark(ROOT / arguments[0], arguments[1:])
+    elif arguments[0].startswith("examples/"):
+        runpy.run_path(arguments[0], run_name="__main__")
+        assert Path(Path(arguments[0]).stem + ".png").is_file()
     else:
         subprocess.run([sys.executable, *arguments], check=True)
 

@@ -1,4 +1,4 @@
-# Runs each job through Slurm: snakemake --profile profiles/slurm. docs/speed.md has the details.
+# Runs each job through Slurm: snakemake --profile profiles/slurm. docs/cluster.md has the details.
 executor: slurm
 jobs: 100 # in the queue at once
 

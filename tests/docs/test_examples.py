@@ -2,39 +2,42 @@
 
 import re
 import shutil
+from functools import partial
 from pathlib import Path
 from subprocess import CalledProcessError
 
 import pytest
+from matplotlib import pyplot
 from typer import BadParameter
 
+import cdplab as cdp
 from brief_calibration import brief_calibration
-from captures import photograph, printed, random_template, scan_sheet, scanned
-from cdplab.calibration import fit
+from captures import random_template, scanned
+from cdplab.calibration import checks, fit
 from cdplab.channel.simulate import one_thread
 from cdplab.config.preset_files import PRESET_FOLDER
 from cdplab.data.image_files import write_scan
-from cdplab.scans.sheets.layout import read_sheets, read_templates
+from cdplab.learning import loop
 from cdplab.verification import enrolment, settings
+from cdplab.workflow.plan import load_plan
 from manual import PAGES, blocks, name_of
 from reader import Reader
 from small_design import answered
 from support import ROOT, WORKFLOW, plan_of, run_in_process
 
-# By tests/verification/test_journey.py and by test_adding_a_method.py.
-FOLLOWED_ELSEWHERE = {
-    ("own-prints.md", "sh"),
-    ("architecture.md", "python"),
+TINY = {
+    "templates": {"symbols": 16},
+    "splits": {"attacker": 8, "train": 8, "validation": 19, "test": 20},
 }
 
 
-def examples(page):
-    found = blocks(page, "sh", "python")
-    return [block for block in found if (page.name, block.language) not in FOLLOWED_ELSEWHERE]
+def has_examples(page):
+    # tests/verification/test_journey.py follows that one.
+    return page.name != "own-prints.md" and blocks(page, "sh", "python")
 
 
 def write_prints(folder, count):
-    """A folder as docs/files.md has it. Returns the paths of its first template and scan."""
+    """A folder of real scans. Returns the paths of its first template and scan."""
     templates = [random_template(32, seed) for seed in range(count)]
     scans = scanned(templates, "indigo5500", "v850-2400", seed=0).pixels
     for code, (template, scan) in enumerate(zip(templates, scans, strict=True)):
@@ -43,15 +46,42 @@ def write_prints(folder, count):
     return f"{folder}/templates/0.png", f"{folder}/originals/0.tif"
 
 
-def for_architecture(reader, monkeypatch):
+def running_experiments(reader, check=lambda run: None):
+    """Each `cdplab run` is carried out as far as its tables, on few and small codes."""
+
+    def cdplab(name, *arguments):
+        reader.cdplab(name, *arguments)
+        file = Path(arguments[arguments.index("--configfile") + 1])
+        check(cdp.open_run(run_in_process(load_plan([file], TINY), Path(), "write_tables")))
+
+    reader.programs["cdplab"] = cdplab
+
+
+def for_readme(reader, monkeypatch):
+    def check(run):
+        auc = run.metrics.query("authenticator == 'contrast'").set_index("attack")["auc"]
+        assert auc["other_template"] == 1
+        assert auc["darkest"] > auc["true_template"]
+        assert run.estimation.set_index("attack")["ber"]["darkest"] < 0.3
+
+    running_experiments(reader, check)
+
+
+def for_own_method(reader, monkeypatch):
+    def check(run):
+        threats = run.metrics.set_index("attack")["threat"]
+        assert (threats["thinner"], threats["aware"]) == ("single_print", "adaptive")
+        assert run.fakes("thinner").images.mean() > run.fakes("compact").images.mean()
+
+    monkeypatch.syspath_prepend(Path.cwd())
+    running_experiments(reader, check)
+
+
+def for_contributing(reader, monkeypatch):
     plan = plan_of("{templates: {symbols: 8}}")
     run_in_process(plan, Path(), until="draw_templates")
     job = plan.of("draw_templates")[0]
     reader.placeholders |= {"NAME": plan.folder.name, "RULE": job.rule, "JOB": job.stem}
-
-
-def for_calibration(reader, monkeypatch):
-    write_prints("prints", 8)
 
 
 def for_channel(reader, monkeypatch):
@@ -64,78 +94,62 @@ def for_design(reader, monkeypatch):
     shutil.copytree(results / "recommended", "results/design/recommended")
 
 
-def for_files(reader, monkeypatch):
-    write_prints("FOLDER", 100)
-    shutil.copytree("FOLDER/originals", "FOLDER/fakes")
-
-
-def for_first_run(reader, monkeypatch):
-    [experiment] = blocks(ROOT / "docs/first-run.md", "yaml")
-    Path("sparse.yaml").write_text(experiment.text, encoding="utf-8")
-
-
-def for_registration(reader, monkeypatch):
-    template, scans = printed(32, seed=0)
-    reader.variables |= {"template": template, "image": photograph(template, scans, seed=0)[0]}
-    reader.options["sheet"] = ["--symbols", "32", "--count", "4", "--paper", "60x60"]
-
-    def scan_each_sheet(name, *arguments):
-        reader.cdplab(name, *arguments)
-        if name == "sheet":
-            folder, [sheet] = read_sheets(Path("codes"))
-            page = scan_sheet(sheet, read_templates(folder, [sheet]), "phaser6500", "v850-2400", 1)
-            write_scan(Path("scan.tif"), page[0])
-
-    reader.programs["cdplab"] = scan_each_sheet
-
-
-def for_verification(reader, monkeypatch):
+def for_library(reader, monkeypatch):
     template, scan = write_prints("FOLDER", 24)
+    shutil.copytree("FOLDER/originals", "FOLDER/fakes")
     shutil.copy(template, "template.png")
     shutil.copy(scan, "capture.tif")
-    # The shell and Python both write a model, and neither replaces one.
-    reader.placeholders |= {"TEMPLATE": template, "IMAGE": scan, "model": "first"}
+
+    methods = "{attacks: {otsu: , compact: }, authenticators: {correlation: , mismatch: }}"
+    results = run_in_process(plan_of(methods, **TINY), Path(), "write_tables")
+    results.rename("results/default")
+
+    monkeypatch.setattr(checks, "SIMULATED_PRINTS", 30)
     least = settings.Effort(**dict.fromkeys(settings.Effort.model_fields, 4))
+    monkeypatch.setattr(fit, "ROUGH", fit.FULL)
     # So little training stops no fake.
     monkeypatch.setattr(enrolment, "protected", lambda record: record)
-    enroll = enrolment.enroll
-
-    def briefly(folder, asked, *others):
-        return enroll(folder, asked.model_copy(update={"effort": least}), *others)
-
-    monkeypatch.setattr(fit, "ROUGH", fit.FULL)
+    briefly = partial(enrolment.enroll, settings=settings.Settings(effort=least))
     monkeypatch.setattr(enrolment, "enroll", briefly)
 
 
 STAND_INS = {
-    "architecture.md": for_architecture,
-    "calibration.md": for_calibration,
-    "channel.md": for_channel,
-    "design.md": for_design,
-    "files.md": for_files,
-    "first-run.md": for_first_run,
-    "real-scans.md": for_files,
-    "registration.md": for_registration,
-    "verification.md": for_verification,
+    "README.md": for_readme,
+    "CONTRIBUTING.md": for_contributing,
+    "docs/calibration.md": lambda *_: write_prints("prints", 8),
+    "docs/channel.md": for_channel,
+    "docs/design.md": for_design,
+    "docs/library.md": for_library,
+    "docs/own-method.md": for_own_method,
+    "docs/real-scans.md": lambda *_: write_prints("FOLDER", 20),
+    "examples/README.md": lambda reader, _: running_experiments(reader),
 }
 
 
 @pytest.fixture
 def checkout(tmp_path, monkeypatch):
-    for name in [*WORKFLOW, "workflow_scripts"]:
+    for name in [*WORKFLOW, "workflow_scripts", "examples"]:
         (tmp_path / name).symlink_to(ROOT / name)
     monkeypatch.chdir(tmp_path)
+    train = loop.train
+
+    def briefly(network, task, spec, *others, **options):
+        brief = spec.model_copy(update={"epochs": 1, "steps_per_epoch": 20})
+        return train(network, task, brief, *others, **options)
+
+    monkeypatch.setattr(loop, "train", briefly)
     with brief_calibration(), one_thread():
         yield
+    pyplot.close("all")
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=name_of)
+@pytest.mark.parametrize("page", list(filter(has_examples, PAGES)), ids=name_of)
 def test_the_examples_work(page, checkout, monkeypatch):
     reader = Reader()
     reader.placeholders["NAME"] = "smoke"
-    if page.name in STAND_INS:
-        STAND_INS[page.name](reader, monkeypatch)
-    for block in examples(page):
+    if name_of(page) in STAND_INS:
+        STAND_INS[name_of(page)](reader, monkeypatch)
+    for block in blocks(page):
         reader.follow(block)
 
 

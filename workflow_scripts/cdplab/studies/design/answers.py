@@ -86,7 +86,7 @@ class RankedDesign:
 
 @dataclass
 class Answer:
-    """Each list holds the rows of a table that docs/design.md describes."""
+    """Each list holds the rows of a table that docs/reference/tables.md describes."""
 
     printer: str
     scanner: str
