@@ -32,6 +32,7 @@ from cdplab.studies.theory.settings import CaseSpec, GameSpec, TheorySpec
 from cdplab.verification.settings import Settings
 from cdplab.verification.verdicts import Decision
 from cdplab.workflow.experiment import DataSpec, DeviceChanges, ExperimentSpec, SplitsSpec
+from cdplab.workflow.jobs import STAGES
 from cdplab.workflow.runs import CodeImages, Run
 
 FOLDER = Path(__file__).with_name("reference")
@@ -127,14 +128,17 @@ def _described(name: str, thing: Any) -> Iterator[str]:
     yield from (text.strip(), re.sub(r"^    (\w+):", r"- `\1`:", arguments, flags=re.M), rest)
     if is_class and issubclass(thing, Method) and thing is not Method:
         yield "It also has [settings](settings.md), and [`Method`'s members](#cdplabmethodmethod)."
-    if is_class and (members := list(_members(thing))):
-        yield _table(("Member", "Meaning"), members)
+    members = list(_members(thing)) if is_class else []
+    if explained := [(member, meaning) for member, meaning in members if meaning]:
+        yield _table(("Member", "Meaning"), explained)
+    if others := [member for member, meaning in members if not meaning]:
+        yield f"{'Also' if explained else 'Members'}: {', '.join(others)}."
 
 
 def _members(owner: type) -> Iterator[tuple[str, str]]:
     meanings = _meanings(owner)
     for name in dict.fromkeys([*inspect.get_annotations(owner), *vars(owner)]):
-        if name.startswith("_") and name != "__call__":
+        if name.startswith(("_", "model_")) and name != "__call__":
             continue
         if issubclass(owner, Method) and name not in METHOD_MEMBERS:
             continue
@@ -268,6 +272,9 @@ def commands() -> Iterator[str]:
             kinds = get_type_hints(command.callback)
             rows = [_parameter(each, kinds.get(each.name)) for each in command.params]
             yield _table(("Argument", "Default", "Meaning"), rows)
+    yield "## Stages and rules"
+    yield "`cdplab run STAGE` stops after a stage. Logs and `--set-resources` go by rule."
+    yield _table(("Stage", "Rules"), [(f"`{k}`", _code(rules)) for k, rules in STAGES.items()])
 
 
 def _parameter(parameter: Any, kind: Any) -> tuple[str, str, str]:
