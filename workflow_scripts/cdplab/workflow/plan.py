@@ -15,21 +15,20 @@ from cdplab.config.yaml_files import read_settings
 from cdplab.data.layouts import list_dataset
 from cdplab.errors import CdplabError
 from cdplab.studies.design.settings import CODES_PER_RATE
-from cdplab.workflow.code_digest import code_of
 from cdplab.workflow.consistency import check_consistency, check_references
 from cdplab.workflow.equipment import FITTED, check_devices_are_used, load_equipment
 from cdplab.workflow.experiment import ExperimentSpec, Label, expand_sweep
 from cdplab.workflow.jobs import RULES, Job
 from cdplab.workflow.overrides import overridden
-from cdplab.workflow.planning import summaries
-from cdplab.workflow.planning.design import check_design, questions
+from cdplab.workflow.planning.design import check_design
 from cdplab.workflow.planning.detectors import Planner
 from cdplab.workflow.planning.originals import MAX_JOBS, Originals, RealOriginals
-from cdplab.workflow.planning.summaries import paper_of
+from cdplab.workflow.planning.summaries import summary_jobs
 from cdplab.workflow.real_data import fit_to_data
 from cdplab.workflow.resources import size_of
 
 DEFAULT_CONFIG = Path("config.yaml")
+MOST_VALUES_SHOWN = 12
 
 
 @dataclass(frozen=True)
@@ -73,57 +72,7 @@ def load_plan(files: Sequence[Path] = (), *overrides: Mapping[str, Any]) -> Plan
 def make_plan(name: str, spec: ExperimentSpec) -> Plan:
     jobs: dict[str, Job] = {}
     planned = list(planners(spec, jobs))
-    estimations: list[dict[str, Any]] = []
-    trials = []
-    for labels, planner in planned:
-        estimations += summaries.estimations(planner, labels)
-        trials += [summaries.trial(planner, each, labels) for each in planner.detectors()]
-    paper = paper_of(planned)
-    paper_code = (f"cdplab.studies.papers.{spec.paper}",) if spec.paper else ()
-    tables = Job(
-        "write_tables",
-        "tables",
-        {"estimations": estimations, "trials": trials, "paper": paper},
-        paper_code,
-    )
-    theory = None
-    if spec.theory:
-        seed = [spec.seed, ["theory"]]
-        theory = Job("work_out_theory", "theory", {"spec": spec.theory, "seed": seed})
-
-    answers = questions(spec, planned)
-    design = Job("write_design", "design", {"answers": answers}) if answers else None
-
-    _, first = planned[0]
-    roles, shown = summaries.roles([each for _, each in planned]), summaries.illustrations(first)
-    results = {
-        "tables": tables,
-        "theory": theory,
-        "paper": paper,
-        "roles": roles,
-        "answers": answers,
-    }
-    mapper, files = code_of(*[shown["mapper"]["spec"]] if shown["mapper"] else [])
-    figures = Job("draw_figures", "figures", results | shown, paper_code + mapper, files)
-    data = None
-    if isinstance(first.originals, RealOriginals):
-        data = {
-            "notes": first.originals.data.notes,
-            "left_out": {str(p): why for p, why in first.originals.data.files.left_out.items()},
-            "survey": first.originals.survey,
-            "areas": first.originals.areas or [],
-            "imports": [job for job in jobs.values() if job.rule == "import_images"],
-            "calibrations": {j.name: j for j in jobs.values() if j.rule == "calibrate_devices"},
-        }
-    settings = spec.model_dump(mode="json", exclude={"device", "jobs_per_card"})
-    described = {"name": name, "settings": settings, "data": data}
-    report = Job(
-        "write_report",
-        "report",
-        results | {"figures": figures, "design": design} | described,
-        paper_code,
-    )
-    last = filter(None, [tables, theory, *answers, design, figures, report])
+    last = summary_jobs(name, spec, planned)  # which plans all that they need
     return Plan(name, spec, [*jobs.values(), *last])
 
 
@@ -163,10 +112,11 @@ def planners(
                 yield labels | {"replicate": replicate}, Planner(originals)
 
 
-MOST_VALUES_SHOWN = 12
+# What a dry run prints
 
 
 def overview(plan: Plan) -> str:
+    """What a plan will run, in a few lines."""
     waiting = [job for job in plan.jobs if not (plan.folder / job.output).exists()]
     return "\n".join([*_sweep(plan), "", *_jobs(plan, waiting), "", *_work(plan, waiting), ""])
 

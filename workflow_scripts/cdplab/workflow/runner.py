@@ -31,6 +31,11 @@ from cdplab.workflow.stages import Context
 
 CHANGED = "has changed since this run was planned. Start it again."
 
+SLOT_GB = 6
+# Outside torch's allocator, a process needs memory for its context and kernels.
+USABLE_SHARE = 0.85
+POLL_S = 0.05
+
 
 def run_job(job_file: Path) -> None:
     job = json.loads(job_file.read_text())
@@ -89,10 +94,7 @@ def _check_unchanged(job: dict[str, Any]) -> None:
             raise CdplabError(f"{path} {CHANGED}")
 
 
-SLOT_GB = 6
-# Outside torch's allocator, a process needs memory for its context and kernels.
-USABLE_SHARE = 0.85
-POLL_S = 0.05
+# Sharing GPUs
 
 
 def on_a_gpu(work: Callable[[str], None], device: str, jobs_per_gpu: int | None) -> None:

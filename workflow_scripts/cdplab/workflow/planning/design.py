@@ -71,7 +71,7 @@ def questions(spec: ExperimentSpec, planned: list[tuple[dict[str, Label], Planne
     for labels, planner in planned:
         for question, point in _points(labels, planner):
             points.setdefault(question, []).append(point)
-    specs = [planner.originals.spec for _, planner in planned]
+    specs = [planner.spec for _, planner in planned]
     methods = [m for each in specs for m in (*each.attacks.values(), *each.authenticators.values())]
     modules, files = code_of(*methods, Authenticator.named({"method": "enrolled_print"}))
     # It runs the jobs that train its models, and those that they need, so their code is its own.
@@ -127,7 +127,7 @@ def _points(
     labels: dict[str, Label], planner: Planner
 ) -> Iterator[tuple[tuple[str, str], dict[str, Any]]]:
     """What one planner's test codes say to each question."""
-    spec, equipment = planner.originals.spec, planner.originals.equipment
+    spec, equipment = planner.spec, planner.equipment
     candidates = _candidates(spec)
     defences = [d for d in planner.detectors() if d.authenticator in candidates]
     shared = {
@@ -159,7 +159,7 @@ def _candidates(spec: ExperimentSpec) -> set[str]:
 
 def _check_confirmation(planner: Planner) -> None:
     """Plans what a chosen design would need, so that a limit is met before the sweep, not after."""
-    spec, equipment = planner.originals.spec, planner.originals.equipment
+    spec, equipment = planner.spec, planner.equipment
     assert spec.design is not None
     for drift in spec.design.drift.drifts().values():
         _check_drift(equipment.printers, drift.of_printer)
@@ -185,7 +185,7 @@ def _check_drift(devices: list[Device[Any]], changes: Callable[[Any], dict[str, 
 
 
 def _scores(planner: Planner, detector: Detector) -> dict[str, list[Job]]:
-    kinds = [ORIGINAL, *counted_attacks(planner.originals.spec)]
+    kinds = [ORIGINAL, *counted_attacks(planner.spec)]
     return {kind: planner.scores(detector, kind, "test") for kind in kinds}
 
 

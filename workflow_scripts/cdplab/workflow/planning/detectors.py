@@ -10,11 +10,11 @@ from cdplab.config.preset_files import Printer
 from cdplab.errors import CdplabError, within
 from cdplab.evaluation.threats import ORIGINAL, SWAPPED
 from cdplab.workflow.consistency import MAX_TRAINING_GB, check_memory
-from cdplab.workflow.equipment import Device, Scanner
-from cdplab.workflow.experiment import swapped_attacks, threat_of
+from cdplab.workflow.equipment import Device, Equipment, Scanner
+from cdplab.workflow.experiment import ExperimentSpec, swapped_attacks, threat_of
 from cdplab.workflow.jobs import Job
 from cdplab.workflow.planning.fakes import FakesPlanner, Source
-from cdplab.workflow.planning.originals import Originals
+from cdplab.workflow.planning.originals import Originals, Shard
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,9 +48,19 @@ class Detector:
 
 @dataclass(eq=False)
 class Planner:
+    """Plans each authenticator's models and scores, and through them all that those need."""
+
     originals: Originals
     trainer: "Planner | None" = None
     """Another planner, whose authenticators' models this one uses."""
+
+    @property
+    def spec(self) -> ExperimentSpec:
+        return self.originals.spec
+
+    @property
+    def equipment(self) -> Equipment:
+        return self.originals.equipment
 
     @cached_property
     def fakes(self) -> FakesPlanner:
@@ -59,10 +69,10 @@ class Planner:
     def detectors(self) -> Iterator[Detector]:
         """Those that this replicate runs."""
         originals = self.originals
-        for scanner in originals.equipment.scanners:
-            for name, spec in originals.spec.authenticators.items():
+        for scanner in self.equipment.scanners:
+            for name, spec in self.spec.authenticators.items():
                 if spec.learns():
-                    runs = originals.replicate < (spec.replicates or originals.spec.replicates)
+                    runs = originals.replicate < (spec.replicates or self.spec.replicates)
                 else:
                     runs = originals.replicate == originals.image_replicate
                 if runs:
@@ -73,7 +83,7 @@ class Planner:
         if self.trainer:
             return self.trainer.model(detector)
         originals, name = self.originals, detector.authenticator
-        spec, splits = originals.spec.authenticators[name], originals.spec.splits
+        spec, splits = self.spec.authenticators[name], self.spec.splits
         if not spec.learns():
             return None
         genuine, seen = self.fakes.sources(ORIGINAL, detector.printers), detector.fakes_seen
@@ -86,14 +96,14 @@ class Planner:
                 for source in genuine + seen
                 if not source.swapped
             ],
-            originals.spec,
+            self.spec,
             MAX_TRAINING_GB,
             "Lower splits.train, or train it on fewer attacks.",
         )
 
         def scans(source: Source, split: str) -> list[Job]:
             shards = originals.shards(split)
-            found = (self.fakes.probes(source, detector.scanner, split, s) for s in shards)
+            found = (self.fakes.probes(source, detector.scanner, s) for s in shards)
             if jobs := [job for job in found if job]:
                 return jobs
             raise CdplabError(
@@ -103,11 +113,11 @@ class Planner:
 
         def estimates(source: Source, split: str) -> list[Job | None]:
             shards = originals.shards(split)
-            return [self.fakes.estimates(source, detector.scanner, split, s) for s in shards]
+            return [self.fakes.estimates(source, detector.scanner, s) for s in shards]
 
         def tuples(split: str) -> dict[str, Any]:
             return {
-                "templates": [originals.templates(split, s) for s in originals.shards(split)],
+                "templates": [originals.templates(s) for s in originals.shards(split)],
                 "originals": [scans(source, split) for source in genuine],
                 "fakes": [scans(source, split) for source in seen if not source.swapped],
                 "estimates": [estimates(source, split) for source in seen if source.swapped],
@@ -120,7 +130,7 @@ class Planner:
             spec,
             replicate=originals.replicate,
             spec=spec.as_computed(),
-            seed=[originals.spec.seed, [originals.replicate, "authenticator", *detector.names]],
+            seed=[self.spec.seed, [originals.replicate, "authenticator", *detector.names]],
             training=tuples("train"),
             validation=tuples("validation"),
         )
@@ -129,32 +139,29 @@ class Planner:
         self, detector: Detector, attack: str, split: str, swapped: bool = False
     ) -> list[Job]:
         shards = self.originals.shards(split)
-        found = (self.shard_scores(detector, attack, split, s, swapped=swapped) for s in shards)
+        found = (self.shard_scores(detector, attack, s, swapped=swapped) for s in shards)
         return [job for job in found if job]
 
     def shard_scores(
         self,
         detector: Detector,
         attack: str,
-        split: str,
-        shard: range,
+        shard: Shard,
         printers: list[Device[Printer]] | None = None,
         swapped: bool = False,
     ) -> Job | None:
         """For the codes of all the detector's printers, or only of `printers`."""
         originals = self.originals
-        spec = originals.spec.authenticators[detector.authenticator]
+        spec = self.spec.authenticators[detector.authenticator]
         probes = []
         for source in self.fakes.sources(attack, printers or detector.printers, swapped):
-            files = {"scans": self.fakes.probes(source, detector.scanner, split, shard)}
+            files = {"scans": self.fakes.probes(source, detector.scanner, shard)}
             if spec.needs("enrolled"):
-                scanners = originals.equipment.factory_scanners
+                scanners = self.equipment.factory_scanners
                 scanner = scanners.get(detector.authenticator, detector.scanner)
-                files["enrolled"] = originals.scans(
-                    source.printer, scanner, "factory", split, shard
-                )
+                files["enrolled"] = originals.scans(source.printer, scanner, "factory", shard)
             if swapped:
-                files["estimates"] = self.fakes.estimates(source, detector.scanner, split, shard)
+                files["estimates"] = self.fakes.estimates(source, detector.scanner, shard)
             if all(files.values()):
                 names = {"printer": source.printer.name, "fake_printer": source.reprinted_on}
                 probes.append(names | files)
@@ -162,7 +169,7 @@ class Planner:
             return None
         return originals.job(
             "score_probes",
-            [*detector.names, attack, *[SWAPPED] * swapped, split],
+            [*detector.names, attack, *[SWAPPED] * swapped],
             shard,
             spec,
             replicate=originals.replicate,
@@ -170,14 +177,14 @@ class Planner:
             seed=originals.seed("score", *detector.names),
             model=self.model(detector),
             areas=originals.areas,
-            tiles=originals.spec.tiles,
-            templates=originals.templates(split, shard),
+            tiles=self.spec.tiles,
+            templates=originals.templates(shard),
             probes=probes,
         )
 
     @cache
     def _detectors(self, name: str, scanner: Scanner) -> list[Detector]:
-        spec, printers = self.originals.spec.authenticators[name], self.originals.equipment.printers
+        spec, printers = self.spec.authenticators[name], self.equipment.printers
         if spec.needs("fakes"):
             return self._supervised(name, spec, scanner)
         detector = Detector(name, scanner, printers, meets_swapped=spec.can_swap_roles)
@@ -190,18 +197,17 @@ class Planner:
 
     @property
     def _real_kinds(self) -> list[str]:
-        simulated = self.originals.spec.attacks
-        return [kind for kind in self.originals.equipment.reprinters if kind not in simulated]
+        simulated = self.spec.attacks
+        return [kind for kind in self.equipment.reprinters if kind not in simulated]
 
     def _supervised(self, name: str, spec: Authenticator, scanner: Scanner) -> list[Detector]:
-        experiment, equipment = self.originals.spec, self.originals.equipment
-        possible = swapped_attacks(experiment)
+        possible = swapped_attacks(self.spec)
         attacks = [attack for attack in possible if attack in (spec.attacks or [])] or possible
         # Between real originals and simulated fakes, it would only learn which is simulated.
-        all_simulated = experiment.data and not self._real_kinds
+        all_simulated = self.spec.data and not self._real_kinds
         sets = [] if attacks and all_simulated else self._training_sets(name, spec)
         detectors = [replace(_of_fakes(name, scanner, seen), meets_swapped=False) for seen in sets]
-        for printer in equipment.printers if attacks else ():
+        for printer in self.equipment.printers if attacks else ():
             seen = [Source(printer, attack, swapped=True) for attack in attacks]
             trained_on = f"{'+'.join(attacks)} estimates of {printer.name}, swapped"
             detectors.append(Detector(name, scanner, [printer], seen, trained_on, not sets))
@@ -209,22 +215,23 @@ class Planner:
 
     def _training_sets(self, name: str, spec: Authenticator) -> list[list[Source]]:
         """The fakes that each of its models learns from."""
-        experiment, equipment = self.originals.spec, self.originals.equipment
         attacks = spec.attacks or [
-            attack for attack in equipment.reprinters if threat_of(experiment, attack) != "adaptive"
+            attack
+            for attack in self.equipment.reprinters
+            if threat_of(self.spec, attack) != "adaptive"
         ]
         if real := self._real_kinds:
             attacks = [attack for attack in attacks if attack in real] or real
         sets: dict[tuple[str, ...], list[Source]] = {}
         for attack in dict.fromkeys(attacks):
-            for source in self.fakes.sources(attack, equipment.printers):
+            for source in self.fakes.sources(attack, self.equipment.printers):
                 d, a = source.printer.name, source.reprinter.name
-                same = a in (d, equipment.stand_in(source.printer).name)
+                same = a in (d, self.equipment.stand_in(source.printer).name)
                 if same or spec.setup != "same_printer":
                     keys = {"each_fake_printer": (d, a), "all_printers": ()}
                     sets.setdefault(keys.get(spec.setup, (d,)), []).append(source)
         learnt = {source.printer.name for sources in sets.values() for source in sources}
-        for printer in equipment.printers:
+        for printer in self.equipment.printers:
             if printer.name not in learnt:
                 raise CdplabError(
                     f"authenticators.{name}.setup: {spec.setup} needs {printer.name} in "

@@ -13,7 +13,7 @@ from cdplab.workflow.consistency import MAX_TRAINING_GB, attack_codes, check_mem
 from cdplab.workflow.equipment import Device, Scanner
 from cdplab.workflow.experiment import estimator_of
 from cdplab.workflow.jobs import Job
-from cdplab.workflow.planning.originals import Originals
+from cdplab.workflow.planning.originals import Originals, Shard
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,8 @@ class Source:
 
 @dataclass(eq=False)
 class FakesPlanner:
+    """Plans each attack's model, its estimates and their reprints."""
+
     originals: Originals
     target_model: Callable[[str, Source, Scanner], Job | None]
     """The model of the named authenticator that would score a source."""
@@ -53,20 +55,20 @@ class FakesPlanner:
         reprinters = self.originals.equipment.reprinters[attack]
         return [Source(d, attack, a) for d in printers for a in reprinters.get(d.name, [])]
 
-    def probes(self, source: Source, scanner: Scanner, split: str, shard: range) -> Job | None:
+    def probes(self, source: Source, scanner: Scanner, shard: Shard) -> Job | None:
         """The verifier's scans of `source`, or None if real data has none in this shard."""
         originals, attack, printer = self.originals, source.attack, source.printer
         tuning = None
         if attack == ORIGINAL or source.swapped:
-            return originals.scans(printer, scanner, "verifier", split, shard)
+            return originals.scans(printer, scanner, "verifier", shard)
         if attack == TRUE_TEMPLATE:
-            patterns: Job | None = originals.templates(split, shard)
+            patterns: Job | None = originals.templates(shard)
         elif attack == OTHER_TEMPLATE:
-            patterns = originals.templates(split, shard, OTHER_TEMPLATE)
+            patterns = originals.templates(shard, OTHER_TEMPLATE)
         elif attack not in originals.spec.attacks:
-            return originals.real_fakes((attack, printer.name, source.reprinter.name), split, shard)
+            return originals.real_fakes((attack, printer.name, source.reprinter.name), shard)
         else:
-            patterns = self.estimates(source, scanner, split, shard)
+            patterns = self.estimates(source, scanner, shard)
             spec = originals.spec.attacks[attack]
             tunes = isinstance(spec, Reprint) and spec.has("printer_settings")
             if tunes and (model := self.model(source, scanner)):
@@ -82,22 +84,21 @@ class FakesPlanner:
             source.reprinter,
             scanner,
             "verifier",
-            split,
             shard,
             tuning,
         )
 
-    def estimates(self, source: Source, scanner: Scanner, split: str, shard: range) -> Job | None:
+    def estimates(self, source: Source, scanner: Scanner, shard: Shard) -> Job | None:
         """The attack is handed scans alone: it has no path to the templates it estimates."""
         spec = self.originals.spec.attacks[source.attack]
         if isinstance(spec, Reprint) and not spec.has("estimate"):
-            return self.estimates(replace(source, attack=spec.estimator), scanner, split, shard)
+            return self.estimates(replace(source, attack=spec.estimator), scanner, shard)
         names, model = self._names(source, scanner), self.model(source, scanner)
-        if not (scans := self._scans(source, split, shard)):
+        if not (scans := self._scans(source, shard)):
             return None
         return self.originals.job(
             "estimate_templates",
-            [*names, split],
+            names,
             shard,
             spec,
             spec=_as_computed(spec),
@@ -121,7 +122,7 @@ class FakesPlanner:
             f"attacks.{name}", held, originals.spec, MAX_TRAINING_GB, "Lower training_codes."
         )
         names, shards = self._names(source, scanner), originals.shards("attacker")
-        scans = [self._scans(source, "attacker", shard) for shard in shards]
+        scans = [self._scans(source, shard) for shard in shards]
         granted = self._granted(spec, source, scanner) if isinstance(spec, Reprint) else {}
         return originals.job(
             "train_attack",
@@ -131,7 +132,7 @@ class FakesPlanner:
             *(granted[key][0] for key in ("estimator", "detector") if key in granted),
             spec=_as_computed(spec),
             seed=originals.seed("attack", *names),
-            templates=[originals.templates("attacker", shard) for shard in shards],
+            templates=[originals.templates(shard) for shard in shards],
             scans=[copies for copies in scans if copies],
             training_codes=training_codes,
             validation_codes=validation_codes,
@@ -152,13 +153,13 @@ class FakesPlanner:
             dict.fromkeys(a for name in spec.attacks for a in reprinters[name][printer.name])
         )
 
-    def _scans(self, source: Source, split: str, shard: range) -> list[Job]:
+    def _scans(self, source: Source, shard: Shard) -> list[Job]:
         """The attacker's scan of each print that it averages."""
         originals, attack, printer = self.originals, source.attack, source.printer
         scanner = self._scanner(attack)
         if source.swapped:  # an estimate from the probe's own print would share its flaws
-            return [originals.second_print(printer, scanner, split, shard)]
-        own = self.training_printer(attack, printer) if split == "attacker" else printer
+            return [originals.second_print(printer, scanner, shard)]
+        own = self.training_printer(attack, printer) if shard.split == "attacker" else printer
         wanted = px_per_symbol(originals.spec, printer, scanner)
         if px_per_symbol(originals.spec, own, scanner) != wanted:
             # Its own codes are of another size, so it scans them at another resolution.
@@ -168,7 +169,7 @@ class FakesPlanner:
             changes = {"resolution_ppi": wanted * symbols_per_inch}
             scanner = replace(scanner, spec=scanner.spec.model_copy(update=changes))
         copies = range(estimator_of(originals.spec, attack)[1].prints)
-        found = (originals.scans(own, scanner, "attacker", split, shard, n) for n in copies)
+        found = (originals.scans(own, scanner, "attacker", shard, n) for n in copies)
         return [job for job in found if job]
 
     def _scanner(self, attack: str) -> Scanner:

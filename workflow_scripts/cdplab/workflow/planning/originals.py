@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from cdplab.attacks.base import Attack
 from cdplab.config.devices import PrinterSpec
@@ -29,8 +29,17 @@ SURVEYED_SCANS = 8
 CALIBRATION_CODES = 16
 
 
+class Shard(NamedTuple):
+    """The codes that one job handles, by their numbers within a split."""
+
+    split: str
+    codes: range
+
+
 @dataclass(eq=False)
 class Originals:
+    """Plans simulated templates and prints, and makes every job of one point and replicate."""
+
     spec: ExperimentSpec
     equipment: Equipment
     replicate: int
@@ -55,50 +64,42 @@ class Originals:
         dots = self.spec.templates.symbols * self.spec.templates.dots_per_symbol
         return self.spec.codes_per_shard or math.ceil(SHARD_DOTS / dots**2)
 
-    def shards(self, split: str) -> list[range]:
+    def shards(self, split: str) -> list[Shard]:
         count, size = getattr(self.spec.splits, split), self.shard_size
-        return [range(start, min(start + size, count)) for start in range(0, count, size)]
+        return [Shard(split, range(count)[start : start + size]) for start in range(0, count, size)]
 
-    def templates(self, split: str, shard: range, stream: str = "template") -> Job:
+    def templates(self, shard: Shard, stream: str = "template") -> Job:
         return self.job(
             "draw_templates",
-            [split if stream == "template" else stream],
-            shard,
+            [],
+            shard if stream == "template" else shard._replace(split=stream),
             spec=self.spec.templates,
             seed=self.seed(stream),
-            split=split,
-            first=shard.start,
-            count=len(shard),
+            split=shard.split,
+            first=shard.codes.start,
+            count=len(shard.codes),
             codes_per_run=self.spec.codes_per_run,
         )
 
     def scans(
-        self,
-        printer: Device[Printer],
-        scanner: Scanner,
-        role: str,
-        split: str,
-        shard: range,
-        copy: int = 0,
+        self, printer: Device[Printer], scanner: Scanner, role: str, shard: Shard, copy: int = 0
     ) -> Job | None:
         """The originals, as `role` scans them. Each further `copy` is a print of another run."""
         names = [printer.name, *([f"copy{copy}"] if copy else [])]
-        patterns = self.templates(split, shard)
+        patterns = self.templates(shard)
         return self.printed(
-            "print_originals", names, patterns, printer, printer, scanner, role, split, shard
+            "print_originals", names, patterns, printer, printer, scanner, role, shard
         )
 
-    def second_print(
-        self, printer: Device[Printer], scanner: Scanner, split: str, shard: range
-    ) -> Job:
+    def second_print(self, printer: Device[Printer], scanner: Scanner, shard: Shard) -> Job:
         """The attacker's scans of other prints of the same templates, always simulated."""
         stand_in = self.equipment.stand_in(printer)
-        names, patterns = [stand_in.name, "copy1"], self.templates(split, shard)
+        names, patterns = [stand_in.name, "copy1"], self.templates(shard)
         return self.printed(
-            "print_originals", names, patterns, printer, stand_in, scanner, "attacker", split, shard
+            "print_originals", names, patterns, printer, stand_in, scanner, "attacker", shard
         )
 
-    def real_fakes(self, kind: tuple[str, str, str], split: str, shard: range) -> Job | None:
+    def real_fakes(self, kind: tuple[str, str, str], shard: Shard) -> Job | None:
         return None
 
     def printed(
@@ -110,16 +111,15 @@ class Originals:
         printer: Device[Printer],
         scanner: Scanner,
         role: str,
-        split: str,
-        shard: range,
+        shard: Shard,
         tuning: tuple[Attack, Job] | None = None,
     ) -> Job:
         """`names` say which physical prints these are, whoever scans them."""
-        held = [(len(shard), designed_for, scanner)]
+        held = [(len(shard.codes), designed_for, scanner)]
         check_memory("A shard", held, self.spec, MAX_SHARD_GB, "Lower codes_per_shard.")
         return self.job(
             rule,
-            [*names, role, scanner.name, split],
+            [*names, role, scanner.name],
             shard,
             *(tuning[:1] if tuning else ()),
             patterns=patterns,
@@ -148,22 +148,24 @@ class Originals:
         self,
         rule: str,
         names: list[str],
-        shard: range | None,
+        shard: Shard | None,
         *methods: Method,
         replicate: int | None = None,
         external: dict[str, str] | None = None,
         **arguments: Any,
     ) -> Job:
+        """The same job, if it is planned already. `open_run` reads what its name says."""
         if len(self.jobs) > MAX_JOBS:
             raise CdplabError(
                 f"the plan has over {MAX_JOBS:,} jobs. Use a smaller sweep, fewer replicates or a "
                 "larger codes_per_shard."
             )
         replicate = self.image_replicate if replicate is None else replicate
+        names = [*names, shard.split] if shard else [*names]
         if replicate:
-            names = [*names, f"replicate{replicate}"]
-        if shard and shard.start:
-            names = [*names, f"from{shard.start}"]
+            names.append(f"replicate{replicate}")
+        if shard and shard.codes.start:
+            names.append(f"from{shard.codes.start}")
         modules, files = code_of(*methods)
         job = Job(rule, ".".join(names), arguments, modules, files | (external or {}))
         return self.jobs.setdefault(job.identity, job)
@@ -171,6 +173,8 @@ class Originals:
 
 @dataclass(eq=False)
 class RealOriginals(Originals):
+    """Imports templates and scans in the place of simulating them."""
+
     data: RealData
 
     @property
@@ -223,11 +227,12 @@ class RealOriginals(Originals):
             )
         codes = spare[:: math.ceil(len(spare) / CALIBRATION_CODES)]
         templates = {code: files.templates[code] for code in codes}
+        shard = Shard("calibration", range(len(codes)))
 
         def imported(role: str) -> Job | None:
             found = self.data.scans(printer, role)
             scans = {code: found[code] for code in codes if code in found}
-            return self._scans([printer], scans, role, "calibration", None)
+            return self._scans([printer], scans, role, shard)
 
         return self.job(
             "calibrate_devices",
@@ -236,9 +241,7 @@ class RealOriginals(Originals):
             replicate=0,
             survey=self.survey,
             seed=[self.spec.seed, ["calibration", printer]],
-            templates=self._imported(
-                [printer, "templates"], templates, None, "", "calibration", None
-            ),
+            templates=self._imported([printer, "templates"], templates, None, "", shard),
             scans=imported("verifier"),
             finer_scans=imported("attacker") if files.high_resolution.get(printer) else None,
         )
@@ -254,68 +257,54 @@ class RealOriginals(Originals):
             devices["scanner"] = self.calibration(printer.calibrated_on or designed_for.name)
         return devices
 
-    def templates(self, split: str, shard: range, stream: str = "template") -> Job:
+    def templates(self, shard: Shard, stream: str = "template") -> Job:
         """Those of another `stream` are the same templates, each under the next code's id."""
-        files = self._of(self.data.files.templates, split, shard)
+        files = self._of(self.data.files.templates, shard)
         if stream != "template":
-            codes = self.data.splits[split]
-            following = [codes[(number + 1) % len(codes)] for number in shard]
+            codes = self.data.splits[shard.split]
+            following = [codes[(number + 1) % len(codes)] for number in shard.codes]
             others = [self.data.files.templates[code] for code in following]
             files = dict(zip(files, others, strict=True))
-        return self._imported([stream + "s"], files, None, "", split, shard)
+        return self._imported([stream + "s"], files, None, "", shard)
 
     def scans(
-        self,
-        printer: Device[Printer],
-        scanner: Scanner,
-        role: str,
-        split: str,
-        shard: range,
-        copy: int = 0,
+        self, printer: Device[Printer], scanner: Scanner, role: str, shard: Shard, copy: int = 0
     ) -> Job | None:
-        scans = self._of(self.data.scans(printer.name, role), split, shard)
-        return self._scans([printer.name], scans, role, split, shard)
+        scans = self._of(self.data.scans(printer.name, role), shard)
+        return self._scans([printer.name], scans, role, shard)
 
-    def real_fakes(self, kind: tuple[str, str, str], split: str, shard: range) -> Job | None:
+    def real_fakes(self, kind: tuple[str, str, str], shard: Shard) -> Job | None:
         attack, printer, fake_printer = kind
         names = [attack, f"{fake_printer}-from-{printer}"]
-        scans = self._of(self.data.fakes[kind], split, shard)
-        return self._scans(names, scans, "verifier", split, shard)
+        scans = self._of(self.data.fakes[kind], shard)
+        return self._scans(names, scans, "verifier", shard)
 
-    def _scans(
-        self, names: list[str], scans: Files, role: str, split: str, shard: range | None
-    ) -> Job | None:
+    def _scans(self, names: list[str], scans: Files, role: str, shard: Shard) -> Job | None:
         if not scans:
             return None
         templates = {code: self.data.files.templates[code] for code in scans}
-        return self._imported([*names, role], templates, scans, role, split, shard)
+        return self._imported([*names, role], templates, scans, role, shard)
 
     def _imported(
-        self,
-        names: list[str],
-        templates: Files,
-        scans: Files | None,
-        role: str,
-        split: str,
-        shard: range | None,
+        self, names: list[str], templates: Files, scans: Files | None, role: str, shard: Shard
     ) -> Job:
         return self.job(
             "import_images",
-            [*names, split],
+            names,
             shard,
             replicate=0,
             external=self.data.digests(templates, scans or {}),
             survey=self.survey,
             role=role,
-            split=split,
+            split=shard.split,
             templates=_text(templates),
             scans=_text(scans) if scans else None,
             runs={code: self.data.runs[code] for code in templates},
             registered=self.data.files.registered,
         )
 
-    def _of(self, files: Files, split: str, shard: range) -> Files:
-        codes = self.data.splits[split][shard.start : shard.stop]
+    def _of(self, files: Files, shard: Shard) -> Files:
+        codes = self.data.splits[shard.split][shard.codes.start : shard.codes.stop]
         return {code: files[code] for code in codes if code in files}
 
 

@@ -1,4 +1,7 @@
-"""What the tables, the figures and the report are made from."""
+"""The jobs that sum an experiment up: its tables, its figures and its report.
+
+Planning pulls from here. Naming what a summary needs plans those jobs, and theirs in turn.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,18 +10,56 @@ from typing import Any
 from cdplab.attacks.base import Reprint
 from cdplab.evaluation.threats import ORIGINAL, OTHER_TEMPLATE, SWAPPED, TRUE_TEMPLATE
 from cdplab.studies.papers.parts import cast_attacks, cast_authenticators, images_per_code
+from cdplab.workflow.code_digest import code_of
 from cdplab.workflow.consistency import attack_codes, px_per_symbol
 from cdplab.workflow.equipment import Scanner
-from cdplab.workflow.experiment import Label, recipe_of, swapped_attacks, threat_of
+from cdplab.workflow.experiment import ExperimentSpec, Label, recipe_of, swapped_attacks, threat_of
 from cdplab.workflow.jobs import Job
+from cdplab.workflow.planning.design import questions
 from cdplab.workflow.planning.detectors import Detector, Planner
 from cdplab.workflow.planning.fakes import Source
+from cdplab.workflow.planning.originals import RealOriginals
+
+Planned = list[tuple[dict[str, Label], Planner]]
+"""A planner for each point, assumption and replicate, with the labels of its rows."""
 
 
-def estimations(planner: Planner, labels: dict[str, Label]) -> Iterator[dict[str, Any]]:
+def summary_jobs(name: str, spec: ExperimentSpec, planned: Planned) -> list[Job]:
+    rows: dict[str, list[dict[str, Any]]] = {"estimations": [], "trials": []}
+    for labels, planner in planned:
+        rows["estimations"] += _estimations(planner, labels)
+        rows["trials"] += [_trial(planner, each, labels) for each in planner.detectors()]
+    paper = _paper(spec.paper, planned) if spec.paper else None
+    paper_code = (f"cdplab.studies.papers.{spec.paper}",) if spec.paper else ()
+    tables = Job("write_tables", "tables", rows | {"paper": paper}, paper_code)
+
+    theory = {"spec": spec.theory, "seed": [spec.seed, ["theory"]]}
+    worked_out = Job("work_out_theory", "theory", theory) if spec.theory else None
+    answers = questions(spec, planned)
+    design = Job("write_design", "design", {"answers": answers}) if answers else None
+
+    _, first = planned[0]
+    results = {"tables": tables, "theory": worked_out, "paper": paper, "answers": answers}
+    results["roles"] = _roles([planner for _, planner in planned])
+    shown = _illustrations(first)
+    mapper_code, files = code_of(*[shown["mapper"]["spec"]] if shown["mapper"] else [])
+    figures = Job("draw_figures", "figures", results | shown, paper_code + mapper_code, files)
+
+    described = {
+        "figures": figures,
+        "design": design,
+        "name": name,
+        "settings": spec.model_dump(mode="json", exclude={"device", "jobs_per_card"}),
+        "data": _data(first.originals) if isinstance(first.originals, RealOriginals) else None,
+    }
+    report = Job("write_report", "report", results | described, paper_code)
+    return list(filter(None, [tables, worked_out, *answers, design, figures, report]))
+
+
+def _estimations(planner: Planner, labels: dict[str, Label]) -> Iterator[dict[str, Any]]:
     """The rows of estimation.csv. A tuned reprint has none: its estimator's row stands for it."""
     originals, fakes = planner.originals, planner.fakes
-    spec, equipment = originals.spec, originals.equipment
+    spec, equipment = planner.spec, planner.equipment
     if originals.replicate != originals.image_replicate:
         return
     for printer in equipment.printers:
@@ -52,17 +93,17 @@ def estimations(planner: Planner, labels: dict[str, Label]) -> Iterator[dict[str
 
 def _estimated(planner: Planner, source: Source) -> list[tuple[Job, Job]]:
     """Each shard of the test templates, with its estimates."""
-    originals, verifier = planner.originals, planner.originals.equipment.scanners[0]
+    originals, verifier = planner.originals, planner.equipment.scanners[0]
     return [
-        (originals.templates("test", shard), estimates)
+        (originals.templates(shard), estimates)
         for shard in originals.shards("test")
-        if (estimates := planner.fakes.estimates(source, verifier, "test", shard))
+        if (estimates := planner.fakes.estimates(source, verifier, shard))
     ]
 
 
-def trial(planner: Planner, detector: Detector, labels: dict[str, Label]) -> dict[str, Any]:
+def _trial(planner: Planner, detector: Detector, labels: dict[str, Label]) -> dict[str, Any]:
     """One detector against every attack."""
-    spec, equipment = planner.originals.spec, planner.originals.equipment
+    spec, equipment = planner.spec, planner.equipment
     method = spec.authenticators[detector.authenticator]
     fixed_threshold, threats = method.fixed_threshold, []
     if detector.meets_fakes:
@@ -99,10 +140,10 @@ def trial(planner: Planner, detector: Detector, labels: dict[str, Label]) -> dic
     }
 
 
-def illustrations(planner: Planner) -> dict[str, Any]:
+def _illustrations(planner: Planner) -> dict[str, Any]:
     """What the figures show beyond the tables: scores, images, training curves and features."""
     originals, fakes = planner.originals, planner.fakes
-    spec, equipment, shard = originals.spec, originals.equipment, originals.shards("test")[0]
+    spec, equipment, shard = planner.spec, planner.equipment, originals.shards("test")[0]
     scanner, detectors = equipment.scanners[0], list(planner.detectors())
     sources = {
         (printer, attack): found
@@ -119,12 +160,10 @@ def illustrations(planner: Planner) -> dict[str, Any]:
         {
             "printer": printer.name,
             "attack": attack,
-            "template": originals.templates("test", shard),
-            "original": fakes.probes(Source(printer), scanner, "test", shard),
-            "estimate": (
-                fakes.estimates(found[0], scanner, "test", shard) if found[0] in firsts else None
-            ),
-            "fakes": {s.reprinter.name: fakes.probes(s, scanner, "test", shard) for s in found},
+            "template": originals.templates(shard),
+            "original": fakes.probes(Source(printer), scanner, shard),
+            "estimate": (fakes.estimates(found[0], scanner, shard) if found[0] in firsts else None),
+            "fakes": {s.reprinter.name: fakes.probes(s, scanner, shard) for s in found},
         }
         for (printer, attack), found in sources.items()
     ]
@@ -132,7 +171,7 @@ def illustrations(planner: Planner) -> dict[str, Any]:
     mappers = [d for d in detectors if spec.authenticators[d.authenticator].has("suspect_map")]
     mapper = next((d for d in mappers if not spec.data), None)
     return {
-        "trials": [trial(planner, detector, {}) for detector in detectors],
+        "trials": [_trial(planner, detector, {}) for detector in detectors],
         "samples": [s for s in samples if s["original"] and all(s["fakes"].values())],
         "secret": spec.data is not None,
         "mapper": mapper
@@ -148,16 +187,16 @@ def illustrations(planner: Planner) -> dict[str, Any]:
 
 def _featured(planner: Planner, detector: Detector) -> dict[str, Job]:
     """The first scores of the originals, and of each attack of the kind that it learnt from."""
-    spec, swapped = planner.originals.spec, detector.fakes_seen[0].swapped
-    attacks = swapped_attacks(spec) if swapped else planner.originals.equipment.reprinters
+    spec, swapped = planner.spec, detector.fakes_seen[0].swapped
+    attacks = swapped_attacks(spec) if swapped else planner.equipment.reprinters
     scores = {ORIGINAL: planner.scores(detector, ORIGINAL, "test")}
     scores |= {attack: planner.scores(detector, attack, "test", swapped) for attack in attacks}
     return {attack: jobs[0] for attack, jobs in scores.items() if jobs}
 
 
-def roles(planners: list[Planner]) -> dict[str, Any]:
+def _roles(planners: list[Planner]) -> dict[str, Any]:
     """What the report has to know of the methods, beyond their names."""
-    specs = [planner.originals.spec for planner in planners]
+    specs = [planner.spec for planner in planners]
     methods = {name: each for spec in specs for name, each in spec.authenticators.items()}
     adaptive = {
         (name, attack.estimator, attack.target): None
@@ -168,8 +207,8 @@ def roles(planners: list[Planner]) -> dict[str, Any]:
     fakes = {
         (attack, source.printer.name, source.reprinter.name): None
         for planner in planners
-        for attack in planner.originals.equipment.reprinters
-        for source in planner.fakes.sources(attack, planner.originals.equipment.printers)
+        for attack in planner.equipment.reprinters
+        for source in planner.fakes.sources(attack, planner.equipment.printers)
     }
     return {
         "fakes": list(fakes),
@@ -179,10 +218,21 @@ def roles(planners: list[Planner]) -> dict[str, Any]:
     }
 
 
-def paper_of(planned: list[tuple[dict[str, Label], Planner]]) -> dict[str, Any] | None:
-    """The fields of `write_tables.PlannedReproduction`, if the experiment names one."""
-    if not (name := planned[0][1].originals.spec.paper):
-        return None
+def _data(originals: RealOriginals) -> dict[str, Any]:
+    """What the report says of real scans."""
+    jobs, data = originals.jobs.values(), originals.data
+    return {
+        "notes": data.notes,
+        "left_out": {str(path): why for path, why in data.files.left_out.items()},
+        "survey": originals.survey,
+        "areas": originals.areas or [],
+        "imports": [job for job in jobs if job.rule == "import_images"],
+        "calibrations": {job.name: job for job in jobs if job.rule == "calibrate_devices"},
+    }
+
+
+def _paper(name: str, planned: Planned) -> dict[str, Any]:
+    """Who plays a paper's parts at each point: the fields of `tables.PlannedReproduction`."""
     return {
         "name": name,
         "casts": [_cast(name, *each) for each in planned],
@@ -191,7 +241,7 @@ def paper_of(planned: list[tuple[dict[str, Label], Planner]]) -> dict[str, Any] 
 
 
 def _cast(paper: str, labels: dict[str, Label], planner: Planner) -> dict[str, Any]:
-    spec, equipment = planner.originals.spec, planner.originals.equipment
+    spec, equipment = planner.spec, planner.equipment
     estimators: dict[str, dict[str, Any]] = {
         name: each.model_dump() | {"training_codes": attack_codes(spec, each)[0]}
         for name, each in spec.attacks.items()

@@ -32,7 +32,7 @@ from cdplab.workflow.jobs import CHECKPOINT_FILE, RULES, Job, to_json
 from cdplab.workflow.planning.design import averaging, counted_attacks
 from cdplab.workflow.planning.detectors import Detector, Planner
 from cdplab.workflow.planning.fakes import Source
-from cdplab.workflow.planning.originals import Originals
+from cdplab.workflow.planning.originals import Originals, Shard
 from cdplab.workflow.runner import run_stage
 from cdplab.workflow.stages import Context
 
@@ -214,8 +214,8 @@ def plan_scenarios(
 def _scoring(
     planner: Planner, detector: Detector, printer: Device[Any], attacks: list[str]
 ) -> dict[str, Job]:
-    chunk, kinds = range(_chunk_size(planner)), [ORIGINAL, *attacks]
-    jobs = {kind: planner.shard_scores(detector, kind, "test", chunk, [printer]) for kind in kinds}
+    chunk, kinds = Shard("test", range(_chunk_size(planner))), [ORIGINAL, *attacks]
+    jobs = {kind: planner.shard_scores(detector, kind, chunk, [printer]) for kind in kinds}
     return {kind: job for kind, job in jobs.items() if job}
 
 
