@@ -10,6 +10,10 @@ from pathlib import Path
 if (SOURCE_ROOT := Path(workflow.basedir, "workflow_scripts")).is_dir():
     sys.path.insert(0, str(SOURCE_ROOT))
 
+from cdplab.process import tune_memory
+
+tune_memory()  # before the imports: it saves a fifth of a dry run
+
 from cdplab.errors import CdplabError
 from cdplab.workflow.folder import check_folder_is_own
 from cdplab.workflow.jobs import FIGURES, JOB_FILE, LOG_FILE, RECOMMENDED, RULES, STAGES

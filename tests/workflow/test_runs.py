@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import cdplab as cdp
+from cdplab.images import averaged
 from cdplab.workflow.folder import prune_results
 from stand_ins import write_stand_in
 from support import plan_of, run_in_process
@@ -199,3 +200,22 @@ def test_only_asking_for_a_method_of_ones_own_runs_its_file(project, tmp_path):
     with pytest.raises(cdp.CdplabError, match=r"mine\.py has changed"):
         run.authenticator()
     assert not (project / "imported").exists()
+
+
+def test_every_kind_of_attack_is_found_by_name(tmp_path):
+    brief = {"width": 4, "epochs": 1, "steps_per_epoch": 1}
+    attacks = {
+        "compact": brief | {"prints": 2},
+        "detector_aware": brief,
+        "matched": None,
+        "outsider": {"method": "lda", "training_printers": "phaser6500"},
+    }
+    run = cdp.open_run(made(tmp_path, attacks=attacks, fake_printers="indigo7600"))
+    for function in ("attack", "fakes"):
+        assert set(run.choices(function)["attack"]) == set(attacks)
+    assert run.attack("matched", fake_printer="indigo7600").printer_settings()
+    first, second = (run.scans(role="attacker", copy=copy).images for copy in (0, 1))
+    assert not np.array_equal(first, second)
+    assert len(run.scans("phaser6500", split="attacker")) == 5
+    dots = run.attack("detector_aware", scanner="v850-2400").estimate(averaged([first, second]))
+    np.testing.assert_array_equal(dots, run.estimates("detector_aware").images)

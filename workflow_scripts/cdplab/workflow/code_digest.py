@@ -155,6 +155,8 @@ def _imports(file: Path, root: Path) -> list[str]:
 
 def _names_in(tree: ast.AST, package: tuple[str, ...]) -> Iterator[str]:
     for node in ast.iter_child_nodes(tree):
+        if isinstance(node, ast.expr):  # which is most of a file, and holds no import
+            continue
         if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING":
             node.body = []
         yield from _names_in(node, package)

@@ -135,6 +135,7 @@ class Planner:
             validation=tuples("validation"),
         )
 
+    @cache
     def scores(
         self, detector: Detector, attack: str, split: str, swapped: bool = False
     ) -> list[Job]:

@@ -55,6 +55,7 @@ class FakesPlanner:
         reprinters = self.originals.equipment.reprinters[attack]
         return [Source(d, attack, a) for d in printers for a in reprinters.get(d.name, [])]
 
+    @cache
     def probes(self, source: Source, scanner: Scanner, shard: Shard) -> Job | None:
         """The verifier's scans of `source`, or None if real data has none in this shard."""
         originals, attack, printer = self.originals, source.attack, source.printer
@@ -88,6 +89,7 @@ class FakesPlanner:
             tuning,
         )
 
+    @cache
     def estimates(self, source: Source, scanner: Scanner, shard: Shard) -> Job | None:
         """The attack is handed scans alone: it has no path to the templates it estimates."""
         spec = self.originals.spec.attacks[source.attack]

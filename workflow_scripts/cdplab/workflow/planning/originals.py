@@ -68,6 +68,7 @@ class Originals:
         count, size = getattr(self.spec.splits, split), self.shard_size
         return [Shard(split, range(count)[start : start + size]) for start in range(0, count, size)]
 
+    @cache
     def templates(self, shard: Shard, stream: str = "template") -> Job:
         return self.job(
             "draw_templates",
@@ -81,6 +82,7 @@ class Originals:
             codes_per_run=self.spec.codes_per_run,
         )
 
+    @cache
     def scans(
         self, printer: Device[Printer], scanner: Scanner, role: str, shard: Shard, copy: int = 0
     ) -> Job | None:
@@ -257,6 +259,7 @@ class RealOriginals(Originals):
             devices["scanner"] = self.calibration(printer.calibrated_on or designed_for.name)
         return devices
 
+    @cache
     def templates(self, shard: Shard, stream: str = "template") -> Job:
         """Those of another `stream` are the same templates, each under the next code's id."""
         files = self._of(self.data.files.templates, shard)
@@ -267,6 +270,7 @@ class RealOriginals(Originals):
             files = dict(zip(files, others, strict=True))
         return self._imported([stream + "s"], files, None, "", shard)
 
+    @cache
     def scans(
         self, printer: Device[Printer], scanner: Scanner, role: str, shard: Shard, copy: int = 0
     ) -> Job | None:
