@@ -16,7 +16,7 @@ from pydantic.fields import FieldInfo
 
 from cdplab.config.spec import Spec, explaining, unknown, validate
 from cdplab.config.training import TrainingSpec, Width
-from cdplab.deferred import models
+from cdplab.deferred import devices, models, torch
 from cdplab.errors import CdplabError
 from cdplab.method_names import find_method, name_of
 from cdplab.runtime import Runtime
@@ -47,7 +47,7 @@ class Method(Spec):
     offers: ClassVar[dict[str, tuple[str, ...]]]
     """The parameters that each of its functions may have. The first two, or one, it must have."""
     uses_torch: ClassVar[bool] = False
-    """Whether its jobs get a GPU, as `self.runtime.device`, or else several threads."""
+    """Whether its jobs get a GPU, as `self.device`, or else several threads."""
 
     seed: int = Field(default=0, ge=0)
     """Another seed gives it another random stream, on the same codes."""
@@ -130,9 +130,14 @@ class Method(Spec):
 
     @property
     def runtime(self) -> Runtime:
-        """Its random stream, its torch `device`, and where training may keep a checkpoint."""
+        """Its random stream, the name of its device, and where training may keep a checkpoint."""
         runtime = self._runtime or Runtime(Seed(0))
         return replace(runtime, seed=runtime.seed.child(self.seed)) if self.seed else runtime
+
+    @property
+    def device(self) -> torch.device:
+        """Where to compute: a job's own GPU, else any that torch can use, else the CPU."""
+        return devices.choose_device(self.runtime.device)
 
     @property
     def px_per_symbol(self) -> int:

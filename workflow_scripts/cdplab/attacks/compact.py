@@ -53,5 +53,6 @@ class Compact(NeuralAttack):
         network = learning.build(
             lambda: learning.SymbolNet.shaped_for(learnt.arrays, k), self.runtime, learnt
         )
-        device = learning.device_of(network)
-        return learning.decide_symbols(lambda x: network(x) > 0, scans, k, device, self.precision)
+        return learning.decide_symbols(
+            lambda x: network(x) > 0, scans, k, self.device, self.precision
+        )

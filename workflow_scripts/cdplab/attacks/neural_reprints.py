@@ -39,7 +39,7 @@ class NeuralReprint(NeuralMethod, Reprint):
         network = learning.build(
             lambda: self._network(cells, learnt, "estimator."), self.runtime, learnt
         )
-        k, device = self.px_per_symbol, learning.device_of(network)
+        k, device = self.px_per_symbol, self.device
         return learning.decide_symbols(lambda x: network(x) > 0, scans, k, device, self.precision)
 
     def _train(
@@ -54,7 +54,7 @@ class NeuralReprint(NeuralMethod, Reprint):
         cells = max(1, round(channel.dots_per_symbol * channel.finer))
         network = learning.build(lambda: self._network(cells, estimator.learnt), self.runtime)
         learning.load_weights(network.estimator, estimator.learnt.arrays)
-        device = learning.device_of(network)
+        device = self.device
 
         def loss(batch: learning.Patch, generator: np.random.Generator) -> torch.Tensor:
             chance = network(batch[0])[:, 0].sigmoid()

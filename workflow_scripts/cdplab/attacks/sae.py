@@ -58,8 +58,7 @@ class SAE(NeuralAttack):
         def majority_vote(pixels: torch.Tensor) -> torch.Tensor:
             return F.avg_pool2d((network(pixels) > 0).to(torch.float32), k) > 0.5
 
-        device = learning.device_of(network)
-        return learning.decide_symbols(majority_vote, scans, k, device, self.precision)
+        return learning.decide_symbols(majority_vote, scans, k, self.device, self.precision)
 
     def sample_side(self, symbols: int, px_per_symbol: int) -> tuple[str, int]:
         return "patch_px", min(self.patch_px, symbols * px_per_symbol)

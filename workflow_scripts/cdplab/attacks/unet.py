@@ -43,7 +43,7 @@ class UNet(NeuralAttack):
 
     def estimate(self, scans: Pixels) -> Patterns:
         network = learning.build(lambda: learning.PixelUNet(self.width), self.runtime, self.learnt)
-        k, device = self.px_per_symbol, learning.device_of(network)
+        k, device = self.px_per_symbol, self.device
         return learning.decide_symbols(
             lambda pixels: F.avg_pool2d(network(pixels), k) > 0.5, scans, k, device, self.precision
         )

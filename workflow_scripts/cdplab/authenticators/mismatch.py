@@ -41,7 +41,7 @@ class Mismatch(SymbolGridAuthenticator):
     ) -> Self:
         """Trains from fresh weights, or on from those of `start`."""
         network = self._network(self.px_per_symbol, start.learnt if start else None)
-        device = learning.device_of(network)
+        device = self.device
         if start is None:
             torch.nn.init.constant_(network.get_parameter("head.bias"), _logit(self.flip_rate))
 
@@ -66,7 +66,7 @@ class Mismatch(SymbolGridAuthenticator):
         evidence, prior = self._evidence(), _logit(self.expected_error_rate)
         maps = learning.for_each_code(
             lambda ink, pixels: (evidence(ink, pixels) + prior).sigmoid(),
-            learning.choose_device(self.runtime.device),
+            self.device,
             *probes.arrays,
         )
         return maps[0] if images.is_one(scans) else maps

@@ -39,7 +39,7 @@ class ResNet18(NeuralMethod, Authenticator):
     ) -> Self:
         assert validation is not None
         network, side = self._network(None), self._side(*templates.shape[1:])
-        device = learning.device_of(network)
+        device = self.device
 
         def loss(batch: torch.Tensor, _: np.random.Generator) -> torch.Tensor:
             # Both classes go through together, or batch norm could tell them apart by their batch.
@@ -63,7 +63,7 @@ class ResNet18(NeuralMethod, Authenticator):
         probes, network = self._probes(templates, scans), self._network(self.learnt)
         outputs = learning.for_each_code(
             lambda ink, pixels: self._logit_and_features(network, ink, pixels),
-            learning.device_of(network),
+            self.device,
             *probes.arrays,
         )
         scores = torch.from_numpy(outputs[:, 0]).double()

@@ -23,5 +23,4 @@ class SymbolGridAuthenticator(NeuralMethod, Authenticator):
     steps_per_epoch: Count | None = 250
 
     def score(self, templates: Patterns, scans: Pixels) -> Floats:
-        device = learning.choose_device(self.runtime.device)
-        return learning.for_each_code(self.scorer(), device, templates, scans)
+        return learning.for_each_code(self.scorer(), self.device, templates, scans)

@@ -19,7 +19,7 @@ Interval = tuple[float, float]
 
 @dataclass(frozen=True)
 class Result:
-    """Rates are fractions, and `intervals` has the 95% interval of each by its name."""
+    """What `evaluate` measures. Rates are fractions."""
 
     auc: float
     """The chance that an original outscores a fake."""
@@ -30,6 +30,7 @@ class Result:
     p_fa: float | None
     """Fakes accepted at that threshold."""
     intervals: dict[str, Interval]
+    """The 95% interval of each of these, by its name."""
     originals: Floats = field(repr=False)
     fakes: Floats = field(repr=False)
 

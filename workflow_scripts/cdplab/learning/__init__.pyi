@@ -1,9 +1,7 @@
 from cdplab.learning.devices import autocast as autocast
-from cdplab.learning.devices import choose_device as choose_device
 from cdplab.learning.devices import gpus_for as gpus_for
 from cdplab.learning.loop import Task as Task
 from cdplab.learning.loop import build as build
-from cdplab.learning.loop import device_of as device_of
 from cdplab.learning.loop import load_weights as load_weights
 from cdplab.learning.loop import train as train
 from cdplab.learning.networks import GridNet as GridNet

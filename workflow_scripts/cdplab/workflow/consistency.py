@@ -40,7 +40,10 @@ def check_references(spec: ExperimentSpec) -> None:
         for name, method in getattr(spec, section).items():
             with within(f"{section}.{name}"):
                 code_of(method)  # whose files have to be there
-                if not (method.has(function) or (isinstance(method, Reprint) and method.learns())):
+                if not (
+                    method.has(function)
+                    or (isinstance(method, Reprint) and method.has("printer_settings"))
+                ):
                     raise CdplabError(f"{method.method} has to define {function}.")
 
 

@@ -71,9 +71,8 @@ class FakesPlanner:
         else:
             patterns = self.estimates(source, scanner, shard)
             spec = originals.spec.attacks[attack]
-            tunes = isinstance(spec, Reprint) and spec.has("printer_settings")
-            if tunes and (model := self.model(source, scanner)):
-                tuning = _as_computed(spec), model
+            if isinstance(spec, Reprint) and spec.has("printer_settings"):
+                tuning = _as_computed(spec), self.model(source, scanner)
         if patterns is None:
             return None
         names = [attack, f"{source.reprinter.name}-from-{printer.name}"]

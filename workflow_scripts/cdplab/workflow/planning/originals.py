@@ -114,7 +114,7 @@ class Originals:
         scanner: Scanner,
         role: str,
         shard: Shard,
-        tuning: tuple[Attack, Job] | None = None,
+        tuning: tuple[Attack, Job | None] | None = None,
     ) -> Job:
         """`names` say which physical prints these are, whoever scans them."""
         held = [(len(shard.codes), designed_for, scanner)]

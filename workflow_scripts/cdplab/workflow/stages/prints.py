@@ -59,7 +59,7 @@ class PlannedDevices:
 def print_and_scan(
     job: Context,
     patterns: Path,
-    tuning: tuple[AnyAttack, Path] | None,
+    tuning: tuple[AnyAttack, Path | None] | None,
     devices: PlannedDevices,
     role: str,
     seed: PlannedSeed,
