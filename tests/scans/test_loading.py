@@ -215,14 +215,36 @@ def test_a_data_loader_batches_a_set_made_of_arrays():
     np.testing.assert_allclose(batch["fakes"]["negative"], 1 - batch["original"], atol=1e-6)
 
 
+def test_one_code_and_pillows_images_make_a_data_set():
+    data = Dataset(Image.fromarray(~PAIRS.templates[0]), Image.fromarray(SCANS[0]))
+    np.testing.assert_array_equal(data.templates, PAIRS.templates[:1], strict=True)
+    np.testing.assert_array_equal(data.originals, SCANS[:1], strict=True)
+
+
+def test_codes_keep_their_ids_and_scans_when_drawn_twice():
+    first = Dataset(PAIRS.templates, SCANS)
+    data = Dataset(first.templates, first.genuine, {"negative": ~SCANS}, ids=range(10, 14))
+    drawn = data[[2, 2, 0]]
+    assert list(drawn.ids) == ["12", "12", "10"]
+    np.testing.assert_array_equal(drawn.fakes["negative"].scans, ~SCANS[[2, 2, 0]])
+    assert [list(data.genuine.of(ids).ids) for ids in ("12", [13, 99])] == [["12"], ["13"]]
+
+
+GENUINE = Dataset(PAIRS.templates, SCANS, ids=list("abcd")).genuine
+
+
 @pytest.mark.parametrize(
     ("make", "expected"),
     [
-        (lambda: Dataset(PAIRS.templates[0], SCANS[0]), "codes, rows, columns"),
-        (lambda: Dataset(PAIRS.templates, SCANS / 255), "float64.*uint8 or uint16"),
+        (lambda: Dataset("templates", "originals"), "not paths"),
+        (lambda: Dataset(PAIRS.templates, SCANS / 255), "originals.*uint8 or uint16.*float64"),
         (lambda: Dataset(PAIRS.templates, SCANS[:, 1:]), "whole multiple"),
-        (lambda: Dataset(PAIRS.templates, SCANS, {"few": SCANS[:2]}), "few fakes have the shape"),
+        (lambda: Dataset(PAIRS.templates, SCANS, {"few": SCANS[:2]}), "few fakes.* 2 scans"),
+        (lambda: Dataset(PAIRS.templates, SCANS, SCANS), "by their kind"),
         (lambda: Dataset(PAIRS.templates, SCANS, runs=["a"]), "4 templates, and 1 runs"),
+        (lambda: Dataset(PAIRS.templates, SCANS, ids=list("abca")), "an id of its own"),
+        (lambda: Dataset(PAIRS.templates, SCANS, repeats=GENUINE), "give the codes' ids"),
+        (lambda: Dataset(PAIRS.templates[::-1], GENUINE), "other templates"),
         (lambda: Dataset(PAIRS.templates, SCANS)["1"], "by a slice"),
         (lambda: Dataset(PAIRS.templates, SCANS).to_torch("lda"), "no 'lda' fakes"),
     ],

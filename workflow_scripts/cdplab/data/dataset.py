@@ -1,5 +1,6 @@
 """Codes with their scans, real or simulated, as plain arrays."""
 
+import copy
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cdplab.data.layouts import ONLY_RUN
-from cdplab.errors import CdplabError
-from cdplab.images import Floats, Pairs, Patterns, Pixels, Scans, as_patterns, grey
+from cdplab.errors import CdplabError, within
+from cdplab.images import Floats, Pairs, Patterns, Pixels, Scans, as_templates, grey, paired
 
 if TYPE_CHECKING:
     import torch
@@ -42,7 +43,8 @@ class ScanSet:
     def of(self, ids: Iterable[str]) -> "ScanSet":
         """Those of the codes that it has, in their order."""
         places = {code: place for place, code in enumerate(self.ids)}
-        return self[np.array([places[code] for code in ids if code in places], np.intp)]
+        wanted = [ids] if isinstance(ids, str) else map(str, ids)
+        return self[[places[code] for code in wanted if code in places]]
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -112,19 +114,26 @@ class Dataset:
         dots_per_symbol: int | None = None,
         left_out: Mapping[Path, str] | None = None,
     ) -> None:
-        self.templates = as_patterns(np.asarray(templates))
-        if self.templates.ndim != 3 or 0 in self.templates.shape[1:]:
-            raise CdplabError(f"Templates are (codes, rows, columns), not {self.templates.shape}.")
-        if ids is None:
-            ids = originals.ids if isinstance(originals, ScanSet) else np.arange(len(self))
-        self.ids = self._labels("ids", ids)
+        self.templates = as_templates(templates)
+        fakes, second = {} if fakes is None else fakes, (enrolled, repeats, high_resolution)
+        if not isinstance(fakes, Mapping):
+            raise CdplabError('Give the fakes by their kind, as in {"lda": fakes}.')
+        if ids is None and isinstance(originals, ScanSet):
+            ids = originals.ids
+        if ids is None and any(isinstance(each, ScanSet) for each in (*fakes.values(), *second)):
+            raise CdplabError("The scans of a ScanSet go by their ids, so give the codes' ids too.")
+        self.ids = self._labels("ids", np.arange(len(self)) if ids is None else ids)
+        if len(set(self.ids)) < len(self):
+            raise CdplabError("Each code needs an id of its own, which its other scans go by.")
         self.runs = self._labels("runs", [ONLY_RUN] * len(self) if runs is None else runs)
-        self.genuine = self._scan_set("originals", originals)
+        self.genuine = replace(self._scan_set("originals", originals), ids=self.ids)
+        if not np.array_equal(self.genuine.templates, self.templates):
+            raise CdplabError("The originals are scans of other templates, or in another order.")
         self.originals, self.px_per_symbol = self.genuine.scans, self.genuine.px_per_symbol
-        self.fakes = {k: self._scan_set(f"{k} fakes", each) for k, each in (fakes or {}).items()}
+        self.fakes = {k: self._scan_set(f"{k} fakes", each) for k, each in fakes.items()}
         self.enrolled, self.repeats, self.high_resolution = (
             None if each is None else self._scan_set(f"{name} scans", each)
-            for name, each in zip(SECOND_SCANS, (enrolled, repeats, high_resolution), strict=True)
+            for name, each in zip(SECOND_SCANS, second, strict=True)
         )
         self.printer, self.printer_dpi, self.dots_per_symbol = printer, printer_dpi, dots_per_symbol
         self.left_out = dict(left_out or {})
@@ -133,19 +142,12 @@ class Dataset:
         return len(self.templates)
 
     def __getitem__(self, codes: Index) -> "Dataset":
-        part = self.genuine[codes]
-        second: dict[str, Any] = {name: each.of(part.ids) for name, each in self._second_scans()}
-        return Dataset(
-            part.templates,
-            part,
-            {kind: each.of(part.ids) for kind, each in self.fakes.items()},
-            runs=self.runs[_stack_index(codes)],
-            printer=self.printer,
-            printer_dpi=self.printer_dpi,
-            dots_per_symbol=self.dots_per_symbol,
-            left_out=self.left_out,
-            **second,
-        )
+        part, genuine = copy.copy(self), self.genuine[codes]
+        part.genuine, part.templates, part.originals = genuine, genuine.templates, genuine.scans
+        part.ids, part.runs = genuine.ids, self.runs[_stack_index(codes)]
+        part.fakes = {kind: each.of(part.ids) for kind, each in self.fakes.items()}
+        vars(part).update((name, each.of(part.ids)) for name, each in self._second_scans())
+        return part
 
     def __repr__(self) -> str:
         _, rows, columns = self.templates.shape
@@ -210,17 +212,10 @@ class Dataset:
     def _scan_set(self, name: str, given: Pixels | ScanSet) -> ScanSet:
         if isinstance(given, ScanSet):
             return given
-        scans, (codes, rows, columns) = np.asarray(given), self.templates.shape
-        if scans.dtype not in (np.uint8, np.uint16):
-            raise CdplabError(f"The {name} are {scans.dtype}. Scans are uint8 or uint16.")
-        k = scans.shape[1] // rows if scans.ndim == 3 else 0
-        if not k or scans.shape != (codes, rows * k, columns * k):
-            raise CdplabError(
-                f"The {name} have the shape {scans.shape}, and the templates "
-                f"{self.templates.shape}. Each template needs a scan, of a whole multiple of its "
-                "size."
-            )
-        return ScanSet(self.templates, scans, self.ids, np.full(codes, float(k)))
+        with within(f"The {name}"):
+            scans = paired(self.templates, given).scans
+        native = np.full(len(self), float(scans.px_per_symbol))
+        return ScanSet(self.templates, scans.pixels, self.ids, native)
 
 
 @dataclass(frozen=True)
