@@ -151,6 +151,26 @@ def test_the_library_refuses_bad_data_sets(folder):
         calibrate(Dataset(data.templates[:, :10], data.originals[:, :30]))
     with pytest.raises(CdplabError, match="copy of its original"):
         calibrate(Dataset(data.templates, data.originals, repeats=data.originals))
+    with pytest.raises(CdplabError, match="a folder or a Dataset"):
+        calibrate(data.originals)
+
+
+def test_the_library_says_what_it_assumes(folder, caplog):
+    data = load_dataset(folder)
+    with pytest.raises(CdplabError, match="too small"):
+        calibrate(Dataset(data.templates[:, :10], data.originals[:, :30]))
+    assert "Assumed a printer of 600 dpi" in caplog.text
+    assert "Assumed 1 printer dot" in caplog.text
+
+
+def test_repeats_that_do_not_register_are_refused_unless_other_codes_are_chosen(copy):
+    first, *others = sorted((copy / "repeats").iterdir())
+    Image.new("L", (99, 99), 200).save(first)
+    assert not read_prints(load_dataset(copy)[len(others) + 1 :]).data.repeats
+    for path in others:
+        path.unlink()
+    with pytest.raises(CdplabError, match="No image shows"):
+        read_prints(copy)
 
 
 def test_earlier_presets_are_kept(folder, output):

@@ -4,7 +4,7 @@ A template is boolean, True for ink. A scan is uint8 or uint16, black at 0. Both
 of shape (codes, rows, columns).
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any
@@ -35,7 +35,7 @@ class Scans:
     def __len__(self) -> int:
         return len(self.pixels)
 
-    def __getitem__(self, codes: slice) -> "Scans":
+    def __getitem__(self, codes: slice | list[int]) -> "Scans":
         return replace(self, pixels=self.pixels[codes])
 
     @property
@@ -43,7 +43,7 @@ class Scans:
         _, rows, columns = self.pixels.shape
         return rows // self.px_per_symbol, columns // self.px_per_symbol
 
-    def centre(self, symbols: int, tiles: int = 1) -> "Scans":
+    def centre(self, symbols: int | Sequence[int], tiles: int = 1) -> "Scans":
         return replace(self, pixels=centre(self.pixels, symbols, self.px_per_symbol, tiles))
 
 
@@ -62,7 +62,7 @@ class Pairs:
     def __len__(self) -> int:
         return len(self.templates)
 
-    def __getitem__(self, codes: slice) -> "Pairs":
+    def __getitem__(self, codes: slice | list[int]) -> "Pairs":
         enrolled = None if self.enrolled is None else self.enrolled[codes]
         return Pairs(self.templates[codes], self.scans[codes], enrolled)
 
@@ -76,7 +76,7 @@ class Pairs:
         count = min(max(count, 1), len(self) // 2)
         return (self[:-count], self[-count:]) if count else (self, self)
 
-    def centre(self, symbols: int, tiles: int = 1) -> "Pairs":
+    def centre(self, symbols: int | Sequence[int], tiles: int = 1) -> "Pairs":
         enrolled = None if self.enrolled is None else self.enrolled.centre(symbols, tiles)
         templates = centre(self.templates, symbols, tiles=tiles)
         return Pairs(templates, self.scans.centre(symbols, tiles), enrolled)
@@ -206,22 +206,22 @@ def averaged(copies: Iterable[Pixels]) -> Pixels:
 
 
 def centre(
-    images: NDArray[Any], symbols: int, px_per_symbol: int = 1, tiles: int = 1
+    images: NDArray[Any], symbols: int | Sequence[int], px_per_symbol: int = 1, tiles: int = 1
 ) -> NDArray[Any]:
-    """The central square of `symbols` a side, cut along the symbol grid.
+    """The central `symbols` a side, or (rows, columns) of them, cut along the symbol grid.
 
-    With `tiles`, up to so many such squares across and down. Each code's then follow one another.
+    With `tiles`, up to so many such parts across and down. Each code's then follow one another.
     """
-    side = symbols * px_per_symbol
 
-    def starts(length: int) -> range:
-        span = min(tiles, length // side) * side
-        first = (length - span) // px_per_symbol // 2 * px_per_symbol
-        return range(first, first + span, side)
+    def spans(length: int, side: int) -> list[slice]:
+        whole = min(tiles, length // side) * side
+        first = (length - whole) // px_per_symbol // 2 * px_per_symbol
+        return [slice(start, start + side) for start in range(first, first + whole, side)]
 
-    tops, lefts = map(starts, images.shape[-2:])
-    squares = [images[..., top : top + side, left : left + side] for top in tops for left in lefts]
-    return squares[0] if len(squares) == 1 else np.stack(squares, axis=1).reshape(-1, side, side)
+    size = np.broadcast_to(symbols, 2) * px_per_symbol
+    down, across = map(spans, images.shape[-2:], size)
+    parts = [images[..., rows, columns] for rows in down for columns in across]
+    return parts[0] if len(parts) == 1 else np.stack(parts, axis=1).reshape(-1, *size)
 
 
 def binarise(scans: Scans, level: int | None) -> Patterns:

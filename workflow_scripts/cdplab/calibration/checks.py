@@ -6,6 +6,7 @@ network that tries to tell real from simulated.
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -19,12 +20,13 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from cdplab.attacks.lda import LDA
-from cdplab.calibration.paired import PIXELS_PER_DOT_OF_WORK, crop
+from cdplab.calibration.paired import PIXELS_PER_DOT_OF_WORK
 from cdplab.calibration.statistics import autocorrelations, otsu_flips, template_correlations
 from cdplab.channel.channel import Channel
 from cdplab.channel.printer import MARGIN_DOTS
 from cdplab.channel.simulate import one_thread
 from cdplab.config.training import TrainingSpec
+from cdplab.data.dataset import ScanSet
 from cdplab.evaluation.intervals import TAIL, ScoreSample, rate_interval
 from cdplab.evaluation.splits import spread_over
 from cdplab.images import Floats, Pairs, Patterns, grey
@@ -42,14 +44,6 @@ SMALLEST_SIDE_SYMBOLS = 8 + 2 * BORDER_SYMBOLS
 MOST_CODES, RESAMPLES = 24, 2000
 # For each of the two groups: how many prints are simulated, and about how many dots each has.
 SIMULATED_PRINTS, PRINT_WORK = 96, 8_000
-
-
-@dataclass(frozen=True)
-class Group:
-    """Real pairs, and their ids."""
-
-    pairs: Pairs
-    ids: list[str]
 
 
 @dataclass(frozen=True)
@@ -77,18 +71,18 @@ class Checks:
 
 
 @one_thread()
-def check(channel: Channel, fitted: Group, held_out: Group, seed: Seed) -> Checks:
+def check(channel: Channel, fitted: ScanSet, held_out: ScanSet, seed: Seed) -> Checks:
     groups = {FITTED: fitted, HELD_OUT: held_out}
     log.info("Comparing real and simulated scans")
     crops, real, simulated = {}, {}, {}
     for name, group in groups.items():
-        some = _picked(group.pairs, spread_over(range(len(group.ids)), MOST_CODES))
+        some = group[spread_over(range(len(group)), MOST_CODES)].pairs(channel.dots_per_symbol)
         crops[name] = _affordable(some, PRINT_WORK)
         real[name] = trimmed(crops[name])
         copies = SIMULATED_PRINTS // len(some)
         simulated[name] = simulate_like(crops[name], channel, seed.child(name), copies)
 
-    one_print = fitted.ids == held_out.ids
+    one_print = np.array_equal(fitted.ids, held_out.ids)
     # Against a crowd of varied prints, a network would only learn to know this one.
     rival = without_variation(channel) if one_print else channel
     training = real[FITTED], simulate_like(crops[FITTED], rival, seed.child("lessons"), 4)
@@ -149,23 +143,19 @@ MOST_COPIES, FEWEST_COPIES = 32, 4
 WORK, LEAST_WORK, FILTER_WORK = 2_000_000, 1_500, 80_000
 
 
-def _predictions(channel: Channel, groups: dict[str, Group], seed: Seed) -> pd.DataFrame:
+def _predictions(channel: Channel, groups: dict[str, ScanSet], seed: Seed) -> pd.DataFrame:
     log.info("Comparing the mean prediction with a linear filter")
-    weights = fit_filter(groups[FITTED].pairs)
+    weights = fit_filter(groups[FITTED].pairs(channel.dots_per_symbol))
     # All pairs share the work: with many, each is judged by a smaller central part.
-    work = WORK / sum(len(group.ids) for group in groups.values())
-    rows = [
-        (
-            code,
-            name,
-            *prediction_errors(group.pairs[n : n + 1], channel, weights, seed.child(name, n), work),
-        )
-        for name, group in groups.items()
-        for n, code in enumerate(group.ids)
-    ]
-    return pd.DataFrame(
-        rows, columns=["id", "codes", "calibrated_rmse", "linear_rmse", "flat_rmse"]
-    )
+    work = WORK / sum(map(len, groups.values()))
+    rows = []
+    for name, group in groups.items():
+        pairs = group.pairs(channel.dots_per_symbol)
+        for n, code in enumerate(group.ids.tolist()):
+            own = prediction_errors(pairs[n : n + 1], channel, weights, seed.child(name, n), work)
+            rows.append((code, name, *own))
+    columns = ["id", "codes", "calibrated_rmse", "linear_rmse", "flat_rmse"]
+    return pd.DataFrame(rows, columns=columns)
 
 
 def fit_filter(pairs: Pairs) -> Floats:
@@ -234,14 +224,7 @@ def tell_apart(
     train(network, Task(samples, few, loss), TRAINING, runtime)
 
     corners = [range(0, n - PATCH_SYMBOLS + 1, PATCH_SYMBOLS) for n in test[0].scans.symbols]
-    places = np.array(
-        [
-            (code, top, left, 0)
-            for code in range(len(test[0]))
-            for top in corners[0]
-            for left in corners[1]
-        ]
-    )
+    places = np.array(list(itertools.product(range(len(test[0])), *corners, [0])))
     tiles = _Both(*(Patches(pairs, PATCH_SYMBOLS, CPU, places) for pairs in test))
     with torch.no_grad():
         scores = network.eval()(tiles.batch(np.arange(len(places)), seed.generator()))
@@ -285,8 +268,7 @@ def without_variation(channel: Channel) -> Channel:
 
 def trimmed(pairs: Pairs) -> Pairs:
     """Without the border."""
-    rows, columns = (n - 2 * BORDER_SYMBOLS for n in pairs.scans.symbols)
-    return _cropped(pairs, (rows, columns))
+    return pairs.centre([n - 2 * BORDER_SYMBOLS for n in pairs.scans.symbols])
 
 
 def _affordable(pairs: Pairs, work: float) -> Pairs:
@@ -294,14 +276,4 @@ def _affordable(pairs: Pairs, work: float) -> Pairs:
     k, dots = pairs.scans.px_per_symbol, pairs.scans.dots_per_symbol
     side_dots = math.sqrt(work / (1 + (k / dots) ** 2 / PIXELS_PER_DOT_OF_WORK)) - 2 * MARGIN_DOTS
     side = max(int(side_dots / dots), SMALLEST_SIDE_SYMBOLS)
-    rows, columns = pairs.scans.symbols
-    return _cropped(pairs, (min(rows, side), min(columns, side)))
-
-
-def _cropped(pairs: Pairs, shape: tuple[int, int]) -> Pairs:
-    pixels = crop(pairs.scans.pixels, shape, pairs.scans.px_per_symbol)
-    return Pairs(crop(pairs.templates, shape), replace(pairs.scans, pixels=pixels))
-
-
-def _picked(pairs: Pairs, indices: list[int]) -> Pairs:
-    return Pairs(pairs.templates[indices], replace(pairs.scans, pixels=pairs.scans.pixels[indices]))
+    return pairs.centre([min(n, side) for n in pairs.scans.symbols])

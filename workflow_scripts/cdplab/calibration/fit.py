@@ -21,7 +21,6 @@ from cdplab.calibration.paired import (
     PairedSimulation,
     Unknowns,
     View,
-    crop,
 )
 from cdplab.calibration.search import FitState, misses, pull, settle, share_between_runs, weigh
 from cdplab.calibration.statistics import template_correlations
@@ -180,18 +179,14 @@ def _choose(
     chosen = list(dict.fromkeys(in_turn + spread_over(range(len(pairs)), most)))[:most]
 
     side = max(LONGEST_SIDE_DOTS // pairs.scans.dots_per_symbol, SMALLEST_SIDE_SYMBOLS)
-    rows, columns = (min(n, side) for n in pairs.scans.symbols)
-    templates, views = crop(pairs.templates[chosen], (rows, columns)), {}
+    shape, views = [min(n, side) for n in pairs.scans.symbols], {}
     for name, (source, found) in sources.items():
         prints = [place for place, index in enumerate(chosen) if index in found]
-        k = source.scans.px_per_symbol
-        pixels = [
-            crop(source.scans.pixels[found[chosen[p]]][None], (rows, columns), k) for p in prints
-        ]
-        scans = replace(pairs.scans, pixels=np.concatenate(pixels), px_per_symbol=k)
-        _check_likeness(Pairs(templates[prints], scans), name)
+        shown = source.centre(shape)[[found[chosen[place]] for place in prints]]
+        _check_likeness(shown, name)
+        scans = replace(shown.scans, dots_per_symbol=pairs.scans.dots_per_symbol)
         views[name] = View(scans, prints)
-    return chosen, templates, views
+    return chosen, pairs.centre(shape).templates[chosen], views
 
 
 def _same_prints(pairs: Pairs, again: Pairs) -> dict[int, int]:

@@ -6,7 +6,7 @@ Lengths are in printer dots until they reach a device, since the simulation depe
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
@@ -20,7 +20,7 @@ from cdplab.channel.printer import MARGIN_DOTS, Paper, print_dots
 from cdplab.channel.scanner import scan_paper
 from cdplab.config.devices import LONGEST_UM, UM_PER_INCH, PrinterSpec, ScannerSpec
 from cdplab.errors import CdplabError
-from cdplab.images import Floats, Pairs, Patterns, Scans, enlarge, grey
+from cdplab.images import Floats, Pairs, Patterns, Scans, centre, enlarge, grey
 from cdplab.seeds import Seed
 
 # Who owns a setting: the printer, or a view, which is one scan of each of some prints.
@@ -189,13 +189,12 @@ class PairedSimulation:
         rows, columns = (n // block * block + 2 * border for n in inner)
 
         self.shape = rows, columns
-        crops = crop(templates[:count], self.shape)
+        crops = centre(templates[:count], self.shape)
         self._dots = torch.from_numpy(enlarge(crops, dots_per_symbol)).float()
         self._dots_per_symbol, self._seed = dots_per_symbol, seed
         self.gauges, real = {}, {}
         for name, members in self.prints.items():
-            scans = views[name].scans[: len(members)]
-            scans = replace(scans, pixels=crop(scans.pixels, self.shape, scans.px_per_symbol))
+            scans = views[name].scans[: len(members)].centre(self.shape)
             self.gauges[name] = Gauge(Pairs(crops[members], scans), border, block)
             real[name] = grey(scans.pixels)
         self.real = {name: self._measure(name, real) for name in real}
@@ -310,15 +309,6 @@ class _KeptNoise(Noise):
         if purpose not in self._draws:
             self._draws[purpose] = super().normal(purpose, like, *shape)
         return self._draws[purpose]
-
-
-def crop(images: np.ndarray, shape: tuple[int, int], px_per_symbol: int = 1) -> np.ndarray:
-    """The central `shape` symbols."""
-    k, (rows, columns) = px_per_symbol, shape
-    top, left = ((n // k - side) // 2 for n, side in zip(images.shape[1:], shape, strict=True))
-    return np.ascontiguousarray(
-        images[:, top * k : (top + rows) * k, left * k : (left + columns) * k]
-    )
 
 
 def _shape_within(symbols: tuple[int, ...], side: int) -> list[int]:

@@ -1,10 +1,11 @@
 """The calibration report: one HTML page that needs no network and no script."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import pandas as pd
+from matplotlib.figure import Figure
 
 from cdplab.calibration.checks import FITTED, HELD_OUT, LDA_BER, OTSU_BER, PATCH_SYMBOLS, Checks
 from cdplab.calibration.fit import ChannelFit
@@ -12,7 +13,7 @@ from cdplab.calibration.outputs import FIGURE_FOLDER, REPORT_FILE
 from cdplab.calibration.statistics import autocorrelations
 from cdplab.data.dataset import Dataset
 from cdplab.images import Floats, Pairs, cell_means, grey
-from cdplab.report.base import SavedFigure, Table, percent, write_page
+from cdplab.report.base import SavedFigure, percent, write_page
 from cdplab.report.style import COLOURS, GREY, Plot, panels, styled
 
 POOR_MISFIT = 3.0
@@ -36,16 +37,12 @@ def write_report(
         name=name,
         data=data,
         fit=fit,
+        checks=checks,
         findings=findings(checks),
         warnings=[*warnings(fit), *notes],
         corners=saved(_corners(checks, corner_side(data.templates.shape[1:]))),
         curves=[saved(plot) for plot in _curves(checks)],
         scatter=saved(_errors_plot(checks)),
-        statistics=[_statistics(checks, codes) for codes in (HELD_OUT, FITTED)],
-        predictions=_predictions(checks),
-        settings=_settings(fit),
-        alternatives=_alternatives(fit),
-        counts=checks.predictions["codes"].value_counts(),
     )
 
 
@@ -79,69 +76,9 @@ def warnings(fit: ChannelFit) -> Iterator[str]:
         )
 
 
-def _statistics(checks: Checks, codes: str) -> Table:
-    rows = []
-    for _, row in checks.statistics[checks.statistics["codes"] == codes].iterrows():
-        rate = row["statistic"] in (OTSU_BER, LDA_BER)
-        real, simulated, low, high = (
-            f"{100 * row[column]:.1f}" if rate else f"{row[column]:.3f}"
-            for column in ("real", "simulated", "low", "high")
-        )
-        rows.append((row["statistic"] + " (%)" * rate, real, f"{simulated} ({low} to {high})"))
-    cells = pd.DataFrame(rows, columns=["Statistic", "Real", "Simulated"])
-    return Table(f"{codes.capitalize()} codes", "", cells)
-
-
-def _predictions(checks: Checks) -> Table:
-    headings = {
-        "id": "Code",
-        "codes": "Use",
-        "calibrated_rmse": "Calibrated",
-        "linear_rmse": "Linear",
-        "flat_rmse": "Flat grey",
-    }
-    cells = checks.predictions.map(lambda cell: cell if isinstance(cell, str) else f"{cell:.4f}")
-    return Table("Every real pair", "", cells.rename(columns=headings), folded=len(cells) > 20)
-
-
-def _settings(fit: ChannelFit) -> list[Table]:
-    def source(kind: str, name: str) -> str:
-        if f"{kind}.{name}" in fit.assumed:
-            return "assumed"
-        return "given" if name.startswith(("resolution", "bit_depth")) else "fitted"
-
-    return [
-        Table(
-            f"{device.kind}.yaml",
-            "",
-            pd.DataFrame(
-                [
-                    (name, f"{value:g}", source(device.kind, name))
-                    for name, value in device.model_dump(exclude={"kind"}).items()
-                ],
-                columns=["Setting", "Value", "Source"],
-            ),
-        )
-        for device in (fit.printer, fit.scanner)
-    ]
-
-
-def _alternatives(fit: ChannelFit) -> Table:
-    shown = ["dot_spread_um", "grain_sd", "ink_absorption", "blur_um", "noise_sd", "gamma"]
-    columns = {}
-    for name, each in ({"as written": fit} | fit.alternatives).items():
-        settings = each.printer.model_dump() | each.scanner.model_dump()
-        values = [*(settings[setting] for setting in shown), each.misfit]
-        columns[name.replace("_", " ").capitalize()] = [f"{value:.3g}" for value in values]
-    return Table("Alternatives", "", pd.DataFrame({"Setting": [*shown, "Misfit"]} | columns))
-
-
 # The figures. None shows more of a real code than a small corner, since templates are secrets.
 
 CORNER_SYMBOLS, CORNERS = 12, 3
-PANEL_INCHES = (4.0, 2.9)
-REAL_STYLE = {"color": COLOURS[0], "label": "Real"}
-SIMULATED_STYLE = {"color": COLOURS[1], "label": "Simulated", "linestyle": "--"}
 
 
 def corner_side(symbols: tuple[int, ...]) -> int:
@@ -172,59 +109,39 @@ def _corners(checks: Checks, side: int) -> Plot:
     return Plot("corners", figure, caption)
 
 
-def _curves(checks: Checks) -> list[Plot]:
-    curves = [
-        ("histogram", _histogram, "Grey level", "Density", "The grey levels of held-out codes."),
-        (
-            "autocorrelation",
-            _autocorrelation,
-            "Distance (symbols)",
-            "Autocorrelation",
-            "How alike two pixels of a held-out code are, by their distance.",
-        ),
-        (
-            "dot_gain",
-            _grey_by_neighbours,
-            "Inked neighbours, of four",
-            "Grey of a symbol",
-            "The mean grey of bare symbols (above) and inked ones (below), which shows dot gain.",
-        ),
-        (
-            "noise",
-            _noise_by_neighbours,
-            "Inked neighbours, of four",
-            "Standard deviation of grey",
-            "How much the grey of such symbols varies within a code: bare ones, then inked ones.",
-        ),
-    ]
-    plots = []
-    for name, curve, x_label, y_label, caption in curves:
-        figure, [panel] = panels(1, 1, PANEL_INCHES)
-        for pairs, style in ((checks.real, REAL_STYLE), (checks.simulated, SIMULATED_STYLE)):
-            panel.plot(*curve(pairs), **style)  # type: ignore[arg-type]
-        panel.set(xlabel=x_label, ylabel=y_label)
-        if curve is _grey_by_neighbours:
-            panel.set_xticks(range(5))
-        elif curve is _noise_by_neighbours:
-            panel.set_xticks([*range(5), *range(6, 11)], [str(n) for n in range(5)] * 2)
-            panel.set_ylim(bottom=0)
+def _curves(checks: Checks) -> Iterator[Plot]:
+    def compare(curve: Callable[[Pairs], tuple[Floats, Floats]], **axes: Any) -> Figure:
+        figure, [panel] = panels(1, 1, (4.0, 2.9))
+        panel.plot(*curve(checks.real), color=COLOURS[0], label="Real")
+        panel.plot(*curve(checks.simulated), "--", color=COLOURS[1], label="Simulated")
+        panel.set(**axes)
         panel.legend()
-        plots.append(Plot(name, figure, caption))
-    return plots
+        return figure
+
+    figure = compare(_histogram, xlabel="Grey level", ylabel="Density")
+    yield Plot("histogram", figure, "The grey levels of held-out codes.")
+
+    figure = compare(_autocorrelation, xlabel="Distance (symbols)", ylabel="Autocorrelation")
+    caption = "How alike two pixels of a held-out code are, by their distance."
+    yield Plot("autocorrelation", figure, caption)
+
+    inked = {"xlabel": "Inked neighbours, of four", "xticks": range(5)}
+    figure = compare(_grey_by_neighbours, ylabel="Grey of a symbol", **inked)
+    caption = "The mean grey of bare symbols (above) and inked ones (below), which shows dot gain."
+    yield Plot("dot_gain", figure, caption)
+
+    inked |= {"xticks": np.r_[0:5, 6:11], "xticklabels": np.r_[0:5, 0:5], "ylim": (0, None)}
+    figure = compare(_noise_by_neighbours, ylabel="Standard deviation of grey", **inked)
+    caption = "How much the grey of such symbols varies within a code: bare ones, then inked ones."
+    yield Plot("noise", figure, caption)
 
 
 def _errors_plot(checks: Checks) -> Plot:
     figure, [panel] = panels(1, 1, (4.0, 3.4))
     for name, marker, colour in ((FITTED, "o", GREY), (HELD_OUT, "D", COLOURS[2])):
         rows = checks.predictions[checks.predictions["codes"] == name]
-        panel.scatter(
-            rows["linear_rmse"],
-            rows["calibrated_rmse"],
-            22,
-            colour,
-            marker=marker,
-            label=name.capitalize(),
-        )
+        x, y = rows["linear_rmse"], rows["calibrated_rmse"]
+        panel.scatter(x, y, 22, colour, marker=marker, label=name.capitalize())
     errors = checks.predictions[["linear_rmse", "calibrated_rmse"]].to_numpy()
     ends = (0.97 * errors.min(), 1.03 * errors.max())
     panel.plot(ends, ends, color=GREY, linewidth=0.8)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from cdplab.calibration import outputs, report
-from cdplab.calibration.checks import BORDER_SYMBOLS, Checks, Group, check
+from cdplab.calibration.checks import BORDER_SYMBOLS, Checks, check
 from cdplab.calibration.fit import MOST_RESCANS, ChannelFit, fit_channel
 from cdplab.channel.channel import Channel
 from cdplab.config.devices import PrinterSpec, ScannerSpec, Uncertainty
@@ -17,7 +17,7 @@ from cdplab.data.dataset import Dataset, ScanSet
 from cdplab.data.layouts import list_dataset
 from cdplab.errors import CdplabError
 from cdplab.evaluation.splits import hold_out
-from cdplab.images import Pairs
+from cdplab.runtime import log
 from cdplab.scans.loading import ASSUMED_DOTS, COPY_OF_ORIGINAL, USUAL_DPI, Loader, required
 from cdplab.seeds import Seed, as_seed
 
@@ -58,6 +58,8 @@ def calibrate(
     """
     root = as_seed(seed)
     prints = read_prints(source, printer_dpi, dots_per_symbol, px_per_symbol, printer)
+    for note in prints.notes:
+        log.warning(note)
     return fit_and_check(prints, root)
 
 
@@ -136,17 +138,32 @@ def read_prints(
     printer: str | None = None,
 ) -> RealPrints:
     """The arguments are those of `calibrate`."""
+    notes = []
     if isinstance(source, Dataset):
         if px_per_symbol is not None or printer is not None:
             raise CdplabError("px_per_symbol and printer are for a folder, or for load_dataset.")
-        name, data, notes = "the data set", copy.copy(source), list[str]()
-        data.repeats, data.high_resolution = (
-            each and each[:MOST_RESCANS] for each in (source.repeats, source.high_resolution)
-        )
+        name, data = "the data set", copy.copy(source)
+        _check_rescans(name, data)
+    elif isinstance(source, str | os.PathLike):
+        listing = list_dataset(Path(source).expanduser())
+        if printer is None and len(listing.originals) > 1:
+            first, *others = listing.originals
+            notes.append(f"Calibrated {first}. For {' or '.join(others)}, use --printer.")
+        # Only the few rescans that the fit uses are read, since they can be huge.
+        name, parts = listing.folder.resolve().name, ("repeats", "high_resolution")
+        data = Loader(listing, printer).load(px_per_symbol, parts, MOST_RESCANS)
+        _check_rescans(name, data)
+        for each in (data.high_resolution, data.repeats):
+            if each is not None:  # in a Dataset, none may be left just because codes were chosen
+                required(each)
     else:
-        folder = Path(source).expanduser()
-        name, (data, notes) = folder.resolve().name, _read_folder(folder, px_per_symbol, printer)
-    _check_rescans(name, data)
+        raise CdplabError(
+            f"calibrate takes a folder or a Dataset, not a {type(source).__name__}. Arrays make "
+            "one: Dataset(templates, scans)."
+        )
+    data.repeats, data.high_resolution = (
+        each and each[:MOST_RESCANS] for each in (data.repeats, data.high_resolution)
+    )
 
     if printer_dpi is None and (printer_dpi := data.printer_dpi) is None:
         printer_dpi = USUAL_DPI
@@ -163,23 +180,6 @@ def read_prints(
     return RealPrints(name, data, printer_dpi, data.dots_per_symbol, notes)
 
 
-def _read_folder(
-    folder: Path, px_per_symbol: int | None, printer: str | None
-) -> tuple[Dataset, list[str]]:
-    """As `load_dataset` does, but only the few rescans that the fit uses: they can be huge."""
-    listing, notes = list_dataset(folder), []
-    if printer is None and len(listing.originals) > 1:
-        first, *others = listing.originals
-        notes.append(f"Calibrated {first}. For {' or '.join(others)}, use --printer.")
-    loader = Loader(listing, printer)
-    data = loader.load(px_per_symbol, parts=())
-    repeats, finer = (f.get(loader.printer, {}) for f in (listing.repeats, listing.high_resolution))
-    data.repeats = loader.second_scans(data.genuine, repeats, data.px_per_symbol, MOST_RESCANS)
-    data.high_resolution = loader.second_scans(data.genuine, finer, None, MOST_RESCANS)
-    data.left_out |= data.repeats.left_out | data.high_resolution.left_out
-    return data, notes
-
-
 def _check_rescans(name: str, data: Dataset) -> None:
     def has_a_copy(again: ScanSet) -> bool:
         """The loader has left any copy out, but a data set made from arrays still holds it."""
@@ -188,18 +188,16 @@ def _check_rescans(name: str, data: Dataset) -> None:
         return left_out or any(map(np.array_equal, again.scans, firsts))
 
     finer, k = data.high_resolution, data.px_per_symbol
-    if finer is not None and (has_a_copy(finer) or (required(finer) and finer.px_per_symbol <= k)):
+    if finer is not None and (has_a_copy(finer) or (finer and finer.px_per_symbol <= k)):
         raise CdplabError(
             f"{name}: the high-resolution scans have {finer.px_per_symbol} px per symbol, and the "
             f"originals {k}. Scan finer, or remove them."
         )
-    if data.repeats is not None:
-        if has_a_copy(data.repeats):
-            raise CdplabError(
-                f"{name}: a repeat scan is a copy of its original, which would make the scanner "
-                "seem free of noise. Scan the print again, or remove the copy."
-            )
-        required(data.repeats)
+    if data.repeats is not None and has_a_copy(data.repeats):
+        raise CdplabError(
+            f"{name}: a repeat scan is a copy of its original, which would make the scanner seem "
+            "free of noise. Scan the print again, or remove the copy."
+        )
 
 
 # Fitting, with some of the codes held out
@@ -218,11 +216,11 @@ def fit_and_check(prints: RealPrints, seed: Seed) -> Calibration:
 
     def fit_rows(part: Dataset, stop: int) -> ChannelFit:
         repeats, finer = (
-            _rows(each.pairs(dots), 0, stop) if each else None
+            _band(each, 0, stop).pairs(dots) if each else None
             for each in (part.repeats, part.high_resolution)
         )
         return fit_channel(
-            _rows(part.genuine.pairs(dots), 0, stop),
+            _band(part.genuine, 0, stop).pairs(dots),
             prints.printer_dpi,
             seed.child("fit"),
             repeats=repeats,
@@ -230,21 +228,18 @@ def fit_and_check(prints: RealPrints, seed: Seed) -> Calibration:
             runs=part.runs.tolist(),
         )
 
-    def group(part: Dataset, start: int = 0, stop: int = rows) -> Group:
-        return Group(_rows(part.genuine.pairs(dots), start, stop), part.ids.tolist())
-
     if codes == 1:  # its lowest rows are held out
         cut = rows - max(rows // 4, FEWEST_HELD_OUT_ROWS)
         fit = fit_rows(data, cut)
         # The parts overlap by their borders, on which neither is judged.
-        groups = group(data, stop=cut), group(data, start=cut - 2 * BORDER_SYMBOLS)
+        groups = _band(data.genuine, 0, cut), _band(data.genuine, cut - 2 * BORDER_SYMBOLS, rows)
     else:
         rescanned = [c for each in (data.repeats, data.high_resolution) if each for c in each.ids]
         kept_back = hold_out(data.ids.tolist(), HELD_OUT_SHARE, keep=rescanned)
         offered = data[~np.isin(data.ids, kept_back)]
         fit = fit_rows(offered, rows)
         used = np.isin(data.ids, offered.ids[fit.fitted])
-        groups = group(data[used]), group(data[~used])
+        groups = data.genuine[used], data.genuine[~used]
 
     if ASSUMED_DPI in prints.notes:
         scale = ["printer.resolution_dpi", "scanner.resolution_ppi"]
@@ -253,8 +248,8 @@ def fit_and_check(prints: RealPrints, seed: Seed) -> Calibration:
     return Calibration(fit, check(channel, *groups, seed.child("check")), prints)
 
 
-def _rows(pairs: Pairs, start: int, stop: int) -> Pairs:
-    """A band of symbols across each code."""
-    k = pairs.scans.px_per_symbol
-    scans = replace(pairs.scans, pixels=pairs.scans.pixels[:, start * k : stop * k])
-    return Pairs(pairs.templates[:, start:stop], scans)
+def _band(codes: ScanSet, start: int, stop: int) -> ScanSet:
+    """Those rows of symbols of each code."""
+    k = codes.px_per_symbol
+    scans = codes.scans[:, start * k : stop * k]
+    return replace(codes, templates=codes.templates[:, start:stop], scans=scans)

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from cdplab.cli.terminal import say
-from cdplab.errors import CdplabError
+from cdplab.errors import CdplabError, within
 from cdplab.process import prepare
 
 SOME_FAILED_EXIT_CODE = 1
@@ -68,10 +68,8 @@ def _register_code(
         say(f"Kept {output}.")
         return
     pattern = read_template(template, MAX_DOTS_PER_SIDE)
-    try:
+    with within(str(template)):
         single.check_template(pattern, px_per_symbol)
-    except CdplabError as error:
-        raise CdplabError(f"{template}: {error}") from None
     found = single.register(pattern, read_scan(image), px_per_symbol, refine=refine)
     write_scan(output, found.pixels)
     source = f"from {found.native_px_per_symbol:.2f}" if found.resampled else "already aligned"

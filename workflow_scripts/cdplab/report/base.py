@@ -57,6 +57,7 @@ def write_page(path: Path, module_file: str, **values: Any) -> None:
         autoescape=True,
         undefined=jinja2.StrictUndefined,
     )
+    pages.filters |= {"listed": listed, "number": format}
     with atomic_path(path) as partial:
         # A file name of the user's need not be valid UTF-8.
         pages.get_template(template.name).stream(values).dump(str(partial), errors="replace")

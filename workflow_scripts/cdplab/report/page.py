@@ -3,12 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 import yaml
 
-from cdplab.config.spec import Spec
 from cdplab.evaluation.summary import (
     SEVERAL,
     Roles,
@@ -26,7 +25,6 @@ from cdplab.report.base import (
     Table,
     attack_of,
     describe_point,
-    listed,
     percent,
     with_interval,
     write_page,
@@ -63,15 +61,6 @@ class AnswerSection:
     pictures: list[SavedFigure]
 
 
-class FittedDevices(NamedTuple):
-    """What a run calibrated on the scans of one real printer."""
-
-    printer: Spec
-    scanner: Spec
-    codes: int
-    misfit: float
-
-
 @dataclass(frozen=True)
 class DataNotes:
     """What the report says of a folder of real scans."""
@@ -84,44 +73,8 @@ class DataNotes:
     notes: list[str]
     left_out: dict[str, str]
     """The reason for each file."""
-    fits: dict[str, FittedDevices]
-    """By the name of the real printer."""
-
-    def origin(self) -> str:
-        (rows, columns), px = self.symbols, self.px_per_symbol
-        text = f"The originals are real scans, of {columns} by {rows} symbols at {px} px each."
-        if too_large := [str(area) for area in self.areas if area > min(rows, columns)]:
-            text += f" They are too small for areas of {listed(too_large)}."
-        for fit in self.fits.values():
-            text += (
-                f" The calibrated devices were fitted to {fit.codes} codes outside the test split, "
-                f"with a misfit of {fit.misfit:.1f}, where about 1 is perfect."
-            )
-        return text
-
-    def warnings(self) -> Iterator[str]:
-        yield from self.notes
-        if self.left_out:
-            yield (
-                f"{len(self.left_out)} files weren't used, and are listed with the reason "
-                "under Details. A verifier would refuse a scan that doesn't register, but the "
-                "rates leave it out."
-            )
-
-    def tables(self) -> Iterator[Table]:
-        for printer, fit in self.fits.items():
-            rows = [
-                (device, setting, f"{value:g}")
-                for device, spec in {"printer": fit.printer, "scanner": fit.scanner}.items()
-                for setting, value in spec
-                if setting != "kind"
-            ]
-            cells = pd.DataFrame(rows, columns=["Device", "Setting", "Value"])
-            note = "The command cdplab calibrate checks such a fit, and says what it assumes."
-            yield Table(f"The devices calibrated on {printer}", note, cells, folded=True)
-        if self.left_out:
-            cells = pd.DataFrame(list(self.left_out.items()), columns=["File", "Reason"])
-            yield Table("Files left out", "No rate counts these.", cells, folded=True)
+    fits: dict[str, Any]
+    """By real printer, the `printer` and `scanners` fitted to so many `codes`, and the `misfit`."""
 
 
 @dataclass(frozen=True)
@@ -141,7 +94,7 @@ class RunReport:
     study_tables: Sequence[Table] = ()
 
     def write(self, path: Path) -> None:
-        estimation, metrics, roles, data = self.estimation, self.metrics, self.roles, self.data
+        estimation, metrics, roles = self.estimation, self.metrics, self.roles
         tables = result_tables(estimation, roles.defences(metrics), metrics)
         # Answers speak for the whole sweep, where findings would for its first point.
         own_findings = [] if self.answers else findings(estimation, metrics, roles)
@@ -150,36 +103,15 @@ class RunReport:
             path,
             __file__,
             page=self,
+            first=(first := first_point(metrics)),
+            point=describe_point(first),
             findings=[*self.study_findings, *own_findings],
-            warnings=[
-                *checks.warnings(estimation, metrics, roles),
-                *(data.warnings() if data else ()),
-            ],
+            warnings=checks.warnings(estimation, metrics, roles),
             controls=checks.controls(metrics, roles),
-            tables=[*tables, *self.study_tables, *(data.tables() if data else ())],
+            tables=[*tables, *self.study_tables],
             pictures=[picture for picture in self.pictures if picture not in placed],
             settings=yaml.safe_dump(self.settings, sort_keys=False, allow_unicode=True),
         )
-
-    def scope(self) -> str:
-        """Which codes the findings are about."""
-        rows, areas = first_point(self.metrics), self.settings["areas"]
-        count, side = rows[["originals", "symbols"]].iloc[0]
-        probes = (
-            "squares of the test codes" if areas and self.settings["tiles"] != 1 else "test codes"
-        )
-        scored = "whole" if self.data and not areas else f"over {side} by {side} symbols"
-        scope = self.data.origin() if self.data else "Every print and scan here is simulated."
-        scope += f" Unless they name an area, the results below are for {count} {probes},"
-        scope += f" scored {scored}."
-        if point := describe_point(rows):
-            scope += " Trends cover the whole sweep, and so do the tables under Details."
-            scope += f" The other rates and curves are for its first point ({point})."
-        if (replicates := rows["replicate"].nunique()) > 1:
-            repeated = ", ".join(rows.loc[rows["replicate"] > 0, "authenticator"].unique())
-            scope += f" Rates of {repeated} are means over up to {replicates} replicates, and"
-            scope += " curves show the first."
-        return scope
 
 
 def result_tables(

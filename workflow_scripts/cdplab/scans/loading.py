@@ -147,7 +147,10 @@ class Loader:
             for code, first in find_duplicates({c: self.templates[c] for c in self.files}).items()
         }
 
-    def load(self, px_per_symbol: int | None = None, parts: Collection[str] = PARTS) -> Dataset:
+    def load(
+        self, px_per_symbol: int | None, parts: Collection[str], most: int | None = None
+    ) -> Dataset:
+        """With at `most` so many of each kind of second scan."""
         parts = [parts] if isinstance(parts, str) else parts
         for part in set(parts) - set(PARTS):
             raise CdplabError(unknown("part", part, PARTS))
@@ -155,11 +158,11 @@ class Loader:
         originals = self.originals(px_per_symbol)
         k = originals.px_per_symbol
         fakes = self.fakes(k) if "fakes" in parts else {}
-        second: dict[str, Any] = {
-            name: self.second_scans(originals, files, None if name == "high_resolution" else k)
-            for name in SECOND_SCANS
-            if name in parts and (files := getattr(self.listing, name).get(self.printer))
-        }
+        second: dict[str, Any] = {}
+        for name in SECOND_SCANS:
+            if name in parts and (files := getattr(self.listing, name).get(self.printer)):
+                wanted = None if name == "high_resolution" else k
+                second[name] = self.second_scans(originals, files, wanted, most)
         left_out = self.listing.left_out
         for each in (originals, *fakes.values(), *second.values()):
             left_out |= each.left_out

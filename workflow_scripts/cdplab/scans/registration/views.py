@@ -69,12 +69,9 @@ class Placement:
         projected = np.column_stack([points, np.ones(len(points))]) @ self.homography.T
         return projected[:, :2] / projected[:, 2:]
 
-    def after(self, change: Floats) -> "Placement":
-        """With a 3x3 transform of the template's plane applied before the homography."""
-        return replace(self, homography=self.homography @ change)
-
     def shifted(self, symbols: Floats) -> "Placement":
-        return self.after(np.array([[1, 0, symbols[0]], [0, 1, symbols[1]], [0, 0, 1.0]]))
+        shift = np.array([[1, 0, symbols[0]], [0, 1, symbols[1]], [0, 0, 1.0]])
+        return replace(self, homography=self.homography @ shift)
 
     def flattened(self, trusted: Patterns) -> "Placement":
         """The homography alone that agrees with this placement at most of the `trusted` symbols."""

@@ -58,33 +58,24 @@ class ScannedPage:
     failed: dict[str, str]
 
 
-@dataclass(frozen=True)
-class _Anchor:
-    """The first code that is found, which tells the sheet and the page."""
-
-    sheet: Sheet
-    code: PlacedCode
-    located: Located
-
-
 def locate_page(
     sheets: Sequence[Sheet], templates: Mapping[str, Patterns], image: Pixels
 ) -> ScannedPage:
     """Finds which page of `sheets` the image shows, and then each of its codes."""
     try:
-        anchor = _find_anchor(sheets, templates, Pyramid(image))
+        sheet, first, located = _find_anchor(sheets, templates, Pyramid(image))
     except CodeNotFoundError as absent:
         try:
             _find_anchor(sheets, templates, Pyramid(~image))
         except RegistrationError:
             raise absent from None
         raise NegativeError(NEGATIVE) from None
-    sheet, codes = anchor.sheet, anchor.sheet.on_page(anchor.code.page)
+    codes = sheet.on_page(first.page)
     origins = np.array([(code.left_dots, code.top_dots) for code in codes])
     on_paper = origins[:, None] + rectangle((sheet.code_dots,) * 2)
     distances = np.linalg.norm(origins[:, None] - origins, axis=-1)
 
-    found, failed = {codes.index(anchor.code): anchor.located}, dict[int, str]()
+    found, failed = {codes.index(first): located}, dict[int, str]()
     while waiting := [n for n in range(len(codes)) if n not in found and n not in failed]:
         known = np.array(list(found))
         number = waiting[distances[waiting][:, known].min(axis=1).argmin()]
@@ -99,7 +90,7 @@ def locate_page(
             failed[number] = str(error)
     return ScannedPage(
         sheet,
-        anchor.code.page,
+        first.page,
         {codes[n].id: found[n] for n in sorted(found)},
         {codes[n].id: failed[n] for n in sorted(failed)},
     )
@@ -129,7 +120,8 @@ def _locate_near(template: Patterns, image: Pixels, corners: Floats) -> Located:
 
 def _find_anchor(
     sheets: Sequence[Sheet], templates: Mapping[str, Patterns], pyramid: Pyramid
-) -> _Anchor:
+) -> tuple[Sheet, PlacedCode, Located]:
+    """The first code that is found, which tells the sheet and the page."""
     refusal: RegistrationError = CodeNotFoundError(
         "No code of the sheet was found. The image shows another sheet, or is too coarse or too "
         "blurred: scan at the printer's resolution or finer."
@@ -140,7 +132,7 @@ def _find_anchor(
             if placement := refined(template, pyramid, guess):
                 _check_scale(sheet, _flat_views(sheet, code, placement, templates, pyramid))
             try:
-                return _Anchor(sheet, code, locate(template, pyramid, [guess]))
+                return sheet, code, locate(template, pyramid, [guess])
             except CodeNotFoundError:
                 continue
             except RegistrationError as error:

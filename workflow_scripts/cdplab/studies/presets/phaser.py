@@ -31,47 +31,39 @@ LDA_TRAINING_SYMBOLS = 5 * PUBLISHED_SYMBOLS**2
 READERS = {"127": Threshold(level=127), "Otsu": Otsu()}
 
 
-def _published(rows: dict[str, tuple[str, str]]) -> dict[str, tuple[float, float]]:
-    """The mean and standard deviation of BER in %, for each attack and the verifier, if any."""
+# From Tables 1, 3 and 4: the attack of each row, and the verifier, if any. The paper's other rows
+# are left out on purpose: they test the fit.
+ROWS = {
+    "original at 127": ("original", "ber_127"),
+    "original at Otsu": ("original", "ber_otsu"),
+    "LDA F1": ("lda_f1", ""),
+    "LDA F3": ("lda_f3", ""),
+    "network": ("sae", ""),
+    "threshold fake at 127": ("threshold_127", "ber_127"),
+    "threshold fake at Otsu": ("otsu", "ber_otsu"),
+    "LDA F1 fake at 127": ("lda_f1", "ber_127"),
+    "LDA F1 fake at Otsu": ("lda_f1", "ber_otsu"),
+    "LDA F3 fake at 127": ("lda_f3", "ber_127"),
+    "LDA F3 fake at Otsu": ("lda_f3", "ber_otsu"),
+    "network fake at 127": ("sae", "ber_127"),
+    "network fake at Otsu": ("sae", "ber_otsu"),
+}
+
+
+def _targets() -> list[Target]:
     table = read_table(Path(yadav2019.__file__).with_suffix(".csv")).query("fitted")
     figures = table.fillna({"authenticator": ""}).set_index(["attack", "authenticator", "metric"])
-    percent = (100 * figures["published"]).round(2).to_dict()
-    return {name: (percent[*row, "ber"], percent[*row, "ber_std"]) for name, row in rows.items()}
+    percent, means, spreads = (100 * figures["published"]).round(2).to_dict(), [], []
+    for name, row in ROWS.items():
+        ber, sd = percent[*row, "ber"], percent[*row, "ber_std"]
+        # Reprints pass through the channel twice, and are held more loosely.
+        tolerance, share_of_sd = (0.007, 0.2) if "fake" in name else (0.005, 0.1)
+        means.append(Target(f"BER, {name}", ber / 100, tolerance))
+        spreads.append(Target(f"sd of BER, {name}", sd / 100, share_of_sd * sd / 100))
+    return means + spreads
 
 
-# From Tables 1, 3 and 4. The paper's other rows are left out on purpose: they test the fit.
-ESTIMATES = _published(
-    {
-        "original at 127": ("original", "ber_127"),
-        "original at Otsu": ("original", "ber_otsu"),
-        "LDA F1": ("lda_f1", ""),
-        "LDA F3": ("lda_f3", ""),
-        "network": ("sae", ""),
-    }
-)
-REPRINTS = _published(
-    {
-        "threshold fake at 127": ("threshold_127", "ber_127"),
-        "threshold fake at Otsu": ("otsu", "ber_otsu"),
-        "LDA F1 fake at 127": ("lda_f1", "ber_127"),
-        "LDA F1 fake at Otsu": ("lda_f1", "ber_otsu"),
-        "LDA F3 fake at 127": ("lda_f3", "ber_127"),
-        "LDA F3 fake at Otsu": ("lda_f3", "ber_otsu"),
-        "network fake at 127": ("sae", "ber_127"),
-        "network fake at Otsu": ("sae", "ber_otsu"),
-    }
-)
-# Reprints pass through the channel twice, and are held more loosely.
-TARGETS = (
-    *(Target(f"BER, {name}", ber / 100, 0.005) for name, (ber, _) in ESTIMATES.items()),
-    *(Target(f"BER, {name}", ber / 100, 0.007) for name, (ber, _) in REPRINTS.items()),
-    *(
-        Target(f"sd of BER, {name}", sd / 100, 0.1 * sd / 100)
-        for name, (_, sd) in ESTIMATES.items()
-    ),
-    *(Target(f"sd of BER, {name}", sd / 100, 0.2 * sd / 100) for name, (_, sd) in REPRINTS.items()),
-)
-
+TARGETS = _targets()
 PRIORS = Priors(
     {
         "phaser6500.dot_amount_sd": Prior(0.36, 0.8, highest=2),

@@ -7,7 +7,7 @@ from typing import Any
 
 from cdplab.evaluation.summary import Roles
 from cdplab.report.base import SavedFigure, Table
-from cdplab.report.page import AnswerSection, DataNotes, FittedDevices, RunReport
+from cdplab.report.page import AnswerSection, DataNotes, RunReport
 from cdplab.storage.formats import read_arrays
 from cdplab.storage.tables import read_tables
 from cdplab.studies.design import words as design_words
@@ -29,12 +29,10 @@ class DataFiles:
     """By the name of the real printer."""
 
     def read(self) -> DataNotes:
-        survey, left_out, fits = read_survey(self.survey), dict(self.left_out), {}
+        survey, left_out = read_survey(self.survey), dict(self.left_out)
         for path in self.imports:
             left_out |= read_arrays(path, "image set", slice(0))[0]["provenance"]["left_out"]
-        for name, path in self.calibrations.items():
-            fit = read_calibrated(path)
-            fits[name] = FittedDevices(fit.printer, fit.scanners["verifier"], fit.codes, fit.misfit)
+        fits = {name: read_calibrated(path) for name, path in self.calibrations.items()}
         px_per_symbol = survey.formats["verifier"].px_per_symbol
         return DataNotes(survey.symbols, px_per_symbol, self.areas, self.notes, left_out, fits)
 
