@@ -119,6 +119,7 @@ def test_pruning_after_a_brief_trial_keeps_the_last_finished_run(copied):
 def test_a_design_is_answered_anew_if_any_shipped_preset_changes():
     [answer, *_] = load_plan([ROOT / "experiments/design.yaml"]).of("answer_design")
     assert "config/presets/v850-9600.yaml" in answer.sources
+    assert "authenticators/enrolled_print.py" in answer.sources  # a remedy
 
 
 def test_a_file_system_without_locks_is_named_and_still_works(tmp_path, monkeypatch, capsys):

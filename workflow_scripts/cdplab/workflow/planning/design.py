@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from cdplab.authenticators.base import Authenticator
 from cdplab.config.devices import PrinterSpec
 from cdplab.config.preset_files import PRESET_FOLDER, is_preset_path
 from cdplab.config.spec import validate
@@ -73,7 +72,7 @@ def questions(spec: ExperimentSpec, planned: list[tuple[dict[str, Label], Planne
             points.setdefault(question, []).append(point)
     specs = [planner.spec for _, planner in planned]
     methods = [m for each in specs for m in (*each.attacks.values(), *each.authenticators.values())]
-    modules, files = code_of(*methods, Authenticator.named({"method": "enrolled_print"}))
+    modules, files = code_of(*methods)
     # It runs the jobs that train its models, and those that they need, so their code is its own.
     modules += tuple(map(module_of, ("print_originals", "train_attack", "train_authenticator")))
     sweep = spec.model_dump()["sweep"]

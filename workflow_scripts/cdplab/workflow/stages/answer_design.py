@@ -7,8 +7,10 @@ from operator import getitem
 from pathlib import Path
 from typing import Any
 
+from cdplab.authenticators import EnrolledPrint
 from cdplab.evaluation.intervals import ScoreSample
 from cdplab.evaluation.trials import Labels, by_source
+from cdplab.method_names import name_of
 from cdplab.storage.tables import read_scores
 from cdplab.studies.design.answers import Design, SweptDesign, answer
 from cdplab.studies.design.fresh_codes import ProbeKind, Scenario
@@ -19,7 +21,8 @@ from cdplab.workflow.planning.design import averaging, changed, counted_attacks,
 from cdplab.workflow.stages import Context
 from cdplab.workflow.stages.scenarios import FreshFolder, plan_scenarios
 
-ENROLLED = "enrolled_print"
+# A remedy tries it, so its code has to be among this module's imports.
+ENROLLED = name_of(EnrolledPrint)
 COUNTS = (
     "training_codes",
     "validation_codes",
