@@ -15,6 +15,7 @@ import cdplab as cdp
 from cdplab.attacks import LDA, Otsu
 from cdplab.authenticators import Correlation, EnrolledPrint
 from cdplab.config.preset_files import PRESET_FOLDER
+from cdplab.seeds import Seed
 
 CHANNEL = cdp.Channel("indigo5500", "v850-2400")
 CODES = cdp.random_codes(8, symbols=24, seed=0)
@@ -58,6 +59,14 @@ def test_the_codes_of_a_run_share_its_ink():
     channel, same = CHANNEL.with_printer(run_amount_sd=0.3), CODES[[0] * 12]
     grey = channel(same, 0, runs=np.arange(12) // 4).mean((1, 2)).reshape(3, 4)
     assert grey.mean(1).std() > 3 * grey.std(1).mean()
+
+
+def test_with_a_seed_for_each_code_and_run_a_print_is_the_same_in_any_stack():
+    seeds, runs = list(range(8)), [Seed(9).child(code // 3) for code in range(8)]
+    whole = CHANNEL(CODES, seeds, runs=runs)
+    np.testing.assert_array_equal(
+        CHANNEL(CODES[:3:-1], seeds[:3:-1], runs=runs[:3:-1]), whole[:3:-1]
+    )
 
 
 def test_a_tensor_gives_the_same_scan_with_gradients():
@@ -109,6 +118,18 @@ def test_a_forger_who_averages_prints_makes_better_fakes():
     assert scores["enrolled"]["original"].min() > scores["enrolled"]["5 prints"].max()
 
 
+def test_a_dataset_gives_an_attack_as_many_prints_as_it_averages():
+    seen = []
+
+    class Onlooker(cdp.Attack):
+        def estimate(self, scans):
+            seen.append(scans)
+            return CODES
+
+    CHANNEL.dataset(CODES, 1, {"three": (attack := Onlooker(prints=3))})
+    np.testing.assert_array_equal(seen[0], cdp.Forger(attack, CHANNEL, CHANNEL).scan(CODES, 1))
+
+
 def test_a_channel_gives_a_torch_dataset_whose_fakes_are_new_prints():
     class Oracle(cdp.Attack):
         def estimate(self, scans):
@@ -132,6 +153,13 @@ def test_a_channel_gives_a_torch_dataset_whose_fakes_are_new_prints():
         (lambda: CHANNEL(CODES, 1.5), "whole number"),
         (lambda: CHANNEL(CODES, None), "whole number"),
         (lambda: CHANNEL(CODES, [1, 2]), "8 codes, and 2 seeds"),
+        (lambda: CHANNEL(CODES, range(8), runs="aabbccdd"), "the run of each of 8"),
+        (lambda: CHANNEL(CODES, range(8), runs=[0] * 8), "a cdplab.seeds.Seed for each"),
+        (lambda: cdp.grey(SCANS.astype(int)), "uint8 or uint16, not int64"),
+        (lambda: cdp.symbol_means(SCANS, 5), "don't have 5 px"),
+        (lambda: cdp.Forger(LDA, CHANNEL, CHANNEL), r"such as LDA\(\)"),
+        (lambda: cdp.play(CODES, CHANNEL, {"otsu": Otsu()}, {}, 1), "for each Forger"),
+        (lambda: cdp.play(CODES, CHANNEL, {}, [Correlation()], 1), "for each Authenticator"),
         (lambda: CHANNEL(SCANS, 1), "True or 1 for ink"),
         (lambda: CHANNEL(CODES[:0], 1), "shape"),
         (lambda: CHANNEL("code.png", 1), "not paths"),

@@ -1,5 +1,7 @@
 """Every built-in method keeps the contract that outsiders test theirs with, which can be broken."""
 
+from typing import ClassVar
+
 import numpy as np
 import pytest
 
@@ -66,10 +68,14 @@ class Unseeded(Contrast):
         return super().score(templates, scans) + self.offset
 
 
-class InPlace(Contrast):
+class Shared(Contrast):
+    usual: ClassVar = {}
+
+    def fit(self, templates, scans):
+        self.usual["contrast"] = super().score(templates, scans).mean()
+
     def score(self, templates, scans):
-        scans //= 2
-        return super().score(templates, scans)
+        return super().score(templates, scans) - self.usual["contrast"]
 
 
 class EightBitsOnly(cdp.Attack):
@@ -89,7 +95,7 @@ class White(cdp.Attack):
         (check_authenticator, Backwards(), "score higher"),
         (check_authenticator, Standardised(), "others in its stack"),
         (check_authenticator, Unseeded(), "same seed"),
-        (check_authenticator, InPlace(), "change the arrays"),
+        (check_authenticator, Shared(), "fitting another"),
         (check_attack, EightBitsOnly(), "16-bit"),
         (check_attack, White(), "beat guessing"),
     ],

@@ -1,6 +1,7 @@
 """What a class of the user's own inherits: settings, checked calls, and saving."""
 
 import shutil
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 import cdplab as cdp
 from cdplab.attacks import LDA, Compact, Otsu
-from cdplab.authenticators import Codebook, Correlation, EnrolledPrint, NeymanPearson
+from cdplab.authenticators import Codebook, Correlation, EnrolledPrint, NeymanPearson, ResNet18
 from cdplab.storage.models import write_model
 
 CHANNEL = cdp.Channel("indigo5500", "v850-2400")
@@ -30,6 +31,7 @@ def test_what_fit_assigns_comes_back_from_the_file_as_it_was(tmp_path):
     kept = {
         "numbers": [1, 2.5, True, None, "text", (np.float32(0.1), np.int64(3))],
         3: np.arange(6, dtype=np.uint16).reshape(2, 3).T,
+        "odd": [float("nan"), np.array([np.inf]), torch.tensor([0.1, 3e38], dtype=torch.bfloat16)],
         "weights": dict(torch.nn.Linear(2, 1).state_dict()),
     }
     Keeper().fit(CODES, SCANS, kept=kept).save(tmp_path / "model")
@@ -61,6 +63,59 @@ def test_a_module_that_the_constructor_makes_gets_its_weights_back(tmp_path):
     assert Linear.load(tmp_path / "model").model.weight.tolist() == [[7, 7, 7]]
 
 
+class Hoarder(cdp.Authenticator):
+    """Learns in every place but a plain attribute."""
+
+    _seen: list = []  # noqa: RUF012 - pydantic copies it
+    _mean = staticmethod(np.mean)
+
+    def model_post_init(self, _):
+        self.layers = torch.nn.Sequential(torch.nn.Linear(1, 9), torch.nn.Dropout())
+
+    @cached_property
+    def head(self):
+        return torch.nn.Linear(9, self.px_per_symbol).double()
+
+    def fit(self, templates, scans):
+        self._seen.append(len(scans))
+        self._name, self._fitted = 2, 3
+        self.layers.double().eval().gain = 5
+        for weights in (self.layers[0].weight, self.head.weight):
+            torch.nn.init.constant_(weights, 0.1)
+
+    def score(self, templates, scans):
+        inputs = torch.tensor(scans[:, 0, :1], dtype=torch.float64) * self.layers.gain
+        return self.head(self.layers(inputs))[:, 0] + sum(self._seen) + self._name * self._fitted
+
+
+def test_nothing_that_fit_changed_is_lost_in_a_file_or_a_copy(tmp_path):
+    (fitted := Hoarder().fit(CODES, SCANS)).save(tmp_path / "model")
+    for other in (Hoarder.load(tmp_path / "model"), fitted.using(), fitted.with_settings(seed=1)):
+        np.testing.assert_array_equal(other.score(CODES, SCANS), fitted.score(CODES, SCANS))
+
+
+def test_a_module_that_fit_rebuilds_is_refused(tmp_path):
+    for other in (torch.nn.Linear(3, 1), torch.nn.Sequential(torch.nn.Linear(2, 1))):
+        (fitted := Linear().fit(CODES, SCANS)).model = other
+        with pytest.raises(cdp.CdplabError, match="no longer has the layers"):
+            fitted.save(tmp_path / "model")
+
+
+def test_what_the_constructor_makes_of_a_setting_follows_that_setting():
+    class Scaled(cdp.Authenticator):
+        gain: float = 1
+
+        def model_post_init(self, _):
+            self.gains, self.seen = np.full(2, self.gain), []
+
+        def fit(self, templates, scans):
+            self.seen.append(len(scans))
+
+    changed = Scaled().fit(CODES, SCANS).with_settings(gain=3)
+    assert (changed.gains.tolist(), changed.seen) == ([3, 3], [16])
+    assert Linear().with_settings(inputs=5).model.in_features == 5
+
+
 def test_fitting_a_copy_leaves_the_original_alone():
     untrained = Linear()
     assert untrained.using(device="cpu").fit(CODES, SCANS).model.weight.min() == 7
@@ -71,6 +126,7 @@ def test_fitting_a_copy_leaves_the_original_alone():
     ("kept", "advice"),
     [
         (len, "as arrays"),
+        (np.ma.masked_less([1, 2], 2), "as arrays"),
         ([torch.nn.Linear(1, 1)], "state_dict"),
         (FunctionTransformer(shutil.which), "can't name code"),
     ],
@@ -121,6 +177,60 @@ def test_a_method_is_given_what_it_names_and_no_more():
     assert not Correlation().fit(CODES, SCANS, FAKES).learns()
 
 
+def test_each_function_has_its_own_parameters_whatever_its_heir_asks_for():
+    class Parent(cdp.Authenticator):
+        def fit(self, templates, scans, validation):
+            self.counts = len(templates), len(validation[0])
+
+    class Heir(Parent):
+        def fit(self, templates, scans, fakes):
+            super().fit(templates, scans)
+
+    assert Parent().fit(CODES, SCANS, (CODES[:3], SCANS[:3])).counts == (16, 3)
+    assert Heir().fit(CODES, SCANS, FAKES).counts == (14, 2)
+
+
+def test_jobs_get_the_score_of_a_subclass_and_not_its_parents():
+    class Opposite(ResNet18):
+        def score(self, templates, scans):
+            return -super().score(templates, scans)
+
+    fitted = Opposite(width=2, epochs=1, steps_per_epoch=1).fit(CODES, SCANS, FAKES)
+    scores, _ = fitted.score_with_features(CODES, SCANS)
+    np.testing.assert_array_equal(scores, fitted.score(CODES, SCANS))
+
+
+def test_every_function_that_a_job_calls_knows_the_size_of_a_symbol():
+    class Plain(cdp.Authenticator):
+        def suspect_map(self, templates, scans):
+            return cdp.symbol_means(scans, self.px_per_symbol)
+
+        def score_with_features(self, templates, scans, enrolled=None):
+            return torch.full([len(scans)], self.px_per_symbol, dtype=torch.bfloat16), None
+
+    assert Plain().suspect_map(CODES[0], SCANS[0]).shape == (16, 16)
+    assert Plain().score_with_features(CODES, SCANS)[0].tolist() == [3] * 16
+    assert not Plain.needs("enrolled")
+
+
+def test_a_method_that_changes_its_arguments_spoils_nothing_for_others():
+    class Vandal(cdp.Authenticator):
+        def score(self, templates, scans, enrolled):
+            templates[:], scans[:], enrolled[:] = False, 0, 0
+            return np.zeros(len(scans))
+
+    defences = {"enrolled": EnrolledPrint()}
+    alone = cdp.play(CODES, CHANNEL, {}, defences, 1)
+    after = cdp.play(CODES.copy(), CHANNEL, {}, {"vandal": Vandal(), **defences}, 1)
+    np.testing.assert_equal(after["enrolled"], alone["enrolled"])
+
+
+def test_its_device_is_one_that_torch_takes():
+    assert Keeper().using(device=torch.device("cpu")).device == torch.device("cpu")
+    assert torch.zeros(1, device=Keeper().device).sum() == 0
+    assert Keeper().generator(np.int64(1)).random() == Keeper().generator(1).random()
+
+
 def test_the_seed_decides_what_a_network_learns():
     brief = {"width": 4, "epochs": 1, "steps_per_epoch": 2}
     first, again, other = (
@@ -150,6 +260,20 @@ def define(body):
         (lambda: LDA(feature="f1"), "LDA: feature: .*Did you mean 'features'"),
         (lambda: Otsu(training_codes=3), "unknown setting 'training_codes'"),
         (lambda: Codebook(score="mask"), "Did you mean 'masked'"),
+        (lambda: Otsu().using("cpu"), "takes keywords"),
+        (lambda: Otsu().using(px_per_symbol=2.5), "whole number"),
+        (lambda: Otsu().using(device="gpu").device, "device is auto, cpu"),
+        (lambda: Correlation().score(SCANS), "takes self, templates, scans"),
+        (lambda: Compact().fit(CODES, SCANS, validation=SCANS), "validation is a pair"),
+        (lambda: ResNet18().fit(CODES, SCANS, FAKES, SCANS), "validation is .templates"),
+        (lambda: NeymanPearson().fit(CODES, SCANS, (FAKES,) * 3), "kinds in a list"),
+        (lambda: setattr(Keeper(), "learnt", SCANS), "self.learnt is one of cdplab's own"),
+        (
+            lambda: define("a: list = []\n  def fit(self, t, s): self.a.append(1)").fit(
+                CODES, SCANS
+            ),
+            "a is a setting",
+        ),
         (lambda: LDA().estimate(SCANS), "Call fit first"),
         (lambda: Otsu().estimate(SCANS), r"using\(px_per_symbol"),
         (lambda: Otsu().fit(CODES, SCANS).estimate(SCANS[..., 1:]), "don't have 3 px"),
@@ -159,7 +283,7 @@ def define(body):
         (lambda: define("def score(self, scans): ..."), "takes self, templates, scans"),
         (lambda: define("def fit(self, templates, scans, labels): ..."), "give it labels"),
         (lambda: define("def __init__(self, power=1): ..."), "needs no __init__"),
-        (lambda: define("def _copy(self): ..."), "Mine._copy hides"),
+        (lambda: define("def _new(self): ..."), "Mine._new hides"),
         (lambda: setattr(Keeper(), "generator", 1), "self.generator is one of cdplab's own"),
         (lambda: define("mean: np.ndarray | None = None"), "annotated attribute is a setting"),
         (

@@ -117,7 +117,7 @@ def as_scans(scans: Any, px_per_symbol: int = 1) -> Scans:
     if any(side % px_per_symbol for side in pixels.shape[1:]):
         raise CdplabError(
             f"Scans of {pixels.shape[2]} by {pixels.shape[1]} px don't have {px_per_symbol} px per "
-            "symbol, as those that it learnt from did."
+            "symbol."
         )
     return Scans(pixels, px_per_symbol)
 
@@ -127,7 +127,8 @@ def as_array(values: Any) -> NDArray[Any]:
     if isinstance(values, Scans):
         return values.pixels
     if hasattr(values, "detach"):
-        return values.detach().cpu().numpy()
+        is_numpys = "bfloat16" not in str(values.dtype)
+        return (values if is_numpys else values.float()).detach().cpu().numpy()
     if hasattr(values, "getbands"):  # Pillow's own booleans are True for white
         return np.asarray(values if values.mode.startswith("I;16") else values.convert("L"))
     if isinstance(values, list | tuple) and values and not np.isscalar(values[0]):
@@ -172,6 +173,9 @@ def as_patterns(templates: NDArray[Any]) -> Patterns:
 
 def grey(pixels: Pixels) -> NDArray[np.float32]:
     """Pixels of either bit depth as 0 (black) to 1 (white)."""
+    if getattr(pixels, "dtype", None) not in (np.uint8, np.uint16):
+        given = getattr(pixels, "dtype", type(pixels).__name__)
+        raise CdplabError(f"Pixels are an array of uint8 or uint16, not {given}.")
     return np.divide(pixels, np.iinfo(pixels.dtype).max, dtype=np.float32)
 
 
@@ -190,9 +194,9 @@ def cell_means(images: NDArray[Any], side: int) -> NDArray[np.float32]:
 
 def symbol_means(scans: Pixels, px_per_symbol: int) -> NDArray[np.float32]:
     """Each symbol's mean grey from 0 (black) to 1, in the shape of the templates."""
-    if scans.ndim == 2:
-        return cell_means(grey(scans), px_per_symbol)
-    return np.stack([symbol_means(each, px_per_symbol) for each in scans])
+    stack = as_scans(scans, px_per_symbol).pixels
+    means = np.stack([cell_means(grey(each), px_per_symbol) for each in stack])
+    return means[0] if is_one(scans) else means
 
 
 def averaged(copies: Iterable[Pixels]) -> Pixels:

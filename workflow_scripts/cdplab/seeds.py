@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterable, Sequence
+import operator
+from collections.abc import Sequence, Sized
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -25,7 +26,7 @@ class Seed:
 
     def generator(self) -> np.random.Generator:
         """A new generator at the start of this stream."""
-        name = json.dumps([self.root, *self.path]).encode()
+        name = json.dumps([self.root, *self.path], default=operator.index).encode()
         return np.random.Generator(np.random.SFC64(int.from_bytes(hashlib.sha256(name).digest())))
 
 
@@ -41,9 +42,13 @@ def as_seed(seed: Any) -> Seed:
     return Seed(int(seed))
 
 
-def for_each(seed: Seeds, count: int, purpose: str = "print") -> list[Seed]:
+def is_one_seed(seed: Any) -> bool:
+    return not isinstance(seed, Sized) or isinstance(seed, str)
+
+
+def for_each(seed: Any, count: int, purpose: str = "print") -> list[Seed]:
     """A stream for each of `count` codes. One that has a number to itself is first in its stack."""
-    if not isinstance(seed, Iterable) or isinstance(seed, str):
+    if is_one_seed(seed):
         return [as_seed(seed).child(purpose, code) for code in range(count)]
     if len(seed) != count:
         raise CdplabError(f"There are {count} codes, and {len(seed)} seeds.")

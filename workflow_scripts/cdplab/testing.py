@@ -38,7 +38,7 @@ def check_attack(attack: Attack) -> float:
     _require(
         ber < GUESSING_BER, f"it has to beat guessing, with True for ink. Its BER is {ber:.0%}"
     )
-    deep = _unchanging(_fresh(attack).fit, own[0], _in_16_bits(own[1])).estimate(_in_16_bits(scans))
+    deep = _fitted(attack, own[0], _in_16_bits(own[1])).estimate(_in_16_bits(scans))
     _require(
         abs(bit_error_rates(deep, codes).mean() - ber) < 0.05,
         "it has to read 16-bit scans as it does 8-bit ones. cdplab.grey scales both alike",
@@ -57,7 +57,7 @@ def check_authenticator(authenticator: Authenticator) -> float:
 
     def score(method: Authenticator, templates: Patterns, probes: Pixels) -> Any:
         enrolled = factory[-len(probes) :, : probes.shape[1], : probes.shape[2]]
-        return method.score(templates, probes, enrolled)
+        return method.score(templates, probes, enrolled=enrolled)
 
     fitted, originals = _check_alike(authenticator, training, score, codes, scans)
     auc = evaluate(originals, score(fitted, codes, others)).auc
@@ -68,7 +68,7 @@ def check_authenticator(authenticator: Authenticator) -> float:
     # Each call checks that the scores are finite, and one for each probe.
     score(fitted, codes, np.full_like(scans, 255))
     score(fitted, codes[:, :8, :12], scans[:, :24, :36])
-    deep = _fresh(authenticator).fit(training[0], *map(_in_16_bits, training[1:]))
+    deep = _fitted(authenticator, training[0], *map(_in_16_bits, training[1:]))
     deep_auc = evaluate(*(score(deep, codes, _in_16_bits(s)) for s in (scans, others))).auc
     _require(
         abs(deep_auc - auc) < 0.1,
@@ -87,8 +87,8 @@ def _check_alike(
     scans: Pixels,
 ) -> tuple[SomeMethod, Any]:
     """The fitted method and its results, which nothing but its seed and a code may decide."""
-    fitted, again = (_unchanging(_fresh(method).fit, *training) for _ in range(2))
-    results = _unchanging(lambda *arrays: apply(fitted, *arrays), codes, scans)
+    fitted, again = (_fitted(method, *training) for _ in range(2))
+    results = apply(fitted, codes, scans)
     _require(
         _same(apply(again, codes, scans), results),
         "the same seed has to give the same results. Draw from self.generator(), and call "
@@ -98,9 +98,16 @@ def _check_alike(
         _same(apply(fitted, codes[-1:], scans[-1:]), results[-1:]),
         "a code's result mustn't depend on the others in its stack, since jobs take them in shards",
     )
+    if method.learns():
+        _fitted(method, training[0], *(each // 2 for each in training[1:]))
+        _require(
+            _same(apply(fitted, codes, scans), results),
+            "fitting another mustn't change it. Keep what fit learns on self: the class and its "
+            "module start afresh in each job",
+        )
     with TemporaryDirectory() as folder:
         fitted.save(path := Path(folder, "model.safetensors"))
-        loaded = type(method).load(path).using(device=fitted.runtime.device)
+        loaded = type(method).load(path).using(method._status.runtime)
     _require(
         _same(apply(loaded, codes, scans), results),
         "it has to give the same results once saved and loaded. Keep all that fit learns on self",
@@ -126,18 +133,15 @@ def _printed(
     seed: int, count: int, symbols: int = 16, scanner: str = "v850-2400"
 ) -> tuple[Patterns, Pixels]:
     codes = random_codes(count, symbols, seed)
-    return codes, Channel("indigo5500", scanner)(codes, seed)
+    scans = Channel("indigo5500", scanner)(codes, seed)
+    # A built-in method gets these very arrays, and mustn't change them. Any other gets copies.
+    codes.flags.writeable = scans.flags.writeable = False
+    return codes, scans
 
 
-def _fresh(method: Method) -> Any:
-    return method._new().using(device=method.runtime.device)
-
-
-def _unchanging(function: Callable[..., Any], *arrays: Any) -> Any:
-    copies = [each.copy() for each in arrays]
-    result = function(*copies)
-    _require(all(map(np.array_equal, copies, arrays)), "it mustn't change the arrays it is given")
-    return result
+def _fitted(method: Method, templates: Patterns, scans: Pixels, fakes: Pixels | None = None) -> Any:
+    new: Any = method._new()._note(px_per_symbol=None)
+    return new.fit(templates, scans, **({} if fakes is None else {"fakes": fakes}))
 
 
 def _in_16_bits(scans: Pixels) -> Pixels:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 from pydantic import BeforeValidator, Field, SerializeAsAny
@@ -15,6 +15,7 @@ from cdplab.method import Method, NeuralMethod
 
 if TYPE_CHECKING:
     from cdplab.images import Patterns, Pixels
+    from cdplab.method_calls import Call
 
 
 class Attack(Method):
@@ -61,28 +62,27 @@ class Attack(Method):
         return idle if cls.needs("validation") else [*idle, "validation_codes"]
 
     def _checked_fit(
-        self, fit: Callable[..., Any], templates: Any, scans: Any, **given: Any
+        self, fit: Call, templates: Any, scans: Any, validation: Any = None, **given: Any
     ) -> Self:
         pairs = images.paired(templates, scans)
-        if given.get("validation") is not None:
-            given["validation"] = images.paired(*given["validation"], like=pairs).arrays
-        elif self.needs("validation"):
+        if validation is not None:
+            if not isinstance(validation, tuple | list) or len(validation) != 2:
+                raise CdplabError(f"{fit}: validation is a pair, (templates, scans).")
+            validation = images.paired(*validation, like=pairs).arrays
+        elif fit.asks_for("validation"):
             pairs, held_back = pairs.holding_back(self.validation_codes)
-            given["validation"] = held_back.arrays
-        return self._fitting(fit, pairs, **given)
+            validation = held_back.arrays
+        return self._fit_with(fit, pairs, validation=validation, **given)
 
-    def _checked_estimate(self, estimate: Callable[..., Any], scans: Any) -> Any:
+    def _checked_estimate(self, estimate: Call, scans: Any, **given: Any) -> Any:
         self._check_fitted()
         stack = images.as_scans(scans, self.px_per_symbol)
-        patterns, (rows, columns) = images.as_array(estimate(self, stack.pixels)), stack.symbols
+        patterns, (rows, columns) = images.as_array(estimate(stack.pixels, **given)), stack.symbols
         cells = max(patterns.shape[-1] // columns, 1) if patterns.ndim == 3 else 1
-        if patterns.dtype != np.bool_ or patterns.shape != (
-            len(stack),
-            rows * cells,
-            columns * cells,
-        ):
+        shape = len(stack), rows * cells, columns * cells
+        if patterns.dtype != np.bool_ or patterns.shape != shape:
             raise CdplabError(
-                f"{type(self).__name__}.estimate has to return booleans, True for ink, of shape "
+                f"{estimate} has to return booleans, True for ink, of shape "
                 f"{(len(stack), rows, columns)}. It returned {patterns.dtype} of shape "
                 f"{patterns.shape}."
             )

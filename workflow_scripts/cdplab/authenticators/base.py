@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, SerializeAsAny
@@ -16,6 +16,7 @@ from cdplab.method import Method
 if TYPE_CHECKING:
     from cdplab.images import Floats, Pairs, Patterns, Pixels
     from cdplab.learning.tensors import Scorer
+    from cdplab.method_calls import Call
 
 # Swapped roles track true fakes for most defences at a BER of 11%, and no longer at 18%.
 GOOD_ESTIMATES = 0.15
@@ -36,6 +37,8 @@ class Authenticator(Method):
     offers: ClassVar = {
         "fit": ("templates", "scans", "fakes", "validation"),
         "score": ("templates", "scans", "enrolled"),
+        "score_with_features": ("templates", "scans", "enrolled"),
+        "suspect_map": ("templates", "scans"),
     }
     reads_template: ClassVar[bool] = True
     """False for a control, which is no defence and isn't ranked."""
@@ -81,7 +84,7 @@ class Authenticator(Method):
         self, templates: Patterns, scans: Pixels, enrolled: Pixels | None = None
     ) -> tuple[Floats, Floats | None]:
         """The scores and, for the report's PCA, any (probes, features) that it decided from."""
-        return self.score(templates, scans, enrolled), None
+        return self.score(templates, scans, enrolled=enrolled), None
 
     @property
     def can_swap_roles(self) -> bool:
@@ -98,69 +101,89 @@ class Authenticator(Method):
         used |= dict.fromkeys(("attacks", "setup"), cls.needs("fakes"))
         return [name for name, is_used in used.items() if not is_used]
 
+    @classmethod
+    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
+        # Jobs call score_with_features, and a parent's would pass this class's `score` by.
+        if "score" in vars(cls) and "score_with_features" not in vars(cls):
+            cls.score_with_features = Authenticator.score_with_features  # type: ignore[method-assign]
+        super().__pydantic_init_subclass__(**kwargs)
+
     def _checked_fit(
         self,
-        fit: Callable[..., Any],
+        fit: Call,
         templates: Any,
         scans: Any,
         fakes: Any = None,
         validation: Any = None,
         **given: Any,
     ) -> Self:
-        training, held_back = self._sources(None, templates, scans, fakes), None
-        if validation is not None and self.needs("validation"):
-            held_back = self._sources(training[0], *validation)
-        elif self.needs("validation"):
+        training, held_back = _sources(fit, None, templates, scans, fakes), None
+        if validation is not None and fit.asks_for("validation"):
+            if not isinstance(validation, tuple | list) or len(validation) not in (2, 3):
+                raise CdplabError(f"{fit}: validation is (templates, scans), with any fakes third.")
+            held_back = _sources(fit, training[0], *validation)
+        elif fit.asks_for("validation"):
             parts = [each.holding_back(len(each) // VALIDATION_SHARE) for each in training]
             training, held_back = map(list, zip(*parts, strict=True))
         if held_back:
             originals, *forged = (each.arrays for each in held_back)
             given["validation"] = (*originals, forged) if forged else originals
-        given["fakes"] = [each.arrays for each in training[1:]] or None
-        return self._fitting(fit, training[0], **given)
+        given["fakes"] = [each.arrays for each in training[1:]]
+        return self._fit_with(fit, training[0], **given)
 
-    def _sources(
-        self, like: Pairs | None, templates: Any, scans: Any, fakes: Any = None
-    ) -> list[Pairs]:
-        """The originals, and then each kind of fake if it learns from those."""
-        originals = images.paired(templates, scans, like=like)
-        if not self.needs("fakes"):
-            return [originals]
-        if fakes is None:
-            raise CdplabError(
-                f"{type(self).__name__} learns from fakes too: fit(templates, scans, fakes). Its "
-                "validation, if you give one, has the same three parts."
-            )
-        is_list = isinstance(fakes, list) and not all(map(images.is_one, fakes))
-        kinds = [
-            k if isinstance(k, tuple) else (templates, k) for k in (fakes if is_list else [fakes])
-        ]
-        return [originals, *(images.paired(*kind, like=originals) for kind in kinds)]
+    def _checked_score(self, score: Call, templates: Any, scans: Any, **given: Any) -> Any:
+        count, scores = self._on_probes(score, templates, scans, **given)
+        scores = _as_scores(score, scores, count)
+        return float(scores[0]) if images.is_one(scans) else scores
 
-    def _checked_score(
-        self, score: Callable[..., Any], templates: Any, scans: Any, enrolled: Any = None
-    ) -> Any:
-        probes, name = self._probes(templates, scans), type(self).__name__
-        if enrolled is not None:
-            enrolled = images.paired(templates, enrolled).scans.pixels
-        scores = images.as_array(self._call("score", score, *probes.arrays, enrolled=enrolled))
-        if scores.shape != (len(probes),) or scores.dtype.kind not in "biuf":
-            raise CdplabError(
-                f"{name}.score has to return a number for each of the {len(probes)} probes. It "
-                f"returned {scores.dtype} of shape {scores.shape}."
-            )
-        if not np.isfinite(scores).all():
-            raise CdplabError(
-                f"{name} gave {np.sum(~np.isfinite(scores))} of {len(probes)} probes a score that "
-                "isn't finite."
-            )
-        return float(scores[0]) if images.is_one(scans) else scores.astype(np.float64)
+    def _checked_score_with_features(self, score: Call, **given: Any) -> Any:
+        count, (scores, features) = self._on_probes(score, **given)
+        features = None if features is None else images.as_array(features)
+        return _as_scores(score, scores, count), features
 
-    def _probes(self, templates: Any, scans: Any) -> Pairs:
+    def _checked_suspect_map(self, draw: Call, templates: Any, scans: Any, **given: Any) -> Any:
+        maps = images.as_array(self._on_probes(draw, templates, scans, **given)[1])
+        return maps[0] if images.is_one(scans) else maps
+
+    def _on_probes(self, call: Call, templates: Any, scans: Any, **given: Any) -> tuple[int, Any]:
+        """The number of probes, and what `call` makes of them."""
         self._check_fitted()
         probes = images.paired(templates, scans)
         self._note_resolution(probes.scans.px_per_symbol)
-        return probes
+        if given.get("enrolled") is not None:
+            given["enrolled"] = images.paired(templates, given["enrolled"]).scans.pixels
+        return len(probes), call(*probes.arrays, **given)
+
+
+def _sources(
+    fit: Call, like: Pairs | None, templates: Any, scans: Any, fakes: Any = None
+) -> list[Pairs]:
+    """The originals, and then each kind of fake if it learns from those."""
+    originals = images.paired(templates, scans, like=like)
+    if not fit.asks_for("fakes"):
+        return [originals]
+    if fakes is None:
+        raise CdplabError(
+            f"{type(fit.method).__name__} learns from fakes too: fit(templates, scans, fakes). Its "
+            "validation, if you give one, has the same three parts."
+        )
+    is_list = isinstance(fakes, list) and not all(map(images.is_one, fakes))
+    kinds = [k if isinstance(k, tuple) else (templates, k) for k in (fakes if is_list else [fakes])]
+    if any(len(kind) != 2 for kind in kinds):
+        raise CdplabError(f"{fit}: a tuple of fakes is (templates, scans). Put kinds in a list.")
+    return [originals, *(images.paired(*kind, like=originals) for kind in kinds)]
+
+
+def _as_scores(score: Call, returned: Any, count: int) -> Floats:
+    scores = images.as_array(returned)
+    if scores.shape != (count,) or scores.dtype.kind not in "biuf":
+        raise CdplabError(
+            f"{score} has to return a number for each of the {count} probes. It returned "
+            f"{scores.dtype} of shape {scores.shape}."
+        )
+    if faulty := np.sum(~np.isfinite(scores)):
+        raise CdplabError(f"{score} gave {faulty} of {count} probes a score that isn't finite.")
+    return scores.astype(np.float64)
 
 
 AnyAuthenticator = Annotated[

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Self
 
 from cdplab.authenticators.symbol_grid import SymbolGridAuthenticator
 from cdplab.config.spec import Fraction
-from cdplab.deferred import F, images, learning, models, np, torch
+from cdplab.deferred import F, learning, models, np, torch
 
 if TYPE_CHECKING:
     from cdplab.images import Arrays, Floats, Patterns, Pixels
@@ -62,14 +62,10 @@ class Mismatch(SymbolGridAuthenticator):
         return lambda ink, pixels: -torch.log1p(rate * evidence(ink, pixels).expm1()).mean((1, 2))
 
     def suspect_map(self, templates: Patterns, scans: Pixels) -> Floats:
-        probes = self._probes(templates, scans)
         evidence, prior = self._evidence(), _logit(self.expected_error_rate)
-        maps = learning.for_each_code(
-            lambda ink, pixels: (evidence(ink, pixels) + prior).sigmoid(),
-            self.device,
-            *probes.arrays,
+        return learning.for_each_code(
+            lambda *probes: (evidence(*probes) + prior).sigmoid(), self.device, templates, scans
         )
-        return maps[0] if images.is_one(scans) else maps
 
     def _evidence(self) -> learning.Scorer:
         """Each symbol's log-likelihood ratio of wrong to right: its logit, less the prior."""

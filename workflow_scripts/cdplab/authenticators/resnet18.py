@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING, Literal, Self
 
 from pydantic import Field
@@ -55,19 +56,12 @@ class ResNet18(NeuralMethod, Authenticator):
         return self
 
     def score(self, templates: Patterns, scans: Pixels) -> Floats:
-        return self.score_with_features(templates, scans)[0]
+        return self._scores_and_features(templates, scans)[0]
 
     def score_with_features(
         self, templates: Patterns, scans: Pixels, enrolled: Pixels | None = None
     ) -> tuple[Floats, Floats]:
-        probes, network = self._probes(templates, scans), self._network(self.learnt)
-        outputs = learning.for_each_code(
-            lambda ink, pixels: self._logit_and_features(network, ink, pixels),
-            self.device,
-            *probes.arrays,
-        )
-        scores = torch.from_numpy(outputs[:, 0]).double()
-        return (scores if self.scoring == "logit" else scores.sigmoid()).numpy(), outputs[:, 1:]
+        return self._scores_and_features(templates, scans)
 
     def scorer(self) -> learning.Scorer:
         self._check_fitted()
@@ -76,6 +70,12 @@ class ResNet18(NeuralMethod, Authenticator):
 
     def sample_side(self, symbols: int, px_per_symbol: int) -> tuple[str, int]:
         return "crop_symbols", self._side(symbols, symbols) * px_per_symbol
+
+    def _scores_and_features(self, templates: Patterns, scans: Pixels) -> tuple[Floats, Floats]:
+        apply = partial(self._logit_and_features, self._network(self.learnt))
+        outputs = learning.for_each_code(apply, self.device, templates, scans)
+        scores = torch.from_numpy(outputs[:, 0]).double()
+        return (scores if self.scoring == "logit" else scores.sigmoid()).numpy(), outputs[:, 1:]
 
     def _logit_and_features(
         self, network: learning.ResidualClassifier, ink: torch.Tensor, pixels: torch.Tensor

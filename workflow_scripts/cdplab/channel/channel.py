@@ -33,10 +33,11 @@ from cdplab.config.templates import MAX_DOTS_PER_SIDE, TemplateSpec
 from cdplab.data.dataset import Dataset
 from cdplab.deferred import memoryless, simulate
 from cdplab.errors import CdplabError
-from cdplab.images import Pixels, as_templates, is_one
-from cdplab.seeds import Seed, Seeds, for_each
+from cdplab.images import Pixels, as_templates, averaged, is_one
+from cdplab.seeds import Seed, Seeds, for_each, is_one_seed
 
 if TYPE_CHECKING:
+    import torch
     from numpy.typing import NDArray
     from torch import Tensor
 
@@ -64,7 +65,7 @@ class Channel:
         *,
         dots_per_symbol: int = 1,
         code_dpi: float | None = None,
-        device: str = "auto",
+        device: str | torch.device = "auto",
     ) -> None:
         if _is_calibration(printer, scanner):
             folder = Path(str(printer)).expanduser()
@@ -83,7 +84,7 @@ class Channel:
         if code_dpi is not None and not code_dpi > 0:
             raise CdplabError(f"Channel: code_dpi has to be above 0, not {code_dpi}.")
         self.code_dpi: float = code_dpi or getattr(self.printer, "resolution_dpi", 0.0)
-        self.device = device
+        self.device = str(device)
 
     @overload
     def __call__(
@@ -120,16 +121,16 @@ class Channel:
 
         A `seed` and a code's place in the stack make one physical print, so give fakes another
         seed than their originals. Another `scan`, or another scanner, scans the same prints
-        afresh. `runs` names the print run of each code; without it,
-        each is a run of its own. `symbols` is the codes' width, if they have several cells for each
-        symbol. A torch tensor of ink from 0 to 1 gives a tensor of the same grey levels, not
-        rounded, with gradients.
+        afresh. `runs` names the print run of each code; without it, each is a run of its own. With
+        a seed for each code, and a `Seed` as the name of each run, a print is the same in any
+        stack. `symbols` is the codes' width, if they have several cells for each symbol. A torch
+        tensor of ink from 0 to 1 gives a tensor of the same grey levels, not rounded, with
+        gradients.
         """
-        torch = sys.modules.get("torch")
-        is_tensor = torch is not None and isinstance(codes, torch.Tensor)
+        is_tensor = "torch" in sys.modules and isinstance(codes, sys.modules["torch"].Tensor)
         patterns: Any = simulate.as_ink(codes) if is_tensor else as_templates(codes)
         prints = for_each(seed, len(patterns))
-        run_seeds = prints if runs is None else _run_seeds(runs, prints)
+        run_seeds = prints if runs is None else _run_seeds(runs, seed, prints)
         cells = self._cells_per_symbol(patterns.shape[1:], symbols)
         if isinstance(self.printer, MemorylessSpec):
             if is_tensor:
@@ -143,6 +144,12 @@ class Channel:
             scans = through(patterns, self, cells, *seeds)
         return scans[0] if is_one(codes) else scans
 
+    def collect(self, codes: Any, seed: Seeds, prints: int = 1) -> Pixels:
+        """A forger's own scans of the originals, averaged over that many prints of each."""
+        first = for_each(seed, len(as_templates(codes)))
+        copies = [first, *([each.child("copy", n) for each in first] for n in range(1, prints))]
+        return averaged(self(codes, seeds, scan="forger") for seeds in copies)
+
     def dataset(
         self, codes: Any, seed: Seeds, attacks: Mapping[str, Attack] | None = None
     ) -> Dataset:
@@ -153,7 +160,7 @@ class Channel:
         codes, k, dots = as_templates(codes), self.px_per_symbol, self.dots_per_symbol
         prints, fakes = for_each(seed, len(codes)), {}
         for name, attack in (attacks or {}).items():
-            stolen = self(codes, prints, scan="forger")
+            stolen = self.collect(codes, prints, attack.prints)
             estimates = attack.using(px_per_symbol=k, dots_per_symbol=dots).estimate(stolen)
             reprints = [each.child("fake", name) for each in prints]
             fakes[name] = self(estimates, reprints, symbols=codes.shape[-1])
@@ -234,9 +241,12 @@ def _is_calibration(printer: Any, scanner: Any) -> bool:
     return (folder / PRINTER_FILE).exists() or (scanner is None and len(folder.parts) > 1)
 
 
-def _run_seeds(runs: Sequence[Any], prints: list[Seed]) -> list[Seed]:
-    if len(runs) != len(prints):
-        raise CdplabError(f"There are {len(prints)} codes, and {len(runs)} runs.")
+def _run_seeds(runs: Sequence[Any], seed: Seeds, prints: list[Seed]) -> list[Seed]:
+    if is_one_seed(runs) or len(runs) != len(prints):
+        raise CdplabError(f"runs names the run of each of {len(prints)} codes, not {runs!r:.60}.")
+    if not is_one_seed(seed) and not all(isinstance(run, Seed) for run in runs):
+        # Whichever code's seed a name were drawn from, a slice of the stack might lack that code.
+        raise CdplabError("With a seed for each code, runs holds a cdplab.seeds.Seed for each too.")
     return [run if isinstance(run, Seed) else prints[0].child("run", str(run)) for run in runs]
 
 

@@ -5,14 +5,12 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any, Self
 
-import numpy as np
-
 from cdplab.attacks.base import Attack, Reprint
 from cdplab.authenticators.base import Authenticator
 from cdplab.channel.channel import Channel
 from cdplab.errors import CdplabError
 from cdplab.evaluation.threats import ORIGINAL
-from cdplab.images import Floats, Patterns, Pixels, as_templates, averaged, is_one
+from cdplab.images import Floats, Patterns, Pixels, as_templates, is_one
 from cdplab.seeds import Seeds, for_each
 
 
@@ -31,6 +29,9 @@ class Forger:
     """For an adaptive attack: a copy of the fitted detector."""
 
     def __post_init__(self) -> None:
+        kinds = (self.attack, Attack), (self.sees, Channel), (self.reprints_on, Channel)
+        if not all(isinstance(*each) for each in kinds):
+            raise CdplabError("A Forger takes an attack, such as LDA(), and then two Channels.")
         if isinstance(self.attack, Reprint) and self.estimator is None:
             raise CdplabError(f"{type(self.attack).__name__} builds on a fitted estimator.")
 
@@ -46,19 +47,17 @@ class Forger:
 
     def fit(self, codes: Any, seed: Seeds) -> Self:
         """A forger whose attack has learnt from prints of these codes, which are its own."""
-        attack, given = self.attack.using(dots_per_symbol=self.sees.dots_per_symbol), {}
-        if isinstance(attack, Reprint):
+        attack = self.attack.using(dots_per_symbol=self.sees.dots_per_symbol)
+        given: dict[str, Any] = {}
+        if isinstance(attack, Reprint) and self.estimator:
             own = self.reprints_on.with_scanner(self.sees.scanner)
             given = {"channel": own, "verifier": self.reprints_on}
-            given |= {"estimator": self.estimator, "detector": self.detector}  # type: ignore[dict-item]
+            given |= {"estimator": self._prepared(self.estimator), "detector": self.detector}
         return replace(self, attack=attack.fit(codes, self.scan(codes, seed), **given))
 
     def scan(self, codes: Any, seed: Seeds) -> Pixels:
         """The forger's scans of the originals, averaged over as many prints as it collects."""
-        prints = for_each(seed, len(as_templates(codes)))
-        further = range(1, self.prints)
-        copies = [prints, *([each.child("copy", n) for each in prints] for n in further)]
-        return averaged(self.sees(codes, seeds, scan="forger") for seeds in copies)
+        return self.sees.collect(codes, seed, self.prints)
 
     def estimate(self, codes: Any, seed: Seeds) -> Patterns:
         """What the attack makes of those scans. It never sees `codes`."""
@@ -98,16 +97,20 @@ def play(
     `factory` scans the prints that are enrolled, if not `channel`. Without `originals`, only fakes
     are scored.
     """
+    for table, of in ((forgers, Forger), (authenticators, Authenticator)):
+        if not (isinstance(table, Mapping) and all(isinstance(v, of) for v in table.values())):
+            raise CdplabError(f"play takes a dict with a name for each {of.__name__}.")
     if ORIGINAL in forgers:
         raise CdplabError(f"'{ORIGINAL}' names the originals, so a forger needs another name.")
-    codes, enrolled = as_templates(codes), None
+    codes, enrolled, dots = as_templates(codes), None, channel.dots_per_symbol
+    authenticators = {n: each.using(dots_per_symbol=dots) for n, each in authenticators.items()}
     if any(each.needs("enrolled") for each in authenticators.values()):
         enrolled = (factory or channel)(codes, seed, scan="factory")
     scores: dict[str, dict[str, Floats]] = {name: {} for name in authenticators}
 
     def score(kind: str, probes: Pixels) -> None:
         for name, authenticator in authenticators.items():
-            scores[name][kind] = np.asarray(authenticator.score(codes, probes, enrolled))
+            scores[name][kind] = authenticator.score(codes, probes, enrolled=enrolled)
 
     if originals:
         score(ORIGINAL, channel(codes, seed))

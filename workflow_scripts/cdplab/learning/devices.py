@@ -25,8 +25,10 @@ def choose_device(name: str) -> torch.device:
 
 def gpus_for(name: str) -> list[int]:
     """The GPUs that a device's name allows and torch can compute on. "auto" may have none."""
-    if name == "cpu":
+    if (name := str(name)) == "cpu":  # it may be a torch.device
         return []
+    if not re.fullmatch(r"auto|cuda(:\d+)?", name):
+        raise CdplabError(f"device is auto, cpu, cuda or such as cuda:1, not {name!r}.")
     count = torch.cuda.device_count() if torch.cuda.is_available() else 0
     index = None if name == "auto" else torch.device(name).index
     if name != "auto" and (index or 0) >= count:

@@ -3,6 +3,7 @@
 import re
 from collections import OrderedDict
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,8 @@ from cdplab.deferred import torch
 from cdplab.errors import CdplabError
 from cdplab.storage.atomic import atomic_path
 from cdplab.storage.formats import read_header, write_header
+
+ATTRIBUTE = "attribute/"
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,7 @@ def write_method(
     learnt: Model,
     attributes: Mapping[str, Any],
     new: object,
-    provenance: Mapping[str, Any] | None,
+    provenance: Mapping[str, Any],
 ) -> None:
     """A model file that also holds a method's settings, and the attributes that it assigned.
 
@@ -53,42 +56,103 @@ def write_method(
     arrays, packed = dict(learnt.arrays), {}
     for name, value in attributes.items():
         if hasattr(value, "state_dict") and hasattr(getattr(new, name, None), "load_state_dict"):
-            packed[name] = {"weights": _pack(value.state_dict(), name, arrays)}
+            state = value.state_dict(), _layer_values(value)
+            _check_takes(getattr(new, name), value, name)
+            packed[name] = {"module": _pack(state, name, arrays)}
         else:
             packed[name] = _pack(value, name, arrays)
     details = {"history": learnt.history, "samples": learnt.samples, "attributes": packed}
-    write_arrays(path, "model", arrays, provenance or {}, method=described, **details)
+    write_arrays(path, "model", arrays, provenance, method=described, **details)
 
 
-def read_method(path: Path, new: object) -> tuple[dict[str, Any], Model, dict[str, Any]]:
-    """What `write_method` was given. Weights go into the modules of `new`."""
-    arrays, header = read_arrays(path, "model")
-    attributes = {}
-    for name, packed in header.get("attributes", {}).items():
-        if "weights" in packed:
-            getattr(new, name).load_state_dict(_unpack(packed["weights"], arrays))
-        else:
-            attributes[name] = _unpack(packed, arrays)
-    return header.get("method", {}), Model(arrays, header["history"], header["samples"]), attributes
+class StoredMethod:
+    """What `write_method` was given."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, (arrays, self._header) = path, read_arrays(path, "model")
+        self._described = self._header.get("method", {})
+        self._arrays = {key: arrays.pop(key) for key in list(arrays) if key.startswith(ATTRIBUTE)}
+        self.learnt = Model(arrays, self._header["history"], self._header["samples"])
+        sizes = {key: self._described.get(key) for key in ("px_per_symbol", "dots_per_symbol")}
+        self.resolution = {key: size for key, size in sizes.items() if size}
+
+    def settings(self) -> dict[str, Any]:
+        """With `method`, as in a config. A model from 0.3.0 has them among its job's arguments."""
+        planned = self._header["provenance"].get("arguments", {}).get("spec")
+        if not (settings := self._described.get("settings", planned)):
+            raise CdplabError(f"{self._path} doesn't say which method learnt its arrays.")
+        return dict(settings)
+
+    def give_attributes(self, method: object) -> None:
+        for name, packed in self._header.get("attributes", {}).items():
+            if "module" not in packed:
+                vars(method)[name] = _unpack(packed, self._arrays)
+                continue
+            try:
+                _load(getattr(method, name), *_unpack(packed["module"], self._arrays))
+            except (AttributeError, KeyError, RuntimeError) as error:
+                raise CdplabError(
+                    f"{self._path} doesn't fit self.{name} as the class now makes it: {error}"
+                ) from None
 
 
-def read_method_settings(path: Path) -> dict[str, Any]:
-    """With `method`, as in a config. A model from 0.3.0 has them among its job's arguments."""
-    _, header = read_arrays(path, "model")
-    planned = header["provenance"].get("arguments", {}).get("spec")
-    if not (settings := header.get("method", {}).get("settings", planned)):
-        raise CdplabError(f"{path} holds arrays, but doesn't say which method learnt them.")
-    return settings
+# Torch's modules, and whatever else has a state_dict
+
+
+def _layers(module: Any) -> dict[str, Any]:
+    return dict(module.named_modules()) if hasattr(module, "named_modules") else {}
+
+
+def _layer_values(module: Any) -> dict[str, dict[str, Any]]:
+    """What a state_dict leaves out: whether each layer is `training`, and its plain attributes."""
+    kinds = int, float, np.ndarray, np.generic, torch.Tensor
+    return {
+        name: {k: v for k, v in vars(layer).items() if isinstance(v, kinds) and k[0] != "_"}
+        for name, layer in _layers(module).items()
+    }
+
+
+def _load(module: Any, weights: dict[str, Any], values: dict[str, dict[str, Any]]) -> None:
+    if layers := _layers(module):
+        for name, tensor in module.state_dict(keep_vars=True).items():
+            # Loading would round them to the type that the module was made with.
+            if torch.is_tensor(tensor) and name in weights and tensor.dtype != weights[name].dtype:
+                tensor.data = tensor.data.to(weights[name].dtype)
+    module.load_state_dict(weights)
+    for name, own in values.items():
+        vars(layers[name]).update(own)
+
+
+def _check_takes(new: Any, trained: Any, place: str) -> None:
+    """Weights alone can't bring back a network that `fit` has built otherwise."""
+    made, kept = (
+        {k: getattr(v, "cls_to_become", None) or type(v) for k, v in _layers(each).items()}
+        for each in (new, trained)
+    )
+    with suppress(RuntimeError):
+        if made == kept:
+            return _load(new, trained.state_dict(), {})
+    raise CdplabError(
+        f"self.{place} no longer has the layers that it was made with, so its weights couldn't be "
+        "loaded. Keep its state_dict(), and build it again from that."
+    )
+
+
+# Other values
 
 
 def _pack(value: Any, place: str, arrays: dict[str, NDArray[Any]]) -> dict[str, Any]:
     """JSON that describes `value`, whose own arrays are added to `arrays`."""
-    if hasattr(value, "detach") or isinstance(value, np.ndarray | np.generic):
-        is_tensor = hasattr(value, "detach")
-        values = value.detach().cpu().numpy() if is_tensor else np.asarray(value)
-        if values.dtype.kind in "biuf":
-            arrays[key := f"attribute/{len(arrays)}"] = values
-            return {"tensor" if is_tensor else "array" if values is value else "scalar": key}
+    key = f"{ATTRIBUTE}{len(arrays)}"
+    if hasattr(value, "detach") and not value.is_complex():
+        is_numpys = value.dtype != torch.bfloat16
+        arrays[key] = (value if is_numpys else value.float()).detach().cpu().numpy()
+        return {"tensor" if is_numpys else "bfloat16": key}
+    # A subclass, such as a masked array, has more than its numbers.
+    if type(value) in (np.ndarray, np.memmap) or isinstance(value, np.generic):
+        if value.dtype.kind in "biuf":
+            arrays[key] = np.asarray(value)
+            return {"scalar" if isinstance(value, np.generic) else "array": key}
     elif value is None or isinstance(value, bool | int | float | str):
         return {"plain": value}
     elif type(value) in (list, tuple):
@@ -99,9 +163,9 @@ def _pack(value: Any, place: str, arrays: dict[str, NDArray[Any]]) -> dict[str, 
         from skops.io import dumps
 
         _check_trusted(content := dumps(value), f"self.{place}")
-        arrays[key := f"attribute/{len(arrays)}"] = np.frombuffer(content, np.uint8)
+        arrays[key] = np.frombuffer(content, np.uint8)
         return {"estimator": key}
-    advice = "Keep its numbers, as arrays."
+    advice = "Keep its real numbers, as arrays."
     if hasattr(value, "state_dict"):
         advice = "Keep its state_dict(), or make the module in model_post_init(self, _)."
     raise CdplabError(
@@ -117,12 +181,14 @@ def _unpack(packed: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Any:
         return content
     if container := {"list": list, "tuple": tuple, "dict": dict}.get(kind):
         return container(_unpack(each, arrays) for each in content)
-    values = arrays.pop(content)
+    values = arrays[content]
     if kind == "estimator":
         from skops.io import loads
 
         return loads(values.tobytes(), trusted=_check_trusted(values.tobytes(), "The model"))
-    return torch.tensor(values) if kind == "tensor" else values[()] if kind == "scalar" else values
+    if kind in ("tensor", "bfloat16"):
+        return torch.tensor(values, dtype=torch.bfloat16 if kind == "bfloat16" else None)
+    return values[()] if kind == "scalar" else values
 
 
 def _check_trusted(estimator: bytes, whose: str) -> list[str]:

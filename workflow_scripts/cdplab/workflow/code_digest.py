@@ -4,18 +4,21 @@ import ast
 import hashlib
 import os
 import sys
-import sysconfig
 from collections.abc import Iterable, Iterator
+from dataclasses import fields, is_dataclass
 from functools import cache, lru_cache
 from importlib.util import resolve_name
 from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
 
 from cdplab.errors import CdplabError
 from cdplab.lazy import exports
 from cdplab.method import Method
+from cdplab.method_names import holds_libraries
 
 PACKAGE_FOLDER = Path(__file__).parents[1]
-_LIBRARY_FOLDERS = ("site-packages", "dist-packages")
 
 
 @cache
@@ -43,14 +46,32 @@ def code_of(*methods: Method) -> tuple[tuple[str, ...], dict[str, str]]:
     modules: list[str] = []
     files: list[Path] = []
     for method in methods:
-        own_modules, own_files = _source_of(type(method))
+        own_modules, own_files = _source_of(type(method), method._status.module)
         modules += own_modules
-        settings = [getattr(method, name) for name in type(method).model_fields]
-        values = [v for each in settings for v in (each if isinstance(each, list) else [each])]
-        for path in (value for value in values if isinstance(value, Path)):
-            files += sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]
+        for path in _paths_in(method):
+            files += _files_in(path) if path.is_dir() else [path]
         files += own_files
     return tuple(dict.fromkeys(modules)), {str(file): _digest_once(file) for file in files}
+
+
+def _paths_in(setting: Any) -> Iterator[Path]:
+    """At any depth of lists, mappings and nested settings."""
+    if isinstance(setting, Path):
+        yield setting
+    elif isinstance(setting, list | tuple | set | frozenset):
+        yield from sorted(path for each in setting for path in _paths_in(each))
+    elif isinstance(setting, dict):
+        yield from _paths_in([*setting, *setting.values()])
+    elif isinstance(setting, BaseModel):
+        yield from _paths_in([getattr(setting, name) for name in type(setting).model_fields])
+    elif is_dataclass(setting):
+        yield from _paths_in([getattr(setting, each.name) for each in fields(setting)])
+
+
+def _files_in(folder: Path) -> list[Path]:
+    found = os.walk(folder, followlinks=True)
+    files = (Path(place, name) for place, _, names in found for name in names)
+    return sorted(file for file in files if file.is_file() and file.parent.name != "__pycache__")
 
 
 @cache
@@ -85,52 +106,81 @@ def _digest_once(file: Path) -> str:
 
 
 @lru_cache(maxsize=64)
-def _source_of(kind: type[Method]) -> tuple[list[str], list[Path]]:
+def _source_of(kind: type[Method], named_in: str | None) -> tuple[list[str], list[Path]]:
     """A class's modules in cdplab, and its other files with all that those import.
 
     Installed libraries are left out, but not the package that the class itself is from.
     """
-    classes = [each for each in kind.__mro__ if each not in Method.__mro__[1:]]
-    modules = [each.__module__ for each in classes if each.__module__.startswith("cdplab.")]
+    homes = {each.__module__ for each in kind.__mro__ if each not in Method.__mro__[1:]}
+    homes |= {named_in} if named_in else set()
+    modules = [name for name in homes if name.partition(".")[0] == "cdplab"]
     waiting: list[tuple[Path, Path]] = []
-    installed: dict[str, Path] = {}
-    for name in {each.__module__ for each in classes} - set(modules):
+    packages: dict[str, Path] = {}
+    for name in homes - set(modules):
         if source := getattr(sys.modules[name], "__file__", None):
             depth = name.count(".") + (Path(source).stem == "__init__")
-            root = installed[name.partition(".")[0]] = Path(source).parents[depth]
-            waiting += [
-                (file, root) for file in [Path(source), *_files_run_by.__wrapped__(name, root)]
-            ]
-    roots = [Path(each).absolute() for each in sys.path if not _holds_libraries(each)]
+            root = packages[name.partition(".")[0]] = Path(source).parents[depth]
+            waiting += [(file, root) for file in [Path(source), *_files_now(name, root)]]
+    roots = [Path(each).absolute() for each in sys.path if not holds_libraries(each)]
     found: set[Path] = set()
     while waiting:
         file, root = waiting.pop()
         if file in found:
             continue
         found.add(file)
-        for name in _imports.__wrapped__(file, root):
+        for name in _users_imports(file, root):
             if (top := name.partition(".")[0]) == "cdplab":
                 modules.append(name)
                 continue
-            for each in [installed[top]] if top in installed else roots:
-                waiting += [(imported, each) for imported in _files_run_by.__wrapped__(name, each)]
+            _check_one_meaning(name, file, root, roots)
+            for each in [packages[top]] if top in packages else roots:
+                waiting += [(imported, each) for imported in _files_now(name, each)]
     # Relative where they can be, so that moving the project reruns nothing.
     nearby = [Path(os.path.relpath(f)) if f.is_relative_to(Path.cwd()) else f for f in found]
     return sorted(set(modules)), sorted(nearby)
 
 
-def _holds_libraries(folder: str) -> bool:
-    path = Path(folder).absolute()
-    return path.name in _LIBRARY_FOLDERS or path.is_relative_to(sysconfig.get_path("stdlib"))
+def _users_imports(file: Path, root: Path) -> list[str]:
+    """Also those that `import_module` is given as plain text."""
+    try:
+        tree = ast.parse(file.read_bytes(), file)
+    except SyntaxError as error:
+        raise CdplabError(f"{file}, line {error.lineno}: {error.msg}.") from None
+    names = [
+        node.args[0].value
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Call) and node.args and isinstance(node.args[0], ast.Constant)
+        if ast.unparse(node.func).endswith(("import_module", "__import__"))
+    ]
+    package = file.parent.relative_to(root).parts
+    by_text = [
+        resolve_name(name, ".".join(package))
+        for name in names
+        if isinstance(name, str) and len(name) - len(name.lstrip(".")) <= len(package)
+    ]
+    return [*filter(None, by_text), *_names_in(tree, package)]
 
 
-@cache
-def _files_run_by(name: str, root: Path) -> list[Path]:
+def _check_one_meaning(name: str, importer: Path, root: Path, roots: list[Path]) -> None:
+    """Python has one module of each name, so a method would run another's helper for its own."""
+    if root in roots and (own := _files_now(name, root)):
+        first = next(filter(None, (_files_now(name, each) for each in roots)))
+        if digest_files(first) != digest_files(own):
+            raise CdplabError(
+                f"{importer} imports {own[-1]}, but Python would find {first[-1]} under that "
+                "name. Rename one of them."
+            )
+
+
+def _files_now(name: str, root: Path) -> list[Path]:
     """Importing a dotted name runs the file of each module and package on the way to it."""
     steps = name.split(".")
     places = [root.joinpath(*steps[: count + 1]) for count in range(len(steps))]
     files = [file for place in places for file in (place / "__init__.py", place.with_suffix(".py"))]
     return list(filter(Path.is_file, files))
+
+
+_files_run_by = cache(_files_now)  # for cdplab's own, which stay where they are
 
 
 @cache

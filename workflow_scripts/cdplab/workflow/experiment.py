@@ -349,7 +349,8 @@ def _axis(base: ExperimentSpec, path: str, values: Any) -> list[tuple[str | None
 
 def _label(spec: ExperimentSpec, path: str) -> Label:
     """The value as validated, so that "0.3" and 0.3 label the same point."""
-    value: Any = reduce(lambda inner, key: inner[key], path.split("."), spec.model_dump())
+    settings = spec.model_dump(mode="json")
+    value: Any = reduce(lambda inner, key: inner[key], path.split("."), settings)
     if isinstance(value, dict):
         raise CdplabError(f"sweep.{path}: give each group of settings a name, as 'name: {{...}}'.")
     if isinstance(value, list):

@@ -54,7 +54,9 @@ def train_authenticator(
     dots_per_symbol = read_image_set(training.templates[0], slice(0)).dots_per_symbol
     authenticator = spec.using(job.runtime(seed), dots_per_symbol=dots_per_symbol)
     held_back = validation.read() if spec.needs("validation") else None
-    authenticator.fit(*training.read(), validation=held_back).save(job.output, job.provenance)
+    templates, scans, fakes = training.read()
+    authenticator.fit(templates, scans, fakes=fakes, validation=held_back)
+    authenticator.save(job.output, job.provenance)
 
 
 @dataclass(frozen=True)
@@ -100,11 +102,7 @@ def score_probes(
             pairs = whole.centre(symbols, tiles) if areas else whole
             per_code = len(pairs) // len(whole)
             enrolled = pairs.enrolled.pixels if pairs.enrolled else None
-            scores, features = method.score_with_features(*pairs.arrays, enrolled)
-            if not np.isfinite(scores).all():
-                raise CdplabError(
-                    f"{spec.method} gave {probe_set.scans} a score that isn't finite."
-                )
+            scores, features = method.score_with_features(*pairs.arrays, enrolled=enrolled)
             part = {
                 "printer": np.full(len(pairs), probe_set.printer),
                 "fake_printer": np.full(len(pairs), probe_set.fake_printer),
@@ -112,7 +110,7 @@ def score_probes(
                 "tile": np.tile(np.arange(per_code), len(whole)),
                 "code": images.codes.repeat(per_code),
                 "run": images.runs.repeat(per_code),
-                "score": scores.astype(np.float64),
+                "score": scores,
             }
             parts.append(part if features is None else part | {"features": features})
     columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
