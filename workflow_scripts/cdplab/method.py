@@ -12,7 +12,6 @@ from copy import deepcopy
 from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
-from types import FunctionType
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pydantic import ConfigDict, Field, PrivateAttr, model_serializer, model_validator
@@ -22,7 +21,7 @@ from cdplab.config.spec import Spec, explaining, unknown, validate
 from cdplab.config.training import TrainingSpec, Width
 from cdplab.deferred import devices, models
 from cdplab.errors import CdplabError
-from cdplab.method_calls import PLANNED, Call, check_calls, parameters, takes_any
+from cdplab.method_calls import PLANNED, Call, check_subclass, is_reserved, parameters
 from cdplab.method_names import check_survives, find_method, from_config, name_of
 from cdplab.method_state import Status, attributes, copied, pass_on
 from cdplab.runtime import Runtime
@@ -36,10 +35,6 @@ if TYPE_CHECKING:
 
 # 4 GB for one layer of a network, and training holds many layers.
 MAX_BATCH_VALUES = 2**30
-OVERRIDABLE = {
-    *("fit", "estimate", "score", "scorer", "suspect_map", "score_with_features"),
-    *("printer_settings", "check_size", "check_count", "model_post_init"),
-}
 
 
 class Method(Spec):
@@ -53,7 +48,7 @@ class Method(Spec):
 
     built_ins: ClassVar[str]
     """The package of the built-in methods of this kind."""
-    offers: ClassVar[dict[str, tuple[str, ...]]]
+    offers: ClassVar[dict[str, tuple[str, ...]]] = {}
     """The parameters that each of its functions may have. Those up to `scans` it must have."""
     uses_torch: ClassVar[bool] = False
     """Whether its jobs get a GPU, as `self.device`, or else several threads."""
@@ -265,30 +260,14 @@ class Method(Spec):
 
     @classmethod
     def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
-        if not takes_any(cls.__init__):
-            raise CdplabError(
-                f"{cls.__name__} needs no __init__. Declare each setting in the class, as in "
-                "`power: float = 1.0`, and make anything else in fit or model_post_init(self, _)."
-            )
-        if "offers" not in vars(cls):  # as the base classes have it
-            for name in filter(cls._is_reserved, [*vars(cls), *cls.model_fields]):
-                raise CdplabError(f"{cls.__name__}.{name} hides one of cdplab's own. Rename it.")
-        check_calls(cls)
+        check_subclass(cls)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in type(self).model_fields:
             raise self._setting_changed(name)
-        if self._is_reserved(name) and name not in ("learnt", "px_per_symbol"):
+        if is_reserved(type(self), name) and name not in ("learnt", "px_per_symbol"):
             raise CdplabError(f"self.{name} is one of cdplab's own. Use another name.")
         object.__setattr__(self, name, value)
-
-    @classmethod
-    def _is_reserved(cls, name: str) -> bool:
-        """Whether the base classes use this name for something that isn't for overriding."""
-        bases = [each for each in cls.__mro__ if "offers" in vars(each) or each is Method]
-        kinds = FunctionType, classmethod, property
-        is_theirs = name == "_status" or any(isinstance(vars(b).get(name), kinds) for b in bases)
-        return is_theirs and name not in OVERRIDABLE and not name.startswith("__")
 
     def _setting_changed(self, name: str) -> CdplabError:
         return CdplabError(

@@ -1,7 +1,7 @@
 """How a method's functions are called: each is checked, and given just what it names.
 
 Defining `fit` in a subclass wraps it, so that a call goes to the base class's `_checked_fit` with
-a `Call` of the function as it was written. So for every function in the base class's `offers`.
+a `Call` of the function as it was written. The same goes for each function in `offers`.
 """
 
 from __future__ import annotations
@@ -11,6 +11,7 @@ import inspect
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass
+from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
 from cdplab.errors import CdplabError
@@ -20,6 +21,10 @@ if TYPE_CHECKING:
 
 # What these ask for, the planner makes and a caller has to give.
 PLANNED = ("fit", "estimate", "score")
+OVERRIDABLE = {
+    *("fit", "estimate", "score", "scorer", "suspect_map", "score_with_features"),
+    *("printer_settings", "check_size", "check_count", "model_post_init"),
+}
 
 
 @dataclass(frozen=True)
@@ -57,18 +62,34 @@ def parameters(kind: type, name: str, owner: type) -> frozenset[str]:
     for each in kind.__mro__[kind.__mro__.index(owner) :]:
         if name in vars(each):
             found |= inspect.signature(vars(each)[name]).parameters.keys()
-            if not takes_any(vars(each)[name]):
+            if not _takes_any(vars(each)[name]):
                 break
     return frozenset(found)
 
 
-def takes_any(function: Callable[..., Any]) -> bool:
+def _takes_any(function: Callable[..., Any]) -> bool:
     return any(p.kind is p.VAR_KEYWORD for p in inspect.signature(function).parameters.values())
 
 
-def check_calls(kind: type[Method]) -> None:
-    """Wraps each function that a new class has defined, or has taken from a plain base class."""
-    for name in getattr(kind, "offers", ()):
+def is_reserved(kind: type, name: str) -> bool:
+    """Whether the base classes use this name for something that isn't for overriding."""
+    uses = [vars(each).get(name) for each in kind.__mro__ if "offers" in vars(each)]
+    is_function = any(isinstance(each, FunctionType | classmethod | property) for each in uses)
+    return name == "_status" or (is_function and name not in OVERRIDABLE and name[:2] != "__")
+
+
+def check_subclass(kind: type[Method]) -> None:
+    """Refuses a new class that couldn't work, and wraps the functions that it brings."""
+    if not _takes_any(kind.__init__):
+        raise CdplabError(
+            f"{kind.__name__} needs no __init__. Declare each setting in the class, as in "
+            "`power: float = 1.0`, and make anything else in fit or model_post_init(self, _)."
+        )
+    is_base = "offers" in vars(kind)
+    for name in [*vars(kind), *kind.model_fields]:
+        if not is_base and is_reserved(kind, name):
+            raise CdplabError(f"{kind.__name__}.{name} hides one of cdplab's own. Rename it.")
+    for name in kind.offers:
         if not hasattr(function := getattr(kind, name), "is_checked"):
             setattr(kind, name, _checked(kind, name, function))
 
