@@ -7,6 +7,7 @@ from pathlib import Path
 import h5py
 import pytest
 
+from cdplab.attacks.base import Attack
 from cdplab.config.preset_files import load_printer, load_scanner
 from cdplab.config.yaml_files import FIRST_LINE, with_end_mark
 from cdplab.errors import CdplabError
@@ -21,6 +22,7 @@ READERS = {
     "image_set.h5": read_image_set,
     "scores.h5": lambda path: read_scores([path]),
     "model.safetensors": read_model,
+    "lda.safetensors": Attack.load,
     "verifier.safetensors": Verifier.load,
     "sheet-rxntnnqd.json": read_sheet,
     "printer.yaml": load_printer,

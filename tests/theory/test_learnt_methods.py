@@ -73,7 +73,8 @@ def test_the_authenticator_reaches_the_least_possible_p_fa(channel, levels):
 def test_pixel_size_and_bit_depth_do_not_matter():
     attack, (_, scans) = attack_on(CHANNELS[0]), originals(5, CHANNELS[0], "test")
     fine = enlarge(scans, 3).astype(np.uint16) * 257
-    assert np.array_equal(attack.using(px_per_symbol=3).estimate(fine), attack.estimate(scans))
+    finer = MaximumLikelihood().restored(attack.learnt).using(px_per_symbol=3)
+    assert np.array_equal(finer.estimate(fine), attack.estimate(scans))
 
 
 def test_levels_never_seen_go_to_the_nearer_colour():
