@@ -181,7 +181,7 @@ def measure(case: str, seed: Seed, pairs: int, fresh: int, kept: Path | None) ->
     attack = Compact(validation_codes=4).using(Runtime(seed, "cpu"))
     attack.fit(own, shop.scan(own, "attacker", fine).pixels)
     stolen = shop.scan(templates[:half], "fresh", fine).pixels
-    guesses = attack.estimate(stolen)
+    guesses = attack.using(px_per_symbol=attack.px_per_symbol).estimate(stolen)
     fakes = shop.scan(guesses, "fake", scanner).pixels
     tally(
         f"neural fakes, BER {np.mean(guesses != templates[:half]):.1%}", verifier, templates, fakes

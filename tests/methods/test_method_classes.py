@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.model_selection import GridSearchCV
 from sklearn.preprocessing import FunctionTransformer
 
 import cdplab as cdp
@@ -42,7 +43,8 @@ def test_what_fit_assigns_comes_back_from_the_file_as_it_was(tmp_path):
 
 def test_so_does_a_scikit_learn_estimator(tmp_path):
     points = np.random.default_rng(0).random((40, 2))
-    forest = RandomForestClassifier(3, random_state=0).fit(points[:20], points[:20, 0] > 0.5)
+    search = GridSearchCV(RandomForestClassifier(3, random_state=0), {"max_depth": [1, 2]}, cv=2)
+    forest = search.fit(points[:20], points[:20, 0] > 0.5)
     Keeper().fit(CODES, SCANS, kept=forest).save(tmp_path / "model")
     loaded = Keeper.load(tmp_path / "model").kept
     np.testing.assert_array_equal(loaded.predict_proba(points), forest.predict_proba(points))
@@ -249,6 +251,40 @@ def test_other_settings_keep_what_was_learnt_and_leave_the_original_alone():
     assert not np.array_equal(codebook.score(CODES, FAKES), expected)
 
 
+def test_a_second_fit_starts_afresh():
+    class Adding(Linear):
+        step = 2
+
+        def model_post_init(self, _):
+            self.total = np.zeros(1)
+
+        def fit(self, templates, scans):
+            self.total += self.step
+
+    assert Adding().fit(CODES, SCANS).fit(CODES, SCANS).total.tolist() == [2]
+
+
+def test_scans_that_may_be_from_another_scanner_are_refused_until_the_caller_says(tmp_path):
+    LDA().fit(CODES, SCANS).save(tmp_path / "lda")
+    attack, twice = LDA.load(tmp_path / "lda"), np.tile(SCANS, (1, 2, 2))
+    with pytest.raises(cdp.CdplabError, match="16 by 16 symbols at 6"):
+        attack.estimate(twice)
+    assert attack.using(px_per_symbol=3).estimate(twice).shape == (16, 32, 32)
+    assert attack.estimate(twice[:, :60, :60]).shape == (16, 20, 20)
+
+
+def test_a_data_sets_fakes_are_taken_as_they_are_and_no_probes_give_no_scores():
+    data = cdp.Dataset(CODES, SCANS, {"negative": FAKES})
+    ours, plain = (NeymanPearson().fit(CODES, SCANS, fakes) for fakes in (data.fakes, FAKES))
+    np.testing.assert_array_equal(ours.score(CODES, SCANS), plain.score(CODES, SCANS))
+    assert ours.score(CODES[:0], SCANS[:0]).shape == (0,)
+
+
+class PerPixel(cdp.Attack):
+    def estimate(self, scans):
+        return scans < 128
+
+
 def define(body):
     exec(f"class Mine(cdp.Authenticator):\n  {body}", scope := {"cdp": cdp, "np": np})
     return scope["Mine"]()
@@ -285,6 +321,9 @@ def define(body):
         (lambda: define("def __init__(self, power=1): ..."), "needs no __init__"),
         (lambda: define("def _new(self): ..."), "Mine._new hides"),
         (lambda: setattr(Keeper(), "generator", 1), "self.generator is one of cdplab's own"),
+        (lambda: define("def score(self, scans, templates): ..."), "self, templates, scans"),
+        (lambda: LDA.fit(CODES, SCANS), r"LDA\(\).fit"),
+        (lambda: PerPixel().fit(CODES, SCANS).estimate(SCANS), r"of shape \(16, 16, 16\)"),
         (lambda: define("mean: np.ndarray | None = None"), "annotated attribute is a setting"),
         (
             lambda: define("a: int = 0\n  def fit(self, t, s): self.a = 1").fit(CODES, SCANS),

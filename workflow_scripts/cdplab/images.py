@@ -108,7 +108,7 @@ def as_templates(codes: Any) -> Patterns:
 def as_scans(scans: Any, px_per_symbol: int = 1) -> Scans:
     pixels = _stack(scans, "Scans")
     if pixels.dtype not in (np.uint8, np.uint16):
-        advice = "Round grey levels from 0 to 255, and convert them with astype('uint8')."
+        advice = "Scale white to 255, round, and convert them with astype('uint8')."
         if pixels.dtype == np.bool_:
             advice = (
                 "Those look like templates, which come first and have to be printed to be scans."

@@ -23,7 +23,7 @@ from cdplab.deferred import devices, models
 from cdplab.errors import CdplabError
 from cdplab.method_calls import PLANNED, Call, check_subclass, is_reserved, parameters
 from cdplab.method_names import check_survives, find_method, from_config, name_of
-from cdplab.method_state import Status, attributes, copied, pass_on
+from cdplab.method_state import Status, attributes, copied, pass_on, start_afresh
 from cdplab.runtime import Runtime
 
 if TYPE_CHECKING:
@@ -44,7 +44,11 @@ class Method(Spec):
     Its arguments are checked and made stacks before it sees them, and its results are checked too.
     """
 
-    model_config = ConfigDict(serialize_by_alias=True, validate_default=True)
+    model_config = ConfigDict(
+        serialize_by_alias=True,
+        validate_default=True,
+        ignored_types=(int, float, str, tuple, type(None)),  # so a class may have plain constants
+    )
 
     built_ins: ClassVar[str]
     """The package of the built-in methods of this kind."""
@@ -82,6 +86,7 @@ class Method(Spec):
         )
         if px_per_symbol:
             copy._note_resolution(int(px_per_symbol))
+            copy._note(symbols=None)
         return copy
 
     def with_settings(self, **changes: Any) -> Self:
@@ -98,6 +103,7 @@ class Method(Spec):
             "settings": self.model_dump(mode="json"),
             "px_per_symbol": self._status.px_per_symbol,
             "dots_per_symbol": self.dots_per_symbol,
+            "symbols": self._status.symbols,
         }
         models.write_method(
             Path(path), described, self.learnt, attributes(self), self._new(), provenance or {}
@@ -233,8 +239,11 @@ class Method(Spec):
             raise CdplabError(f"{type(self).__name__} has learnt nothing yet. Call fit first.")
 
     def _fit_with(self, fit: Call, pairs: Pairs, **given: Any) -> Self:
+        is_nested = self._status.fitting  # as a call of super().fit is
+        if self._status.fitted and not is_nested:
+            start_afresh(self)
         # It counts as fitted meanwhile, so that `fit` can try it out.
-        self._note(fitted=True, px_per_symbol=pairs.scans.px_per_symbol)
+        self._note(fitted=True, fitting=True, px_per_symbol=pairs.scans.px_per_symbol, symbols=None)
         before = deepcopy(self._settings())
         try:
             fit(*pairs.arrays, **given)
@@ -244,12 +253,14 @@ class Method(Spec):
         except BaseException:
             self._note(fitted=False)
             raise
-        return self._note(after_fit=frozenset(vars(self)))
+        finally:
+            self._note(fitting=is_nested)
+        return self._note(after_fit=frozenset(vars(self)), symbols=pairs.scans.symbols)
 
     def _new(self) -> Self:
         """With its settings and runtime, but as its constructor makes it."""
         new = validate(type(self), self._settings(), type(self).__name__)
-        return new._note(**vars(self._status) | {"fitted": False, "learnt": None})
+        return new._note(**vars(self._status) | {"fitted": False, "fitting": False, "learnt": None})
 
     def _with(self, stored: models.StoredMethod) -> Self:
         self._note(fitted=True, learnt=stored.learnt, **stored.resolution)

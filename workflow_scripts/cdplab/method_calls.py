@@ -85,6 +85,8 @@ def check_subclass(kind: type[Method]) -> None:
             f"{kind.__name__} needs no __init__. Declare each setting in the class, as in "
             "`power: float = 1.0`, and make anything else in fit or model_post_init(self, _)."
         )
+    if hasattr(kind, "state_dict"):
+        raise CdplabError(f"{kind.__name__} can't be a torch module too. Keep one as an attribute.")
     is_base = "offers" in vars(kind)
     for name in [*vars(kind), *kind.model_fields]:
         if not is_base and is_reserved(kind, name):
@@ -105,13 +107,16 @@ def _checked(owner: type[Method], name: str, function: Callable[..., Any]) -> Ca
     further = [p for p in own[count:] if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
     if unmet := [p.name for p in further if p.name not in optional and p.default is p.empty]:
         raise CdplabError(f"{usage} Nothing would give it {', '.join(unmet)}.")
-    if len(own) < count:
+    misplaced = any(p.name in stacks and p.name != at for p, at in zip(own, stacks, strict=False))
+    if len(own) < count or misplaced:
         raise CdplabError(usage)
     in_place = [p.name for p in further if p.kind is not p.KEYWORD_ONLY]
     order = list(dict.fromkeys([*stacks, *in_place, *optional]))
 
     @functools.wraps(function)
     def checked(self: Method, *args: Any, **kwargs: Any) -> Any:
+        if not isinstance(self, owner):
+            raise CdplabError(f"Make one first, as in {owner.__name__}().{name}(...).")
         given = dict(zip(order, args, strict=False)) | kwargs
         if len(given) < len(args) + len(kwargs) or not given.keys() >= set(stacks):
             raise CdplabError(usage)

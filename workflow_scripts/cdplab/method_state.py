@@ -29,7 +29,10 @@ class Status:
     runtime: Runtime = Runtime(Seed(0))  # noqa: RUF009 - it is frozen
     px_per_symbol: int | None = None
     dots_per_symbol: int = 1
+    symbols: tuple[int, ...] | None = None
+    """Of the codes that `px_per_symbol` was read from, unless the caller has stated that since."""
     fitted: bool = False
+    fitting: bool = False
     learnt: Model | None = None
     after_fit: frozenset[str] = frozenset()
     """The names of its attributes then."""
@@ -64,6 +67,15 @@ def copied(method: SomeMethod) -> SomeMethod:
         del vars(copy)[name]
     vars(copy).update(deepcopy(attributes(method)))
     return copy
+
+
+def start_afresh(method: Method) -> None:
+    """Or a second `fit` would go on training the network that the constructor made."""
+    new = method._new()
+    for name in vars(method).keys() - type(method).model_fields.keys():
+        if isinstance(getattr(type(method), name, None), functools.cached_property):
+            del vars(method)[name]
+    vars(method).update(attributes(new))
 
 
 def pass_on(method: Method, heir: Method) -> None:

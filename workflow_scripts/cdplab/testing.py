@@ -29,7 +29,7 @@ GUESSING_BER = 0.48
 def check_attack(attack: Attack) -> float:
     """Checks an attack that estimates templates. Returns its BER on the simulated codes."""
     if not isinstance(attack, Attack) or isinstance(attack, Reprint):
-        raise CdplabError("check_attack takes an attack that isn't a Reprint, such as MyAttack().")
+        raise CdplabError("check_attack takes an instance, such as MyAttack(), and no Reprint.")
     own, (codes, scans) = _printed(0, 8, 32, "v850-6400"), _printed(1, 4, 32, "v850-6400")
     fitted, estimates = _check_alike(
         attack, own, lambda method, _, s: method.estimate(s), codes, scans
@@ -50,7 +50,7 @@ def check_attack(attack: Attack) -> float:
 def check_authenticator(authenticator: Authenticator) -> float:
     """Checks an authenticator. Returns its AUC against prints of other codes."""
     if not isinstance(authenticator, Authenticator):
-        raise CdplabError("check_authenticator takes an authenticator, such as MyScore().")
+        raise CdplabError("check_authenticator takes an instance, such as MyScore().")
     training = (*_printed(0, 104), _printed(2, 104)[1])
     (codes, scans), others = _printed(1, 16), _printed(3, 16)[1]
     factory = Channel("indigo5500", "v850-2400")(codes, 1, scan="factory")

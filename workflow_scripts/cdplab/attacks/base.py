@@ -48,7 +48,7 @@ class Attack(Method):
         return self
 
     def estimate(self, scans: Pixels) -> Patterns:
-        """(codes, rows, columns), True for ink: a cell for each symbol, or for each printer dot."""
+        """(codes, rows, columns), True for ink: a cell for each symbol if it `keeps_the_grid`."""
         raise CdplabError(f"{type(self).__name__} has to define estimate(self, scans).")
 
     @property
@@ -77,16 +77,30 @@ class Attack(Method):
     def _checked_estimate(self, estimate: Call, scans: Any, **given: Any) -> Any:
         self._check_fitted()
         stack = images.as_scans(scans, self.px_per_symbol)
+        self._check_unambiguous(stack.pixels.shape[1:])
         patterns, (rows, columns) = images.as_array(estimate(stack.pixels, **given)), stack.symbols
-        cells = max(patterns.shape[-1] // columns, 1) if patterns.ndim == 3 else 1
+        is_finer = patterns.ndim == 3 and not self.keeps_the_grid
+        cells = max(patterns.shape[-1] // columns, 1) if is_finer else 1
         shape = len(stack), rows * cells, columns * cells
         if patterns.dtype != np.bool_ or patterns.shape != shape:
             raise CdplabError(
                 f"{estimate} has to return booleans, True for ink, of shape "
                 f"{(len(stack), rows, columns)}. It returned {patterns.dtype} of shape "
-                f"{patterns.shape}."
+                f"{patterns.shape}. For several cells to a symbol, set keeps_the_grid = False."
             )
         return patterns[0] if images.is_one(scans) else patterns
+
+    def _check_unambiguous(self, size_px: tuple[int, ...]) -> None:
+        """Scans alone don't tell codes of another size from the same codes on another scanner."""
+        if not (symbols := self._status.symbols):
+            return
+        (rows, columns), own = symbols, self.px_per_symbol
+        if (k := size_px[1] // columns) != own and size_px == (rows * k, columns * k):
+            raise CdplabError(
+                f"{type(self).__name__} is for scans of {own} px per symbol, and these look like "
+                f"its codes of {columns} by {rows} symbols at {k}. If they are codes of another "
+                f"size at {own}, say so with .using(px_per_symbol={own})."
+            )
 
 
 class Reprint(Attack):

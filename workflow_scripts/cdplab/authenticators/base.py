@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, SerializeAsAny
@@ -28,9 +28,9 @@ class Authenticator(Method):
     """Scores probes against their templates. Define `score` and, to learn, `fit`.
 
     `fit` may ask for `fakes`: a list with (templates, scans) for each kind. A caller can give just
-    the scans of one kind, or a list of such. It may also ask for `validation`: its other arguments
-    again, for codes that it doesn't train on. `score` may ask for `enrolled`: the factory's scan of
-    each item.
+    the scans of one kind, or a list or dict of such. It may also ask for `validation`: its other
+    arguments again, for codes that it doesn't train on. `score` may ask for `enrolled`: the
+    factory's scan of each item.
     """
 
     built_ins = "cdplab.authenticators"
@@ -132,6 +132,8 @@ class Authenticator(Method):
         return self._fit_with(fit, training[0], **given)
 
     def _checked_score(self, score: Call, templates: Any, scans: Any, **given: Any) -> Any:
+        if getattr(scans, "shape", ())[:1] == getattr(templates, "shape", ())[:1] == (0,):
+            return np.empty(0)  # such as the fakes that passed, if none did
         count, scores = self._on_probes(score, templates, scans, **given)
         scores = _as_scores(score, scores, count)
         return float(scores[0]) if images.is_one(scans) else scores
@@ -162,11 +164,13 @@ def _sources(
     originals = images.paired(templates, scans, like=like)
     if not fit.asks_for("fakes"):
         return [originals]
-    if fakes is None:
+    if fakes is None or (isinstance(fakes, list | Mapping) and not fakes):
         raise CdplabError(
             f"{type(fit.method).__name__} learns from fakes too: fit(templates, scans, fakes). Its "
             "validation, if you give one, has the same three parts."
         )
+    if isinstance(fakes, Mapping):  # as a data set has them
+        fakes = [(k.templates, k.scans) if hasattr(k, "scans") else k for k in fakes.values()]
     is_list = isinstance(fakes, list) and not all(map(images.is_one, fakes))
     kinds = [k if isinstance(k, tuple) else (templates, k) for k in (fakes if is_list else [fakes])]
     if any(len(kind) != 2 for kind in kinds):

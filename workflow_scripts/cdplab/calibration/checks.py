@@ -119,9 +119,9 @@ def _measurer(training: Pairs) -> Callable[[Pairs], dict[str, Floats]]:
     attack = LDA().fit(*training.arrays)
 
     def measure(pairs: Pairs) -> dict[str, Floats]:
-        levels = grey(pairs.scans.pixels)
-        down, across = autocorrelations(levels, pairs.scans.px_per_symbol)
-        misread = attack.estimate(pairs.scans.pixels) != pairs.templates
+        levels, k = grey(pairs.scans.pixels), pairs.scans.px_per_symbol
+        down, across = autocorrelations(levels, k)
+        misread = attack.using(px_per_symbol=k).estimate(pairs.scans.pixels) != pairs.templates
         return {
             OTSU_BER: otsu_flips(pairs).mean(axis=(1, 2)),
             LDA_BER: misread.mean(axis=(1, 2)),

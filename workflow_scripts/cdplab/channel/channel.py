@@ -256,6 +256,8 @@ def _name_of(device: Any) -> str:
 
 def _changed(device: Any, settings: dict[str, Any], kind: str) -> Any:
     tensors = {name: value for name, value in settings.items() if hasattr(value, "requires_grad")}
+    if fixed := tensors.keys() & {"resolution_dpi", "resolution_ppi", "bit_depth"}:
+        raise CdplabError(f"{min(fixed)} sets the size of arrays, so it has no gradient.")
     plain = settings | {name: value.item() for name, value in tensors.items()}
     if plain:
         numbers = {name: getattr(value, "item", lambda v=value: v)() for name, value in device}

@@ -73,7 +73,9 @@ class StoredMethod:
         self._described = self._header.get("method", {})
         self._arrays = {key: arrays.pop(key) for key in list(arrays) if key.startswith(ATTRIBUTE)}
         self.learnt = Model(arrays, self._header["history"], self._header["samples"])
-        sizes = {key: self._described.get(key) for key in ("px_per_symbol", "dots_per_symbol")}
+        sizes = {
+            key: self._described.get(key) for key in ("px_per_symbol", "dots_per_symbol", "symbols")
+        }
         self.resolution = {key: size for key, size in sizes.items() if size}
 
     def settings(self) -> dict[str, Any]:
@@ -196,7 +198,7 @@ def _check_trusted(estimator: bytes, whose: str) -> list[str]:
     from skops.io import get_untrusted_types
 
     types = get_untrusted_types(data=estimator)
-    if others := [name for name in types if not re.fullmatch(r"sklearn\.[\w.]+\.[A-Z]\w+", name)]:
+    if others := [name for name in types if not re.fullmatch(r"sklearn\.[\w.]+\._?[A-Z]\w+", name)]:
         raise CdplabError(f"{whose} holds {', '.join(others)}, and a model file can't name code.")
     return types
 
