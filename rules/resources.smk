@@ -58,7 +58,8 @@ def resources_of(rule):
         return memory_mb(job, uses_gpu(job), attempt)
 
     def runtime(wildcards, attempt):
-        return minutes(planned(rule, wildcards), attempt)
+        job = planned(rule, wildcards)
+        return minutes(job, uses_gpu(job), attempt)
 
     def gpu(wildcards):
         return 1 if uses_gpu(planned(rule, wildcards)) else None

@@ -94,7 +94,28 @@ def test_planned_sizes_are_those_of_the_files(tmp_path):
 def test_a_retry_asks_for_twice_as_much_but_no_more_than_a_day():
     [job, *_] = plan_of(TINY).of("train_attack")
     assert [memory_mb(job, attempt=n) / memory_mb(job) for n in (2, 3)] == [2, 4]
-    assert [minutes(job, attempt) / 60 for attempt in (1, 2, 3)] == [12, 24, 24]
+    assert [minutes(job, attempt=n) / minutes(job) for n in (2, 3)] == [2, 4]
+    assert minutes(job, attempt=9) == 24 * 60
+
+
+def test_small_experiments_fit_short_partitions_and_long_training_gets_its_day():
+    def longest(name, on_gpu=False):
+        return max(minutes(job, on_gpu) for job in load_plan([ROOT / f"{name}.yaml"]).jobs)
+
+    assert longest("experiments/smoke") <= 30
+    assert longest("config", on_gpu=True) <= 30 < longest("config") <= 120
+    assert longest("experiments/pulfer2022") == 24 * 60
+
+
+def test_a_method_of_unknown_speed_gets_hours(tmp_path):
+    source = "import cdplab\nclass Slow(cdplab.Attack):\n    def estimate(self, scans): ..."
+    (tmp_path / "slow.py").write_text(source)
+    plan = plan_of(TINY, attacks={"slow": {"method": f"{tmp_path}/slow.py:Slow"}})
+    assert min(map(minutes, plan.of("estimate_templates"))) >= 4 * 60
+
+
+def test_the_published_resnet_fits_a_node_of_32_gb():
+    assert max(map(memory_mb, load_plan([ROOT / "experiments/pulfer2022.yaml"]).jobs)) < 30_000
 
 
 def test_only_the_channel_and_networks_can_use_a_gpu():

@@ -340,6 +340,8 @@ class NeuralMethod(TrainingSpec, Method):
     """A method that `cdplab.learning.train` trains."""
 
     uses_torch = True
+    stem_stride: ClassVar[int] = 1
+    """Of its first layer. A job's memory and time are estimated from what that leaves."""
 
     width: Width = 32
     """Channels in each layer."""

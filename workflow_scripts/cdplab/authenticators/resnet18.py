@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 class ResNet18(NeuralMethod, Authenticator):
     """ResNet18 on the template and the probe as two channels (Pulfer et al. 2022)."""
 
+    stem_stride = 2
+
     width: Width = 64
     """Channels of the first stage; 64 is the published network."""
     crop_symbols: CropSide | None = 32

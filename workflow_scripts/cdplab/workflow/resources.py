@@ -12,7 +12,7 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from cdplab.config.devices import UM_PER_INCH, MemorylessSpec
-from cdplab.method import NeuralMethod
+from cdplab.method import Method, NeuralMethod
 from cdplab.workflow.code_digest import PACKAGE_FOLDER
 from cdplab.workflow.jobs import Job
 
@@ -27,9 +27,15 @@ BYTES_PER_VALUE, BYTES_PER_TRAINED_DOT = 45, 200_000
 # The size of real scans is known only once they are read. So they are taken to be large.
 REAL_SYMBOLS, REAL_PX_PER_SYMBOL = 228, 8
 
+# For one slow core in float32: a pixel that a job reads or writes; a value in a network's widest
+# layer, for each of its channels; and a dot that a network has printed.
+SECONDS_PER_PX, SECONDS_PER_VALUE, SECONDS_PER_TRAINED_DOT = 2e-6, 8e-9, 5e-4
+GPU_SPEED_UP = 20
+# Besides that. Asking for no more than it takes keeps a job within a short partition's limit.
+START_MINUTES, OWN_METHOD_MINUTES = 15, 4 * 60
+RULE_MINUTES = {"calibrate_devices": 60, "work_out_theory": 70, "answer_design": 12 * 60}
 # Partitions refuse longer jobs, and training that is cut off goes on from its checkpoint.
-USUAL_HOURS, LONG_HOURS, MOST_HOURS = 4, 12, 24
-LONG_RULES = ("train_attack", "train_authenticator", "answer_design")
+MOST_MINUTES = 24 * 60
 
 
 def memory_mb(job: Job, on_gpu: bool = False, attempt: int = 1) -> int:
@@ -43,9 +49,14 @@ def memory_mb(job: Job, on_gpu: bool = False, attempt: int = 1) -> int:
     return math.ceil(mb / 100) * 100 * 2 ** (attempt - 1)
 
 
-def minutes(job: Job, attempt: int = 1) -> int:
-    hours = LONG_HOURS if job.rule in LONG_RULES else USUAL_HOURS
-    return 60 * min(hours * 2 ** (attempt - 1), MOST_HOURS)
+def minutes(job: Job, on_gpu: bool = False, attempt: int = 1) -> int:
+    method, sizes = job.arguments.get("spec"), _images_held(job)
+    is_own = isinstance(method, Method) and ":" in method.method  # whose speed is unknown
+    first = OWN_METHOD_MINUTES if is_own else RULE_MINUTES.get(job.rule, START_MINUTES)
+    seconds = sum(size.px for size in sizes) * SECONDS_PER_PX
+    if isinstance(method, NeuralMethod):
+        seconds += _network_seconds(job, method, sizes) / (GPU_SPEED_UP if on_gpu else 1)
+    return min((first + math.ceil(seconds / 60)) * 2 ** (attempt - 1), MOST_MINUTES)
 
 
 def can_use_gpu(job: Job) -> bool:
@@ -70,6 +81,10 @@ class ImageSize(NamedTuple):
     dots_per_symbol: int
     px_per_symbol: int = 1
     bytes_per_px: int = 1
+
+    @property
+    def px(self) -> int:
+        return self.codes * (self.symbols * self.px_per_symbol) ** 2
 
 
 @lru_cache(maxsize=4096)
@@ -100,21 +115,42 @@ def _images_held(job: Job) -> list[ImageSize]:
 
 def _images_mb(sizes: list[ImageSize]) -> float:
     """They are held as they were read, and once more while they are joined, averaged or cut."""
-    held = sum(s.codes * (s.symbols * s.px_per_symbol) ** 2 * s.bytes_per_px for s in sizes)
+    held = sum(size.px * size.bytes_per_px for size in sizes)
     _, symbols, dots, px, _ = sizes[0]
     return (2 * held + symbols**2 * (px**2 * BYTES_PER_PX + dots**2 * BYTES_PER_DOT)) / 1e6
 
 
-def _batch_mb(job: Job, sizes: list[ImageSize]) -> float:
+def _batch(job: Job, sizes: list[ImageSize]) -> tuple[float, float]:
+    """The values in a training batch's widest layer, and the dots that it prints, if it trains."""
     method, (_, symbols, dots, px, _) = job.arguments.get("spec"), sizes[0]
     if not (isinstance(method, NeuralMethod) and job.rule.startswith("train_")):
-        return 0
+        return 0, 0
     # An authenticator's sample has a scan from each source.
     sources = job.arguments.get("training", {})
     scans = sum(len(sources[kind]) for kind in sources if kind != "templates") or 1
-    cells = method.batch_size * scans * method.sample_side(symbols, px)[1] ** 2
-    printed = dots**2 * any(map(method.needs, ("channel", "verifier")))
-    return cells * (method.width * BYTES_PER_VALUE + printed * BYTES_PER_TRAINED_DOT) / 1e6
+    side = method.sample_side(symbols, px)[1] / method.stem_stride
+    cells = method.batch_size * scans * side**2
+    return cells * method.width, cells * dots**2 * any(map(method.needs, ("channel", "verifier")))
+
+
+def _batch_mb(job: Job, sizes: list[ImageSize]) -> float:
+    values, dots = _batch(job, sizes)
+    return (values * BYTES_PER_VALUE + dots * BYTES_PER_TRAINED_DOT) / 1e6
+
+
+def _network_seconds(job: Job, method: NeuralMethod, sizes: list[ImageSize]) -> float:
+    px = sizes[0].px_per_symbol
+    cells_per_px = (method.sample_side(1, px)[1] / method.stem_stride / px) ** 2
+    # Narrow layers are bound by memory rather than by arithmetic.
+    per_value = SECONDS_PER_VALUE * max(method.width, 32)
+    one_pass = sum(size.px for size in sizes) * cells_per_px * method.width * per_value
+    values, dots = _batch(job, sizes)
+    if not values:
+        return one_pass
+    # Gradients triple a pass, and validation is about a third of one.
+    step = 3 * values * per_value + dots * SECONDS_PER_TRAINED_DOT
+    training = step * method.steps_per_epoch if method.steps_per_epoch else 3 * one_pass
+    return method.epochs * (training + one_pass / 3)
 
 
 @lru_cache(maxsize=4096)
