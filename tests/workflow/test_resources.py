@@ -102,7 +102,7 @@ def test_small_experiments_fit_short_partitions_and_long_training_gets_its_day()
     def longest(name, on_gpu=False):
         return max(minutes(job, on_gpu) for job in load_plan([ROOT / f"{name}.yaml"]).jobs)
 
-    assert longest("experiments/smoke") <= 30
+    assert max(map(minutes, plan_of(TINY).jobs)) <= 20
     assert longest("config", on_gpu=True) <= 30 < longest("config") <= 120
     assert longest("experiments/pulfer2022") == 24 * 60
 

@@ -24,6 +24,8 @@ FLAT_MB = 2500
 BYTES_PER_PX, BYTES_PER_DOT = 100, 3000
 # With gradients: for a value in a network's widest layer, and for a dot that it has printed.
 BYTES_PER_VALUE, BYTES_PER_TRAINED_DOT = 45, 200_000
+# Weights, their gradients and the optimiser's state, for a network's width squared.
+BYTES_PER_SQUARED_WIDTH = 50_000
 # The size of real scans is known only once they are read. So they are taken to be large.
 REAL_SYMBOLS, REAL_PX_PER_SYMBOL = 228, 8
 
@@ -40,6 +42,8 @@ MOST_MINUTES = 24 * 60
 
 def memory_mb(job: Job, on_gpu: bool = False, attempt: int = 1) -> int:
     mb: float = GPU_MB if on_gpu else NETWORK_MB if job.is_network else PLAIN_MB
+    if isinstance(method := job.arguments.get("spec"), NeuralMethod):
+        mb += method.width**2 * BYTES_PER_SQUARED_WIDTH / 1e6
     if job.rule == "answer_design":  # which repeats the jobs behind it, on more codes
         mb += max(FLAT_MB, 2 * _most_behind(job))
     elif sizes := _images_held(job):
