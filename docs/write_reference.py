@@ -33,7 +33,7 @@ from cdplab.verification.settings import Settings
 from cdplab.verification.verdicts import Decision
 from cdplab.workflow.experiment import DataSpec, DeviceChanges, ExperimentSpec, SplitsSpec
 from cdplab.workflow.jobs import STAGES
-from cdplab.workflow.runs import CodeImages, Run
+from cdplab.workflow.runs import EstimateSet, Run
 
 FOLDER = Path(__file__).with_name("reference")
 NOTICE = "<!-- `make docs` writes this page from the source. -->"
@@ -86,7 +86,7 @@ METHOD_MEMBERS = {
     *("score_with_features", "check_size", "check_count"),
 }
 # What the top-level names take or give, and registration.
-OTHERS = [Method, Result, ScanSet, Run, CodeImages, Calibration, Settings, Decision]
+OTHERS = [Method, Result, ScanSet, Run, EstimateSet, Calibration, Settings, Decision]
 OTHERS += [register, Registered]
 
 

@@ -15,13 +15,13 @@ print(run)
 print(run.metrics[["authenticator", "attack", "eer", "p_miss", "p_fa"]])
 
 worst = run.bit_error_rates(ATTACK).nlargest(5, "ber")
-estimates, fakes = run.estimates(ATTACK).of(worst["code"]), run.fakes(ATTACK).of(worst["code"])
+read, fakes = run.estimates(ATTACK).of(worst["code"]), run.fakes(ATTACK).of(worst["code"])
 originals = run.scans().of(worst["code"])
 accepted = run.scores(AUTHENTICATOR, ATTACK).set_index("code")["accepted"]
 
-marked = np.where(estimates.images[..., None], 0.0, np.ones(3))
-marked[estimates.images != estimates.templates] = (0.84, 0.37, 0)
-rows = {"Original": originals.images, "Estimate, errors in orange": marked, "Fake": fakes.images}
+marked = np.where(read.estimates[..., None], 0.0, np.ones(3))
+marked[read.estimates != read.templates] = (0.84, 0.37, 0)
+rows = {"Original": originals.scans, "Estimate, errors in orange": marked, "Fake": fakes.scans}
 
 figure, panels = plt.subplots(len(rows), len(worst), figsize=(11, 7), layout="constrained")
 for row, (label, images) in zip(panels, rows.items(), strict=True):

@@ -71,7 +71,7 @@ def for_own_method(reader, monkeypatch):
     def check(run):
         threats = run.metrics.set_index("attack")["threat"]
         assert (threats["thinner"], threats["aware"]) == ("single_print", "adaptive")
-        assert run.fakes("thinner").images.mean() > run.fakes("compact").images.mean()
+        assert run.fakes("thinner").scans.mean() > run.fakes("compact").scans.mean()
 
     monkeypatch.syspath_prepend(Path.cwd())
     running_experiments(reader, check)

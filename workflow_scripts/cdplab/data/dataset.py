@@ -4,7 +4,7 @@ import copy
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -40,7 +40,7 @@ class ScanSet:
     def pairs(self, dots_per_symbol: int = 1) -> Pairs:
         return Pairs(self.templates, Scans(self.scans, self.px_per_symbol, dots_per_symbol))
 
-    def of(self, ids: Iterable[str]) -> "ScanSet":
+    def of(self, ids: Iterable[str]) -> Self:
         """Those of the codes that it has, in their order."""
         places = {code: place for place, code in enumerate(self.ids)}
         wanted = [ids] if isinstance(ids, str) else map(str, ids)
@@ -49,18 +49,14 @@ class ScanSet:
     def __len__(self) -> int:
         return len(self.ids)
 
-    def __getitem__(self, codes: Index) -> "ScanSet":
+    def __getitem__(self, codes: Index) -> Self:
         at = _stack_index(codes)
-        return replace(
-            self,
-            templates=self.templates[at],
-            scans=self.scans[at],
-            ids=self.ids[at],
-            native_px_per_symbol=self.native_px_per_symbol[at],
-        )
+        arrays = {name: each for name, each in vars(self).items() if not isinstance(each, dict)}
+        return replace(self, **{name: each[at] for name, each in arrays.items()})
 
     def __repr__(self) -> str:
-        return f"<ScanSet of {len(self)} {self.scans.dtype} scans at {self.px_per_symbol} px>"
+        scans = f"{len(self)} {self.scans.dtype} scans at {self.px_per_symbol} px"
+        return f"<{type(self).__name__} of {scans}>"
 
 
 class Dataset:

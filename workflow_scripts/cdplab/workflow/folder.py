@@ -148,6 +148,7 @@ def _describe(job: Job, plan: Plan, device: str) -> str:
         "external": job.external,
         "arguments": job.arguments,
         "checks": job.checks,
+        "labels": job.labels,
     }
     return to_json(description, lambda source: str(plan.folder / source.output))
 

@@ -87,6 +87,8 @@ class Job:
     """cdplab's own data that the job reads, other than what lies beside its modules."""
     checks: dict[str, Any] = field(default_factory=dict)
     """Further arguments, by which the job may refuse to run. They don't change what it writes."""
+    labels: dict[str, Any] = field(default_factory=dict)
+    """How `open_run` finds its output: the `kind` of thing, and the choices that lead to it."""
 
     @cached_property
     def sources(self) -> tuple[str, ...]:

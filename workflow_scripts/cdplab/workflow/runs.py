@@ -7,25 +7,24 @@ job that wrote the tables, through the job files of the last plan, and nothing b
 import json
 import re
 import sys
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import chdir
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from cdplab.attacks.base import Attack
 from cdplab.authenticators.base import Authenticator
 from cdplab.config.spec import unknown
+from cdplab.data.dataset import ScanSet
 from cdplab.errors import CdplabError
 from cdplab.evaluation.summary import swept_columns
 from cdplab.evaluation.threats import SWAPPED
-from cdplab.images import Patterns, bit_error_rates
+from cdplab.images import Floats, Patterns, bit_error_rates
 from cdplab.method import Method
 from cdplab.runtime import Runtime
 from cdplab.seeds import Seed
@@ -40,58 +39,22 @@ Described = dict[str, Any]
 Kind = TypeVar("Kind", bound=Method)
 
 # Taken wherever they are left out and some of what was asked for has them.
-DEFAULTS = {"split": "test", "role": "verifier", "swapped": False, "copy": 0, "variant": 0}
+DEFAULTS = {"split": "test", "role": "verifier", "swapped": False, "copy": 0}
 
-# What the name of a job says of its output. The planner makes these names.
-_SPLIT = r"(?P<split>attacker|train|validation|test)"
-_REPRINT = r"(?P<attack>[^.]+)\.(?P<fake_printer>[^.]+?)-from-(?P<printer>[^.]+)"
-_ORIGINAL = r"(?P<printer>[^.]+)(\.copy(?P<copy>\d+))?\.(?P<role>verifier|attacker|factory)"
-_ATTACK = r"(?P<attack>[^.]+)\.((?P<fake_printer>[^.]+?)-from-)?(?P<printer>[^.]+)"
-_ATTACK += r"(?P<swapped>\.swapped)?(\.(?P<scanner>[^.]+))??"
-_NAMES = [
-    ("templates", "draw_templates", _SPLIT),
-    ("templates", "import_images", rf"templates\.{_SPLIT}"),
-    ("scans", "print_originals", rf"{_ORIGINAL}\.(?P<scanner>[^.]+)\.{_SPLIT}"),
-    ("scans", "import_images", rf"{_ORIGINAL}\.{_SPLIT}"),
-    ("estimates", "estimate_templates", rf"{_ATTACK}\.{_SPLIT}"),
-    ("fakes", "print_fakes", rf"{_REPRINT}\.verifier\.(?P<scanner>[^.]+)\.{_SPLIT}"),
-    ("fakes", "import_images", rf"{_REPRINT}\.verifier\.{_SPLIT}"),
-    ("attack", "train_attack", _ATTACK),
-]
-_SHARD = r"(\.replicate\d+)?(\.from(?P<first>\d+))?"
+_FUNCTIONS = ("templates", "scans", "estimates", "fakes", "attack", "authenticator")
 _RENAMED = {"swapped": "sweep.swapped"}  # the setting, if it is swept, has a choice's name
 _DETECTOR = ["authenticator", "trained_on", "scanner"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CodeImages:
-    """One image of each of some codes, with their ids and their true templates."""
+class EstimateSet(ScanSet):
+    """An attack's estimates, beside the true `templates` and the `scans` that it made them from.
 
-    images: NDArray[Any]
-    """(codes, height, width): uint8 or uint16 scans, or booleans that are True for ink."""
-    ids: NDArray[np.str_]
-    """As in the `code` column of a run's tables."""
-    templates: Patterns
+    Those are the attacker's own, averaged over as many prints as it collects.
+    """
 
-    def of(self, ids: Iterable[str] | str) -> "CodeImages":
-        """Those of these codes, in this order."""
-        places = {code: place for place, code in enumerate(self.ids)}
-        try:
-            return self[[places[code] for code in ([ids] if isinstance(ids, str) else ids)]]
-        except KeyError as error:
-            raise CdplabError(f"{self!r} has no code {error}.") from None
-
-    def __getitem__(self, codes: Any) -> "CodeImages":
-        """By position, slice or mask. One code is a stack of one."""
-        at = np.atleast_1d(np.arange(len(self))[codes])
-        return CodeImages(self.images[at], self.ids[at], self.templates[at])
-
-    def __len__(self) -> int:
-        return len(self.ids)
-
-    def __repr__(self) -> str:
-        span = f", {self.ids[0]} to {self.ids[-1]}" if len(self) else ""
-        return f"<CodeImages: {self.images.dtype} {self.images.shape}{span}>"
+    estimates: Patterns = field(kw_only=True)
+    """True for ink, with a cell for each symbol or, for some attacks, each printer dot."""
 
 
 def open_run(folder: Path | str = "results/default", project: Path | str | None = None) -> "Run":
@@ -123,7 +86,7 @@ class Run:
                 f"The last run in {folder} is unfinished: {done} of its {len(self._jobs)} jobs are "
                 "done, and it has no tables. Run the experiment again to finish it."
             )
-        self._summary = tables[0]["arguments"]
+        self._summary, self._has_labels = tables[0]["arguments"], "labels" in tables[0]
 
     # Tables
 
@@ -166,32 +129,39 @@ class Run:
         """A row for each `code` of all the estimates that fit, with its `ber`."""
         parts = []
         for _, row in self._fitting("estimates", choices | {"attack": attack}).iterrows():
-            found = self._images(row, as_patterns=True)
-            rates = {"code": found.ids, "ber": bit_error_rates(found.images, found.templates)}
+            found, templates = self._read(row)
+            rates = {"code": found.codes, "ber": bit_error_rates(found.patterns, templates)}
             parts.append(pd.DataFrame(dict(row.drop("files")) | rates))
         return pd.concat(parts, ignore_index=True)
 
     # Images
 
-    def templates(self, split: str | None = None, **choices: Any) -> CodeImages:
-        return self._images(self._one("templates", choices | {"split": split}), as_patterns=True)
+    def templates(self, split: str | None = None, **choices: Any) -> Patterns:
+        """All those of a split, True for ink. Scans and estimates bring their own, with ids."""
+        return self._shards(self._one("templates", choices | {"split": split})["files"]).patterns
 
-    def scans(self, printer: str | None = None, **choices: Any) -> CodeImages:
+    def scans(self, printer: str | None = None, **choices: Any) -> ScanSet:
         """Of originals. `role` is "verifier", "attacker" or "factory", and `copy` another print."""
-        return self._images(self._one("scans", choices | {"printer": printer}))
+        return self._scan_set(self._one("scans", choices | {"printer": printer}))
 
-    def estimates(self, attack: str | None = None, **choices: Any) -> CodeImages:
-        """True for ink, with a cell for each symbol or, for some attacks, each printer dot."""
-        return self._images(self._one("estimates", choices | {"attack": attack}), as_patterns=True)
+    def estimates(self, attack: str | None = None, **choices: Any) -> EstimateSet:
+        """An attack's `estimates`, with the `scans` that it read."""
+        row = self._one("estimates", choices | {"attack": attack})
+        found, templates = self._read(row)
+        copies = [self._jobs[file]["arguments"]["scans"] for file in row["files"]]
+        scans = read_shards([list(map(self._path, files)) for files in copies])
+        native = self._native_px(copies[0][0], scans)
+        return EstimateSet(templates, scans.images, found.codes, native, estimates=found.patterns)
 
-    def fakes(self, attack: str | None = None, **choices: Any) -> CodeImages:
+    def fakes(self, attack: str | None = None, **choices: Any) -> ScanSet:
         """The verifier's scans of an attack's fakes, of real fakes, or of a control."""
-        return self._images(self._one("fakes", choices | {"attack": attack}))
+        return self._scan_set(self._one("fakes", choices | {"attack": attack}))
 
     # Methods
 
     def attack(self, attack: str | None = None, **choices: Any) -> Attack:
-        """As it was trained, ready to `estimate`. One of your own has its file imported."""
+        """As it was trained, ready to `estimate` from the attacker's scans, which are those of
+        `estimates(attack)` and not of `scans()`. One of your own has its file imported."""
         job = self._jobs[self._one("attack", choices | {"attack": attack})["files"][0]]
         scans = job["arguments"]["scans"][0]
         like = self._header(scans if isinstance(scans, str) else scans[0])
@@ -209,17 +179,11 @@ class Run:
 
     def __repr__(self) -> str:
         lines: dict[str, Iterable[Any]] = {"tables": self._tables()}
-        for title, column in {
-            "attacks": "attack",
-            "authenticators": "authenticator",
-            "printers": "printer",
-            "splits": "split",
-        }.items():
-            found = (v for rows in self._index.values() for v in rows.get(column, []))
-            lines[title] = dict.fromkeys(found)
-        for column in self._points:
-            if len(values := dict.fromkeys(self._index["authenticator"][column])) > 1:
-                lines[column] = values
+        listings = self._index.values() if self._has_labels else ()
+        for column in ["attack", "authenticator", "printer", "split", *self._points]:
+            values = dict.fromkeys(value for rows in listings for value in rows.get(column, []))
+            if len(values) > (column in self._points):
+                lines[column if column in self._points else f"{column}s"] = values
         shown = "".join(f"\n  {k}: {', '.join(map(str, values))}" for k, values in lines.items())
         return f"<Run in {self.folder}{shown}>"
 
@@ -244,9 +208,13 @@ class Run:
     @cached_property
     def _index(self) -> dict[str, pd.DataFrame]:
         """For each function, the choices that lead to each set of `files`."""
+        if not self._has_labels:
+            raise CdplabError(
+                f"An earlier cdplab made {self.folder}, so only its tables can be read. Run the "
+                "experiment again."
+            )
         behind: dict[tuple[Any, ...], dict[str, Described]] = {}
-        found: dict[str, dict[Any, dict[int, str]]] = {kind: {} for kind, _, _ in _NAMES}
-        found["authenticator"] = {}
+        found: dict[str, dict[Any, dict[int, str]]] = {kind: {} for kind in _FUNCTIONS}
 
         def note(kind: str, labels: dict[str, Any], first: int, file: str) -> None:
             found[kind].setdefault(tuple(labels.items()), {})[first] = file
@@ -258,13 +226,14 @@ class Run:
                 for probes in self._jobs[file]["arguments"]["probes"]:
                     note("authenticator", _labels(part) | {"printer": probes["printer"]}, 0, file)
         for point, jobs in behind.items():
-            # An attacker may scan one printer's codes again, to match another's resolution.
-            earlier = Counter[tuple[str, str]]()
             for file, job in jobs.items():
-                variant = earlier[job["rule"], job["name"]]
-                earlier[job["rule"], job["name"]] += 1
-                for kind, labels, first in _read_name(job):
-                    note(kind, dict(point) | labels | {"variant": variant}, first, file)
+                labels = dict(point) | job["labels"]
+                if kind := labels.pop("kind", None):
+                    first = labels.pop("first", 0)
+                    note(kind, labels, first, file)
+                # This comes after any job that trained it, and has the seed that it estimated with.
+                if kind == "estimates" and labels.pop("split") == "test":
+                    note("attack", labels, 0, file)
         return {kind: _as_table(sets) for kind, sets in found.items()}
 
     def _gather(self, arguments: Any, jobs: dict[str, Described]) -> None:
@@ -294,11 +263,25 @@ class Run:
             raise CdplabError(f"{kind}: {len(rows)} fit. Choose by {'; or by '.join(listed)}.")
         return rows.iloc[0]
 
-    def _images(self, row: "pd.Series[Any]", as_patterns: bool = False) -> CodeImages:
+    def _scan_set(self, row: "pd.Series[Any]") -> ScanSet:
+        found, templates = self._read(row)
+        return ScanSet(
+            templates, found.images, found.codes, self._native_px(row["files"][0], found)
+        )
+
+    def _read(self, row: "pd.Series[Any]") -> tuple[ImageSet, Patterns]:
+        """With the true template of each."""
         own = self._one("templates", {key: row[key] for key in [*self._points, "split"]})
-        found, known = (read_shards(list(map(self._path, each["files"]))) for each in (row, own))
-        images = found.patterns if as_patterns else found.images
-        return CodeImages(images, found.codes, known.of(found.codes).patterns)
+        found = self._shards(row["files"])
+        return found, self._shards(own["files"]).of(found.codes).patterns
+
+    def _shards(self, files: Iterable[str]) -> ImageSet:
+        return read_shards(list(map(self._path, files)))
+
+    def _native_px(self, file: str, scans: ImageSet) -> Floats:
+        """A run doesn't keep that of real scans."""
+        is_real = self._jobs[_key(file)]["rule"] == "import_images"
+        return np.full(len(scans.codes), np.nan if is_real else float(scans.px_per_symbol))
 
     def _header(self, file: str) -> ImageSet:
         return read_image_set(self._path(file), slice(0))
@@ -369,31 +352,13 @@ def _labels(part: dict[str, Any]) -> dict[str, Any]:
     return {_RENAMED.get(key, key): value for key, value in part["labels"].items()}
 
 
-def _read_name(job: Described) -> Iterator[tuple[str, dict[str, Any], int]]:
-    """The functions that give a job's output, its labels, and the first code of its shard."""
-    for kind, rule, pattern in _NAMES:
-        if rule == job["rule"] and (match := re.fullmatch(pattern + _SHARD, job["name"])):
-            labels: dict[str, Any] = match.groupdict("")
-            first = int(labels.pop("first") or 0)
-            if "copy" in labels:
-                labels["copy"] = int(labels["copy"] or 0)
-            if "swapped" in labels:
-                labels["swapped"] = bool(labels["swapped"])
-            if rule == "import_images" and kind != "templates":
-                labels["scanner"] = "real"
-            yield kind, labels, first
-            # This comes after any job that trained it, and has the seed that it estimated with.
-            if kind == "estimates" and labels["split"] == "test":
-                yield "attack", {k: v for k, v in labels.items() if k != "split"}, 0
-
-
 def _as_table(sets: dict[Any, dict[int, str]]) -> pd.DataFrame:
     rows = [
         dict(labels) | {"files": tuple(shards[first] for first in sorted(shards))}
         for labels, shards in sets.items()
     ]
     table = pd.DataFrame(rows or {"files": []}, dtype=object)
-    unused = [key for key in ("variant", "fake_printer", "scanner") if key in table]
+    unused = [key for key in ("fake_printer", "scanner", "scanner_ppi") if key in table]
     return table.drop(columns=[key for key in unused if not table[key].any()])
 
 

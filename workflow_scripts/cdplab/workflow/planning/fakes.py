@@ -13,7 +13,7 @@ from cdplab.workflow.consistency import MAX_TRAINING_GB, attack_codes, check_mem
 from cdplab.workflow.equipment import Device, Scanner
 from cdplab.workflow.experiment import estimator_of
 from cdplab.workflow.jobs import Job
-from cdplab.workflow.planning.originals import Originals, Shard
+from cdplab.workflow.planning.originals import Originals, Shard, of_fakes
 
 
 @dataclass(frozen=True)
@@ -77,8 +77,8 @@ class FakesPlanner:
             return None
         names = [attack, f"{source.reprinter.name}-from-{printer.name}"]
         return originals.printed(
-            "print_fakes",
             names,
+            of_fakes(attack, printer.name, source.reprinter.name, scanner.name),
             patterns,
             printer,
             source.reprinter,
@@ -102,6 +102,7 @@ class FakesPlanner:
             names,
             shard,
             spec,
+            labels=self._labels("estimates", source, scanner),
             spec=_as_computed(spec),
             seed=self.originals.seed("estimate", *names),
             model=model,
@@ -131,6 +132,7 @@ class FakesPlanner:
             None,
             spec,
             *(granted[key][0] for key in ("estimator", "detector") if key in granted),
+            labels=self._labels("attack", source, scanner),
             spec=_as_computed(spec),
             seed=originals.seed("attack", *names),
             templates=[originals.templates(shard) for shard in shards],
@@ -183,6 +185,18 @@ class FakesPlanner:
             return [*names, source.printer.name, *[SWAPPED] * source.swapped]
         names.append(f"{source.reprinter.name}-from-{source.printer.name}")
         return [*names, scanner.name] if spec.is_adaptive() else names
+
+    def _labels(self, kind: str, source: Source, scanner: Scanner) -> dict[str, Any]:
+        """The same, for `open_run`."""
+        spec = self.originals.spec.attacks[source.attack]
+        return {
+            "kind": kind,
+            "attack": source.attack,
+            "printer": source.printer.name,
+            "fake_printer": source.reprinter.name if isinstance(spec, Reprint) else "",
+            "scanner": scanner.name if isinstance(spec, Reprint) and spec.is_adaptive() else "",
+            "swapped": source.swapped,
+        }
 
     def _granted(self, spec: Reprint, source: Source, scanner: Scanner) -> dict[str, Any]:
         """What a reprint asks for besides pairs."""

@@ -11,6 +11,7 @@ from cdplab.attacks.base import Attack
 from cdplab.config.devices import PrinterSpec
 from cdplab.config.preset_files import Printer
 from cdplab.data.folders import MANIFEST_PATTERN, Files
+from cdplab.data.layouts import REAL
 from cdplab.errors import CdplabError
 from cdplab.method import Method
 from cdplab.workflow.code_digest import code_of
@@ -74,6 +75,7 @@ class Originals:
             "draw_templates",
             [],
             shard if stream == "template" else shard._replace(split=stream),
+            labels={"kind": "templates"} if stream == "template" else {},
             spec=self.spec.templates,
             seed=self.seed(stream),
             split=shard.split,
@@ -88,26 +90,24 @@ class Originals:
     ) -> Job | None:
         """The originals, as `role` scans them. Each further `copy` is a print of another run."""
         names = [printer.name, *([f"copy{copy}"] if copy else [])]
-        patterns = self.templates(shard)
-        return self.printed(
-            "print_originals", names, patterns, printer, printer, scanner, role, shard
-        )
+        patterns, labels = self.templates(shard), _of_originals(printer, scanner, role, copy)
+        return self.printed(names, labels, patterns, printer, printer, scanner, role, shard)
 
     def second_print(self, printer: Device[Printer], scanner: Scanner, shard: Shard) -> Job:
         """The attacker's scans of other prints of the same templates, always simulated."""
         stand_in = self.equipment.stand_in(printer)
         names, patterns = [stand_in.name, "copy1"], self.templates(shard)
-        return self.printed(
-            "print_originals", names, patterns, printer, stand_in, scanner, "attacker", shard
-        )
+        # Beside real scans, these mustn't pass for the printer's own.
+        labels = {} if self.spec.data else _of_originals(printer, scanner, "attacker", copy=1)
+        return self.printed(names, labels, patterns, printer, stand_in, scanner, "attacker", shard)
 
     def real_fakes(self, kind: tuple[str, str, str], shard: Shard) -> Job | None:
         return None
 
     def printed(
         self,
-        rule: str,
         names: list[str],
+        labels: dict[str, Any],
         patterns: Job,
         designed_for: Device[Printer],
         printer: Device[Printer],
@@ -120,10 +120,11 @@ class Originals:
         held = [(len(shard.codes), designed_for, scanner)]
         check_memory("A shard", held, self.spec, MAX_SHARD_GB, "Lower codes_per_shard.")
         return self.job(
-            rule,
+            "print_fakes" if labels.get("kind") == "fakes" else "print_originals",
             [*names, role, scanner.name],
             shard,
             *(tuning[:1] if tuning else ()),
+            labels=labels,
             patterns=patterns,
             tuning=tuning,
             devices=self.devices(designed_for, printer, scanner),
@@ -154,9 +155,10 @@ class Originals:
         *methods: Method,
         replicate: int | None = None,
         external: dict[str, str] | None = None,
+        labels: dict[str, Any] | None = None,
         **arguments: Any,
     ) -> Job:
-        """The same job, if it is planned already. `open_run` reads what its name says."""
+        """The same job, if it is planned already."""
         if len(self.jobs) > MAX_JOBS:
             raise CdplabError(
                 f"the plan has over {MAX_JOBS:,} jobs. Use a smaller sweep, fewer replicates or a "
@@ -168,8 +170,11 @@ class Originals:
             names.append(f"replicate{replicate}")
         if shard and shard.codes.start:
             names.append(f"from{shard.codes.start}")
+        if labels and shard:
+            labels = labels | {"split": shard.split, "first": shard.codes.start}
         modules, files = code_of(*methods)
-        job = Job(rule, ".".join(names), arguments, modules, files | (external or {}))
+        files |= external or {}
+        job = Job(rule, ".".join(names), arguments, modules, files, labels=labels or {})
         return self.jobs.setdefault(job.identity, job)
 
 
@@ -234,7 +239,7 @@ class RealOriginals(Originals):
         def imported(role: str) -> Job | None:
             found = self.data.scans(printer, role)
             scans = {code: found[code] for code in codes if code in found}
-            return self._scans([printer], scans, role, shard)
+            return self._scans([printer], {}, scans, role, shard)
 
         return self.job(
             "calibrate_devices",
@@ -243,7 +248,7 @@ class RealOriginals(Originals):
             replicate=0,
             survey=self.survey,
             seed=[self.spec.seed, ["calibration", printer]],
-            templates=self._imported([printer, "templates"], templates, None, "", shard),
+            templates=self._imported([printer, "templates"], {}, templates, None, "", shard),
             scans=imported("verifier"),
             finer_scans=imported("attacker") if files.high_resolution.get(printer) else None,
         )
@@ -268,29 +273,40 @@ class RealOriginals(Originals):
             following = [codes[(number + 1) % len(codes)] for number in shard.codes]
             others = [self.data.files.templates[code] for code in following]
             files = dict(zip(files, others, strict=True))
-        return self._imported([stream + "s"], files, None, "", shard)
+        labels = {"kind": "templates"} if stream == "template" else {}
+        return self._imported([stream + "s"], labels, files, None, "", shard)
 
     @cache
     def scans(
         self, printer: Device[Printer], scanner: Scanner, role: str, shard: Shard, copy: int = 0
     ) -> Job | None:
         scans = self._of(self.data.scans(printer.name, role), shard)
-        return self._scans([printer.name], scans, role, shard)
+        labels = _of_originals(printer, Device(REAL, None), role, copy)
+        return self._scans([printer.name], labels, scans, role, shard)
 
     def real_fakes(self, kind: tuple[str, str, str], shard: Shard) -> Job | None:
         attack, printer, fake_printer = kind
         names = [attack, f"{fake_printer}-from-{printer}"]
         scans = self._of(self.data.fakes[kind], shard)
-        return self._scans(names, scans, "verifier", shard)
+        labels = of_fakes(attack, printer, fake_printer, REAL)
+        return self._scans(names, labels, scans, "verifier", shard)
 
-    def _scans(self, names: list[str], scans: Files, role: str, shard: Shard) -> Job | None:
+    def _scans(
+        self, names: list[str], labels: dict[str, Any], scans: Files, role: str, shard: Shard
+    ) -> Job | None:
         if not scans:
             return None
         templates = {code: self.data.files.templates[code] for code in scans}
-        return self._imported([*names, role], templates, scans, role, shard)
+        return self._imported([*names, role], labels, templates, scans, role, shard)
 
     def _imported(
-        self, names: list[str], templates: Files, scans: Files | None, role: str, shard: Shard
+        self,
+        names: list[str],
+        labels: dict[str, Any],
+        templates: Files,
+        scans: Files | None,
+        role: str,
+        shard: Shard,
     ) -> Job:
         return self.job(
             "import_images",
@@ -298,6 +314,7 @@ class RealOriginals(Originals):
             shard,
             replicate=0,
             external=self.data.digests(templates, scans or {}),
+            labels=labels,
             survey=self.survey,
             role=role,
             split=shard.split,
@@ -310,6 +327,20 @@ class RealOriginals(Originals):
     def _of(self, files: Files, shard: Shard) -> Files:
         codes = self.data.splits[shard.split][shard.codes.start : shard.codes.stop]
         return {code: files[code] for code in codes if code in files}
+
+
+def _of_originals(
+    printer: Device[Printer], scanner: Scanner, role: str, copy: int
+) -> dict[str, Any]:
+    """An attacker may scan one printer's codes twice, once to match another's resolution."""
+    ppi = scanner.spec.resolution_ppi if scanner.spec else ""
+    prints = {"kind": "scans", "printer": printer.name, "copy": copy}
+    return prints | {"role": role, "scanner": scanner.name, "scanner_ppi": ppi}
+
+
+def of_fakes(attack: str, printer: str, fake_printer: str, scanner: str) -> dict[str, Any]:
+    prints = {"kind": "fakes", "attack": attack, "printer": printer}
+    return prints | {"fake_printer": fake_printer, "scanner": scanner}
 
 
 def _text(files: dict[str, Path]) -> dict[str, str]:
