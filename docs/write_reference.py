@@ -263,6 +263,7 @@ def _meanings(owner: type) -> dict[str, str]:
 def commands() -> Iterator[str]:
     yield "# Commands"
     yield "An error gives one message and exit code 2. [Verdicts](verdicts.md) has the other codes."
+    yield "`cdplab --version` shows the version."
     group: Any = typer.main.get_command(app)
     for name, command in group.commands.items():
         arguments = [each for each in command.params if each.param_type_name == "argument"]

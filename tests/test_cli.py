@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -144,3 +145,11 @@ def test_names_cannot_drive_the_terminal():
         "simulate", "template.png", "-o", "é\x1b[2J\n\udcff.png"
     )
     assert r"\x1b[2J.png" in cdplab("simulate", "\x1b[2J.png", "-o", "scan.png", exit_code=2)
+
+
+def test_the_version_is_shown_without_importing_numpy():
+    command = [sys.executable, "-X", "importtime", "-c", "from cdplab.cli.main import app; app()"]
+    done = subprocess.run([*command, "--version"], capture_output=True, text=True, check=True)
+    assert done.stdout == f"cdplab {version('cdplab')}\n"
+    assert "typer" in done.stderr
+    assert "numpy" not in done.stderr

@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+import yaml
 from scipy import stats
 
 from cdplab.channel.noise import Noise
 from cdplab.channel.printer import print_dots
-from cdplab.config.preset_files import load_printer
+from cdplab.config.preset_files import PRESET_FOLDER, load_printer
 from cdplab.errors import CdplabError
 from cdplab.seeds import Seed
 from cdplab.storage.tables import read_scores
@@ -71,6 +72,24 @@ def test_fresh_codes_score_like_the_sweeps_and_reuse_its_models(tmp_path):
     for kind, own in fresh.items():
         swept = read_scores(results.glob(f"scores/*.{kind.attack}.test.*"))
         swept = swept[swept["fake_printer"] == kind.fake_printer]["score"]
+        assert stats.ks_2samp(own, swept).pvalue > 0.01, kind
+
+
+def test_adaptive_fakes_against_an_enrolled_print_score_like_the_sweeps(tmp_path):
+    changes = {
+        "splits": {"attacker": 8, "train": 4, "validation": 19, "test": 50},
+        "codes_per_run": 1,
+        "attacks": {"compact": BRIEF, "detector_aware": BRIEF, "copier": None},
+        "authenticators": {"correlation": None, "enrolled_print": {"scanner": "v850-6400"}},
+    }
+    plan = plan_of(SMALL, areas=None, **changes)
+    jobs = [job for job in plan.of("score_probes") if job.name.startswith("enrolled_print")]
+    results = run_in_process(plan, tmp_path, jobs)
+    [scenario], _ = scenarios(results, "enrolled_print", **changes)
+    fresh = drawn(scenario, 50)
+    assert len(fresh) == 4
+    for kind, own in fresh.items():
+        swept = read_scores(results.glob(f"scores/*.{kind.attack}.test.*"))["score"]
         assert stats.ks_2samp(own, swept).pvalue > 0.01, kind
 
 
@@ -181,6 +200,30 @@ def test_changed_settings_get_none_of_the_earlier_scores(tmp_path, changes):
     before, after = scores(tmp_path / "used"), scores(tmp_path / "used", **changes)
     assert before != after == scores(tmp_path / "new", **changes)
     assert files(tmp_path / "used") == files(tmp_path / "new")
+
+
+@pytest.mark.parametrize("role", ["attacker_scanner", "fake_printers", "factory"])
+def test_an_edited_preset_file_gets_none_of_the_earlier_scores(tmp_path, role):
+    preset, edit = "v850-2400", {"noise_sd": 0.2}
+    if role == "fake_printers":
+        preset, edit = "indigo7600", {"threshold": 0.6}
+    settings = yaml.safe_load((PRESET_FOLDER / f"{preset}.yaml").read_text())
+    file = tmp_path / "mine.yaml"
+    changes = {role: str(file)}
+    if role == "factory":
+        method = {"enrolled_print": {"scanner": str(file)}}
+        changes = {"name": "enrolled_print", "authenticators": method}
+    file.write_text(yaml.safe_dump(settings))
+    before = scores(tmp_path / "used", **changes)
+    file.write_text(yaml.safe_dump(settings | edit))
+    assert before != scores(tmp_path / "used", **changes) == scores(tmp_path / "new", **changes)
+
+
+def test_no_code_serves_two_purposes(tmp_path):
+    [scenario], _ = scenarios(tmp_path, **LDA)
+    purposes = "threshold1", "attempt1", "threshold2", "attempt2"
+    found = [scenario.draw(each, {"original": 3})[ORIGINALS].scores for each in purposes]
+    assert len(np.unique(found)) == 12
 
 
 @pytest.mark.parametrize("attacks", [{"otsu": None}, LDA["attacks"]], ids=str)

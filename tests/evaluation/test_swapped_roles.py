@@ -21,7 +21,7 @@ SMALL = {
     },
 }
 # Besides the experiment's own tolerance, twice the standard error of 600 squares.
-POINTS, SHARE, LUCK = 0.02, 0.25, 0.03
+POINTS, SHARE, SAMPLING = 0.02, 0.25, 0.03
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +35,7 @@ def rates(results):
     metrics = read_table(results / "metrics.csv").set_index(["authenticator", "attack"])
     true, swapped = (metrics[metrics["threat"] == each] for each in ("single_print", "swapped"))
     gap = (swapped["eer"] - true["eer"]).abs()
-    tracks = gap <= (SHARE * true["eer"]).clip(lower=POINTS) + LUCK
+    tracks = gap <= (SHARE * true["eer"]).clip(lower=POINTS) + SAMPLING
     return swapped[["eer", "withdrawn"]].assign(true=true["eer"], tracks=tracks)
 
 

@@ -180,6 +180,7 @@ def test_real_scans_come_back_as_their_files_hold_them(tmp_path):
     fakes = run.fakes(**where)
     again = run.authenticator().score(fakes.templates, fakes.scans)
     assert again == pytest.approx(run.scores(**where)["score"])
+    assert run.folder.stat().st_mode & 0o777 == 0o700
     with pytest.raises(cdp.CdplabError, match="made no estimates"):
         run.estimates()
 
@@ -264,6 +265,29 @@ def test_names_that_look_like_parts_of_a_file_name_lead_to_their_own_things(tmp_
         assert (found.estimates != found.templates).mean() == pytest.approx(row.ber)
         again = run.attack(row.attack, printer=row.printer).estimate(found.scans)
         np.testing.assert_array_equal(again, found.estimates)
+
+
+@pytest.mark.parametrize(
+    "sweep",
+    [
+        {"swapped": ["always", "never"], "seed": [0, 1]},
+        {"printers": ["indigo5500", "indigo7600"], "miss_rate": [0.2, 0.5]},
+        {"attacks.lda.training_codes": [1, None], "areas": [[8], [8, 16]]},
+    ],
+    ids="+".join,
+)
+def test_each_point_of_a_sweep_has_its_own_rates(tmp_path, sweep):
+    run = cdp.open_run(made(tmp_path, sweep=sweep, attacks={"lda": None}))
+    for _, row in run.metrics.iterrows():
+        point = {key.replace("swapped", "sweep.swapped"): row[key] for key in sweep}
+        swapped = row.threat == "swapped"
+        table = run.scores(attack="lda", symbols=row.symbols, swapped=swapped, **point)
+        assert table["accepted"].mean() == pytest.approx(row.p_fa)
+        assert table["threshold"].tolist() == pytest.approx([row.threshold] * 7)
+        if row.symbols == 16 and not swapped:
+            fakes = run.fakes(**point)
+            again = run.authenticator(**point).score(fakes.templates, fakes.scans)
+            assert again == pytest.approx(table["score"])
 
 
 def test_simulated_scans_never_pass_for_real_ones(tmp_path):

@@ -19,7 +19,9 @@ def simulate(
     scanner: Annotated[str, typer.Option(help="A preset or a YAML file.")] = "v850-2400",
     seed: Annotated[int, typer.Option(min=0, help="Each seed is one physical print.")] = 0,
     rescan: Annotated[int, typer.Option(min=0, help="Another scan of the same print.")] = 0,
-    dots_per_symbol: Annotated[int, typer.Option(min=1, max=16)] = 1,
+    dots_per_symbol: Annotated[
+        int, typer.Option(min=1, max=16, help="Printer dots along a symbol's side.")
+    ] = 1,
     template_px_per_symbol: Annotated[
         int | None,
         typer.Option(min=1, help="How far the template is enlarged. Detected if absent."),
