@@ -230,6 +230,8 @@ class Simulation:
 class _Imitation(Attack):
     """The picture of a print in far finer dots, sharpened to make up for the scanner and paper."""
 
+    keeps_the_grid = False
+
     halftoned: bool = False
 
     def estimate(self, scans: Pixels) -> Patterns:
