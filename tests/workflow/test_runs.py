@@ -109,6 +109,8 @@ def test_an_attack_makes_its_estimates_again(run, name):
     np.testing.assert_array_equal(found.scans, run.scans(role="attacker", ink_density=0.5).scans)
     again = run.attack(name, ink_density=0.5).estimate(found.scans)
     np.testing.assert_array_equal(again, found.estimates)
+    with pytest.raises(cdp.CdplabError, match="px per symbol"):
+        run.attack(name, ink_density=0.5).estimate(run.scans(ink_density=0.5).scans)
 
 
 @pytest.mark.parametrize(("name", "replicate"), [("ber", 0), ("two_class_svm", 1)])

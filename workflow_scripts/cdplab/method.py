@@ -69,10 +69,12 @@ class Method(Spec):
         device: str | torch.device | None = None,
         px_per_symbol: int | None = None,
         dots_per_symbol: int | None = None,
+        symbols: tuple[int, int] | None = None,
     ) -> Self:
         """A copy that computes on `device`, or that knows how its scans were printed and sampled.
 
-        `runtime` is the random stream, device and checkpoint file of a job.
+        With the codes' rows and columns as `symbols`, an attack refuses their scans at another
+        resolution. `runtime` is the random stream, device and checkpoint file of a job.
         """
         if not isinstance(runtime := runtime or self._status.runtime, Runtime):
             raise CdplabError("using takes keywords: device='cpu', or px_per_symbol=3.")
@@ -86,7 +88,7 @@ class Method(Spec):
         )
         if px_per_symbol:
             copy._note_resolution(int(px_per_symbol))
-            copy._note(symbols=None)
+            copy._note(symbols=symbols)
         return copy
 
     def with_settings(self, **changes: Any) -> Self:

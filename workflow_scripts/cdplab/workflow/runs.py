@@ -165,7 +165,8 @@ class Run:
         job = self._jobs[self._one("attack", choices | {"attack": attack})["files"][0]]
         scans = job["arguments"]["scans"][0]
         like = self._header(scans if isinstance(scans, str) else scans[0])
-        return self._method(Attack, job, like).using(px_per_symbol=like.px_per_symbol)
+        method = self._method(Attack, job, like)
+        return method.using(px_per_symbol=like.px_per_symbol, symbols=like.scans.symbols)
 
     def authenticator(self, authenticator: str | None = None, **choices: Any) -> Authenticator:
         """As it was trained, ready to `score`. One of your own has its file imported."""
