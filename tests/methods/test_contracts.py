@@ -99,7 +99,6 @@ class White(cdp.Attack):
         (check_attack, EightBitsOnly(), "16-bit"),
         (check_attack, White(), "beat guessing"),
     ],
-    ids=repr,
 )
 def test_a_broken_rule_is_named(check, method, rule):
     with pytest.raises(AssertionError, match=rule):
