@@ -55,7 +55,7 @@ def test_it_writes_every_preset_repeatably_and_leaves_the_installed_ones(run, tm
     figures, settings = (
         pd.read_csv(tmp_path / "all" / f"{n}.csv") for n in ("figures", "settings")
     )
-    assert len(figures) == len(indigo.TARGETS + indigo.PHONE_TARGETS + phaser.TARGETS)
+    assert len(figures) == len([*indigo.TARGETS, *indigo.PHONE_TARGETS, *phaser.TARGETS])
     assert figures["fitted"].notna().all()
     assert settings["width_left"].between(0, 1).all()
 
